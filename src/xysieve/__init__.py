@@ -11,11 +11,11 @@ from xysieve.core.version import __version__
 
 if TYPE_CHECKING:
     from xysieve import datasets, plot
-    from xysieve.analysis import Analysis, GroupedAnalysis, Screening, analyze, screen
     from xysieve.estimators import Concord, MultiResponseLasso, ResponseSelector, Screener
     from xysieve.report import render_report
-    from xysieve.responses import Penalties
-    from xysieve.tables import read_table
+    from xysieve.results import Analysis, GroupedAnalysis, Screening, analyze, screen
+    from xysieve.roles import Penalties
+    from xysieve.study import read_table
 
 __all__ = [
     "Analysis",
@@ -38,11 +38,14 @@ __all__ = [
 ]
 
 _PACKAGES = {
-    "analysis": ("Analysis", "GroupedAnalysis", "Screening", "analyze", "screen"),
+    "results.analysis": ("Analysis",),
+    "results.grouped": ("GroupedAnalysis",),
+    "results.screening": ("Screening", "screen"),
+    "pipeline.analyze": ("analyze",),
     "estimators": ("Concord", "MultiResponseLasso", "ResponseSelector", "Screener"),
     "report": ("render_report",),
-    "responses": ("Penalties",),
-    "tables": ("read_table",),
+    "roles": ("Penalties",),
+    "study": ("read_table",),
 }
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import xysieve as xs
-from xysieve.analysis import folder, tsv
+from xysieve.results import folder, tsv
 
 SAVED = Path(__file__).parent / "format-1"
 ODD_NAMES = [

@@ -7,7 +7,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
 import xysieve as xs
-from xysieve.screening import sweep
+from xysieve.screening.engine import sweep
 
 
 @pytest.fixture(scope="module")

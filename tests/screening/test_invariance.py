@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import xysieve as xs
-from xysieve.screening import sweep
+from xysieve.screening.engine import sweep
 
 
 @st.composite

@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose
 from sklearn.covariance import ledoit_wolf_shrinkage
 
 import xysieve as xs
-from xysieve.screening.concordance import BITS_UP_TO
-from xysieve.screening.ranks import SHORT_WORDS_UP_TO
+from xysieve.screening.kernels.concordance import BITS_UP_TO
+from xysieve.screening.kernels.ranks import SHORT_WORDS_UP_TO
 
 FILES = Path(__file__).parents[1] / "files"
 every_method = pytest.mark.parametrize("method", FORMULAS)

@@ -14,7 +14,7 @@ from xysieve.core.errors import InputError
 from xysieve.core.version import __version__
 
 if TYPE_CHECKING:
-    from xysieve.analysis import Analysis, GroupedAnalysis
+    from xysieve.results import Analysis, GroupedAnalysis
 
 app = typer.Typer(
     add_completion=False,
@@ -64,8 +64,8 @@ def demo(*, out: Folder = Path("demo"), running: Running) -> None:
       xysieve demo --out demo
     """
     from xysieve import analyze, datasets
-    from xysieve.analysis.folder import check_writable
     from xysieve.report import compare_with_truth
+    from xysieve.results.folder import check_writable
 
     check_writable(out)
     with console(running.quiet) as terminal:
@@ -109,7 +109,7 @@ def run(
       xysieve run expression.tsv copy_number.tsv --by chromosome --out results
     """
     from xysieve import Penalties, analyze
-    from xysieve.analysis.folder import check_writable
+    from xysieve.results.folder import check_writable
 
     check_writable(out)
     with console(running.quiet) as terminal:
@@ -152,8 +152,8 @@ def screen(
       xysieve screen variants.bed traits.tsv --maf 0.01 --fdr 0.05 --out predictors.tsv
     """
     import xysieve
-    from xysieve.analysis.folder import replace_file
-    from xysieve.analysis.tsv import tsv_chunks
+    from xysieve.results.folder import replace_file
+    from xysieve.results.tsv import tsv_chunks
 
     given = filter(
         Path.exists, (Path(name.partition("::")[0]) for name in (x, y, inputs.covariates) if name)
@@ -194,8 +194,8 @@ def responses(
       xysieve responses design.csv metabolites.csv --out results
     """
     from xysieve import Penalties
-    from xysieve.analysis import analyze_responses
-    from xysieve.analysis.roles import RoleSettings
+    from xysieve.pipeline.analyze import analyze_responses
+    from xysieve.pipeline.roles import RoleSettings
 
     with console(running.quiet) as terminal:
         plan = RoleSettings(
@@ -228,9 +228,9 @@ def predict(
     Example:
       xysieve predict results new_genes.csv > predicted.tsv
     """
-    from xysieve.analysis.result import load_model
-    from xysieve.analysis.tsv import tsv_chunks
-    from xysieve.tables import ReadOptions
+    from xysieve.results.analysis import load_model
+    from xysieve.results.tsv import tsv_chunks
+    from xysieve.study import ReadOptions
 
     with console(quiet):
         predicted = load_model(folder).predict(x, covariates, ReadOptions(**layout.keywords()))

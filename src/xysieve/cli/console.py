@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from xysieve.core.text import printable
+from xysieve.core.errors import printable
 
 
 class Console:

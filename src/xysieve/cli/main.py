@@ -9,8 +9,7 @@ from typing import NoReturn
 import typer
 
 from xysieve.cli.commands import app
-from xysieve.core.errors import InputError
-from xysieve.core.text import printable
+from xysieve.core.errors import InputError, printable
 
 _INTERRUPTED, _CLOSED_PIPE = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 

@@ -1,8 +1,11 @@
 """The error and the warning that users see, and the wording that they share."""
 
+import re
 from collections.abc import Collection, Iterable
 from importlib import import_module
 from types import ModuleType
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 class InputError(ValueError):
@@ -29,6 +32,16 @@ def check_choice(option: str, value: object, choices: Collection[str]) -> None:
     """Refuse a value that is not among the choices, and list them."""
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"unknown {option} {value!r}: choose from {', '.join(choices)}")
+
+
+def spelled(name: str, value: str) -> str:
+    """An option as users of the command and of Python type it."""
+    return f'--{name.replace("_", "-")} {value} ({name}="{value}" in Python)'
+
+
+def printable(text: str) -> str:
+    """Spell out the control characters, with which a name could steer the terminal."""
+    return _CONTROL.sub(lambda found: repr(found.group())[1:-1], text)
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

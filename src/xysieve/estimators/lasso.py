@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from xysieve.core.arrays import Floats
-from xysieve.core.chance import seed_from
+from xysieve.design.resampling import seed_from
 from xysieve.estimators._scoring import ObservedScoreMixin
 from xysieve.estimators._validation import (
     checked_predictors,

@@ -9,8 +9,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xysieve.core.arrays import Mask
-from xysieve.core.chance import seed_from
 from xysieve.core.threads import thread_count
+from xysieve.design.resampling import seed_from
 from xysieve.estimators._validation import (
     check_same_index,
     checked_responses,
@@ -19,7 +19,7 @@ from xysieve.estimators._validation import (
     with_regressor_tags,
 )
 from xysieve.screening import BadCell, Settings, Sieve, Workers
-from xysieve.tables import load_study
+from xysieve.study import load_study
 
 
 class Screener(SelectorMixin, BaseEstimator):

@@ -11,8 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from xysieve.core.arrays import Floats
-from xysieve.core.chance import seed_from
 from xysieve.core.errors import InputError, XysieveWarning, counted, listing
+from xysieve.design.resampling import seed_from
 from xysieve.estimators._scoring import ObservedScoreMixin
 from xysieve.estimators._validation import (
     check_same_index,
@@ -22,7 +22,7 @@ from xysieve.estimators._validation import (
     with_regressor_tags,
 )
 from xysieve.estimators.summary import Summary, cautions
-from xysieve.responses import (
+from xysieve.roles import (
     Contrast,
     Penalties,
     RoleBootstrap,
@@ -30,7 +30,7 @@ from xysieve.responses import (
     roles_in_order,
     select_responses,
 )
-from xysieve.tables import Coding
+from xysieve.study import Coding
 
 _TOO_MANY_PREDICTORS = (
     "Reduce the predictors first: xysieve.analyze does so, with reduce='pca' or 'lasso', or by "

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xysieve.core.errors import counted, listing
-from xysieve.core.text import printable
-from xysieve.responses import ROLES, ResponseFit, coefficient_table, response_table
+from xysieve.core.errors import counted, listing, printable
+from xysieve.roles import ROLES, ResponseFit, coefficient_table, response_table
 
 _MOST_ROWS = 60
 _SHORT = {"ols_estimate": "ols", "ols_std_error": "ols_se", "efficiency_gain": "gain"}

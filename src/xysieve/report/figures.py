@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from scipy.special import betaincinv, ndtri
 
-from xysieve.analysis import Analysis, GroupedAnalysis, Screening
 from xysieve.core.errors import InputError
 from xysieve.report.canvas import (
     BLUE,
@@ -24,8 +23,11 @@ from xysieve.report.canvas import (
     say_nothing_to_show,
     short,
 )
+from xysieve.results.analysis import Analysis
+from xysieve.results.grouped import GroupedAnalysis
+from xysieve.results.screening import Screening
 from xysieve.screening import FAMILY_WISE_LEVEL, METHODS
-from xysieve.tables import genomic_positions
+from xysieve.study import genomic_positions
 
 MOST_ROWS, MOST_COLUMNS = 20, 40  # that can be labelled legibly
 _EVIDENCE = "Evidence (−log10 p)"

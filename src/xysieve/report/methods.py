@@ -1,8 +1,8 @@
 """The methods paragraph of a report, ready to paste into a paper."""
 
-from xysieve.analysis import Analysis
-from xysieve.analysis.findings import in_words
 from xysieve.core.errors import counted
+from xysieve.results.analysis import Analysis
+from xysieve.results.findings import in_words
 
 _STATISTICS = {
     "mrcc2": "rank canonical correlation, based on Kendall's tau-b",

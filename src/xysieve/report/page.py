@@ -12,14 +12,15 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
-from xysieve.analysis import Analysis, GroupedAnalysis
-from xysieve.analysis.findings import in_words
 from xysieve.core.errors import counted
 from xysieve.datasets import DemoStudy
 from xysieve.report import figures
 from xysieve.report.canvas import short
 from xysieve.report.methods import REFERENCES, methods_paragraph
 from xysieve.report.truth import compare_with_truth
+from xysieve.results.analysis import Analysis
+from xysieve.results.findings import in_words
+from xysieve.results.grouped import GroupedAnalysis
 
 # Text stays text, which the browser draws in any script, and the same run gives the same bytes.
 _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "xysieve", "text.usetex": False}

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from xysieve.analysis import Analysis
-from xysieve.analysis.findings import in_words
 from xysieve.datasets import DemoStudy
+from xysieve.results.analysis import Analysis
+from xysieve.results.findings import in_words
 
 
 def compare_with_truth(analysis: Analysis, study: DemoStudy) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any, Literal
 
 from xysieve.core.errors import InputError, check_choice
-from xysieve.screening.scorer import METHODS
+from xysieve.screening.engine.scorer import METHODS
 
 
 def default_keep(n: int) -> int:

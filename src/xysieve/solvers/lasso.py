@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.chance import shuffled_folds
 from xysieve.core.errors import InputError, counted
 from xysieve.core.linalg import centred
 from xysieve.core.memory import require_memory
 from xysieve.core.threads import single_blas_thread
+from xysieve.design.resampling import shuffled_folds
 from xysieve.solvers.checks import check_limits, check_positive, warn_unless_converged
 from xysieve.solvers.group_lasso import group_lasso_path, solve_group_lasso
 from xysieve.solvers.regression import Predictors, Regression

@@ -1,0 +1,283 @@
+"""Every option, declared once. The functions, the estimators, the commands and run.json follow.
+
+Each stage reads the group that concerns it, and the last classes join groups for an interface.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import inf
+from numbers import Integral
+from typing import Any
+
+from xysieve.catalogue import STATISTICS
+from xysieve.core.declaring import Options, Values, one_of, option, real, whole, with_help
+from xysieve.core.errors import InputError
+
+Progress = Callable[[str, int, int], None]
+
+
+def _names(given: Any) -> tuple[str, ...] | None:
+    return tuple(map(str, [given] if isinstance(given, str) else given)) or None
+
+
+def _seed(random_state: Any) -> Any:
+    from xysieve.core.seeds import seed_from
+
+    return seed_from(random_state)
+
+
+FLAG = Values("", bool)
+NAMES = Values("NAMES", list[str], convert=_names)
+AXIS = one_of({"rows": "a row for each sample", "columns": "a column for each sample"})
+SHARE = real("lie between 0 and 1", lambda v: 0 < v < 1)
+PENALTY = real("be a number above zero", lambda v: 0 < v < inf)
+POWER = real("be a number zero or more", lambda v: 0 <= v < inf)
+
+
+@dataclass(frozen=True, eq=False)
+class LayoutOptions(Options):
+    """What settles an ambiguous table. Ordinary files need none of these."""
+
+    x_samples: str | None = option(
+        None, AXIS, "Where X has its samples. By default, along the labels that the tables share."
+    )
+    id_column: str | None = option(
+        None, Values("NAME"), "The column of sample ids, in each table that has it."
+    )
+    match_ids: str | None = option(
+        None,
+        one_of({"exact": "drop those samples", "loose": "pair them"}),
+        "What to do with sample ids that differ only in how they are written. By default they "
+        "are refused, with a message that shows a pair.",
+    )
+    decimal: str | None = option(
+        None,
+        one_of({".": "as in 1,234.5", ",": "as in 1.234,5"}),
+        "The decimal mark, where a file leaves it open.",
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class ReadOptions(LayoutOptions):
+    """How the inputs become one study."""
+
+    y_samples: str | None = option(None, AXIS, "Where Y has its samples.")
+    responses: Sequence[str] | None = option(
+        None, NAMES, "The names of the responses to pick out of a wider table."
+    )
+    maf: float | None = option(
+        None,
+        real("lie between 0 and 0.5", lambda v: 0 <= v <= 0.5),
+        "Leave out the predictors, coded 0 to 2, whose minor allele is rarer than this.",
+    )
+
+
+DEFAULTS = ReadOptions()
+
+
+@dataclass(frozen=True, eq=False)
+class RunOptions(Options):
+    """What every job takes."""
+
+    covariates: Any = option(
+        None,
+        Values("FILE|NAMES"),
+        "A table, or names of columns of Y. Numbers or text, which are removed from both sides.",
+        saved=False,
+    )
+    missing: str = option(
+        "allow",
+        one_of({"allow": "a gap carries no information", "error": "refuse any gap"}),
+        "Whether cells may be missing.",
+    )
+    n_jobs: int | None = option(
+        None,
+        whole("be a whole number of threads other than 0", lambda v: v != 0),
+        "Threads; by default, all cores. Results do not depend on it.",
+        "--threads",
+        saved=False,
+    )
+    random_state: int = option(
+        0,
+        replace(whole("be a whole number from 0", lambda v: v >= 0), shown="SEED", convert=_seed),
+        "Seeds all random draws.",
+        "--seed",
+    )
+    progress: Progress | None = option(
+        None,
+        Values("", None),
+        "A function that is called with a stage's name, the steps done and their total.",
+        saved=False,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class ScreeningOptions(RunOptions):
+    """How predictors are scored and selected."""
+
+    method: str = option(
+        "mrcc2",
+        one_of({name: entry.meaning for name, entry in STATISTICS.items()}),
+        "The statistic that scores a predictor against all responses.",
+    )
+    keep: int | None = option(
+        None,
+        whole("be a whole number from 1", lambda v: v >= 1),
+        "Select so many predictors; by default 2⌈n/log n⌉.",
+    )
+    threshold: float | None = option(
+        None, real("be a number", lambda v: v == v), "Or select all with at least this score."
+    )
+    fdr: float | None = option(
+        None,
+        real("be above 0 and at most 1", lambda v: 0 < v <= 1),
+        "Or select the discoveries at this false discovery rate.",
+    )
+    pvalues: bool = option(False, FLAG, "Give p-values and q-values, as fdr does too.")
+    iterate: bool = option(
+        False,
+        FLAG,
+        "Remove the best predictors and score again, to find those that they hide. This changes "
+        "the ranking; scores and p-values stay marginal.",
+    )
+    shrinkage: float | str = option(
+        "auto",
+        real("be 'auto', or from 0 to below 1", lambda v: 0 <= v < 1, str),
+        "Of the responses' correlations in the canonical statistics; 0 in the paper.",
+    )
+    standardize: bool = option(True, FLAG, "Whether dcs scales the responses to unit variance.")
+    subsamples: int = option(
+        0,
+        whole("be a whole number from 0", lambda v: v >= 0),
+        "Repeat the selection on so many random subsamples, to give each predictor's frequency.",
+    )
+    subsample_fraction: float = option(0.8, SHARE, "The share of the samples in each subsample.")
+    scheduler: Any = option(
+        None, Values("ADDRESS"), "Screen on this Dask cluster: an address or a client.", saved=False
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        rules = [name for name in ("keep", "threshold", "fdr") if getattr(self, name) is not None]
+        if len(rules) > 1:
+            raise InputError(f"give one of keep, threshold and fdr, not {' and '.join(rules)}")
+
+
+@dataclass(frozen=True)
+class Penalties(Options):
+    """The tuning of Khare and Su's two adaptive group lassos, for ``response_method="lasso"``.
+
+    Parameters
+    ----------
+    {options}
+
+    Examples
+    --------
+    >>> study = xs.datasets.simulate_roles("few_responses")
+    >>> penalties = xs.Penalties(lambda1=1e9)
+    >>> analysis = xs.analyze(study.X, study.Y, response_method="lasso", penalties=penalties)
+    >>> set(analysis.responses["role"])
+    {'static'}
+    """
+
+    lambda1: float | None = option(None, PENALTY, "Selects dynamic responses; by default, by BIC.")
+    lambda2: float | None = option(None, PENALTY, "Selects ancillary ones; by default, by BIC.")
+    gamma1: float = option(2.0, POWER, "The power of the first lasso's adaptive weights.")
+    gamma2: float = option(2.0, POWER, "The power of the second lasso's adaptive weights.")
+    concord_alpha: float | None = option(
+        None,
+        PENALTY,
+        "CONCORD's penalty. By default it is chosen by BIC, and CONCORD is used only when the "
+        "responses are too many for their covariance to be inverted.",
+    )
+
+
+Penalties.__doc__ = with_help(Penalties.__doc__, Penalties)
+
+
+@dataclass(frozen=True, eq=False)
+class RoleOptions(RunOptions):
+    """How responses are given their roles."""
+
+    response_method: str = option(
+        "stepwise",
+        one_of(
+            {
+                "stepwise": "tests, at a false discovery rate",
+                "lasso": "Khare and Su's two adaptive group lassos",
+            },
+            "method",
+        ),
+        "How the roles are found.",
+    )
+    response_fdr: float = option(0.05, SHARE, "The false discovery rate among dynamic responses.")
+    roles: Any = option(
+        None,
+        Values("FILE"),
+        "Known roles: a table with the columns response and role or, in Python, a mapping or a "
+        "sequence in Y's order. A response that is not named is static.",
+    )
+    penalties: Penalties | None = option(
+        None, Values("", Penalties), "Penalties for the method lasso. Those left out are tuned."
+    )
+    bootstrap: int = option(
+        0,
+        whole("be 0, or a whole number from 2", lambda v: v == 0 or v >= 2),
+        "Resample the residuals so many times, to give the frequency of each role.",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.penalties not in (None, Penalties()) and self.response_method != "lasso":
+            raise InputError("the penalties and their powers belong to the roles' method='lasso'")
+
+
+@dataclass(frozen=True, eq=False)
+class ScreenOptions(ReadOptions, ScreeningOptions):
+    """Those of `screen`."""
+
+
+@dataclass(frozen=True, eq=False)
+class ResponsesOptions(ReadOptions, RoleOptions):
+    """Those of ``xysieve responses``."""
+
+
+@dataclass(frozen=True, eq=False)
+class AnalyzeOptions(ResponsesOptions, ScreenOptions):
+    """Those of `analyze`."""
+
+    pvalues: bool = option(True, Values("", None), "They are always computed.")
+    by: str | None = option(
+        None,
+        Values("COLUMN"),
+        "An annotation that X and Y share, such as the chromosome. Each of its values is analysed "
+        "by itself.",
+    )
+    reduce: str = option(
+        "auto",
+        one_of(
+            {
+                "auto": "none if p ≤ n/4, else screen",
+                "screen": "the predictors that pass the family-wise cut",
+                "pca": "principal components",
+                "lasso": "a lasso's choice on the other half of the samples",
+                "none": "all of X",
+            }
+        ),
+        "What the responses are regressed on to find their roles.",
+    )
+    components: float | None = option(
+        None,
+        real(
+            "be a count, or a share below 1",
+            lambda v: v >= 1 if isinstance(v, Integral) else 0 < v < 1,
+            str,
+        ),
+        "How many principal components, or what share of the variance. By default 80%, or n/4 "
+        "components if that is fewer.",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.components is not None and self.reduce not in ("auto", "pca"):
+            raise InputError(f"components goes with reduce='pca', not {self.reduce!r}")

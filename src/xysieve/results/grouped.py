@@ -1,0 +1,124 @@
+"""One analysis for each value of an annotation, such as the chromosome."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from xysieve.core.errors import InputError, counted
+from xysieve.results.analysis import Analysis
+from xysieve.results.display import as_html, as_text
+from xysieve.results.findings import in_words
+from xysieve.results.folder import opened_run, publish, run_json
+from xysieve.results.screening import dropped_notes
+from xysieve.results.tsv import tsv_chunks
+from xysieve.roles import ROLES
+from xysieve.study import Reading
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class GroupedAnalysis:
+    """What ``analyze(..., by=...)`` found: `groups` maps each value to its `Analysis`."""
+
+    by: str
+    groups: dict[str, Analysis]
+    notes: list[str]
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """One row for each group: the table of ``summary.tsv``."""
+        return pd.DataFrame([_summarise(name, group) for name, group in self.groups.items()])
+
+    @property
+    def readings(self) -> tuple[Reading, ...]:
+        """How each input was read, before it was split."""
+        return next(iter(self.groups.values())).readings
+
+    @property
+    def findings(self) -> list[str]:
+        """The results in plain sentences."""
+        summary, total = self.summary, counted(len(self.groups), "group")
+        linked, reacting = summary["significant"], summary["dynamic"]
+        better = sum(
+            bool(x.validation and x.validation.beats_baseline) for x in self.groups.values()
+        )
+        sentences = [
+            f"Each {self.by} was analysed by itself. In {(linked > 0).sum():,} of {total}, some "
+            f"predictors are linked to the responses beyond chance: {linked.sum():,} in all.",
+            f"{reacting.sum():,} of {counted(summary['responses'].sum(), 'response')} react "
+            f"(dynamic), and {summary['ancillary'].sum():,} more sharpen the estimates "
+            "(ancillary).",
+            f"In {better:,} of {total}, the model predicts held-out samples clearly better than "
+            "it could without the predictors.",
+            "Error rates hold within each group, so over many groups a few findings may be chance.",
+        ]
+        if 0 < len(quiet := summary["group"][linked == 0]) < len(summary):
+            sentences.insert(1, f"None was found for {self.by} {in_words(quiet)}.")
+        return sentences
+
+    def _folders(self) -> dict[str, str]:
+        """A name for each group's folder that any file system takes, and tells from the others."""
+        folders: dict[str, str] = {}
+        for name in self.groups:
+            folder = re.sub(r"[^\w-]", "_", f"{self.by}_{name}")[:60]
+            while folder.casefold() in map(str.casefold, folders.values()):
+                folder += "_"
+            folders[name] = folder
+        return folders
+
+    def save(self, folder: str | os.PathLike[str], report: str | None = None) -> None:
+        """Write summary.tsv, run.json and a folder for each group, as `Analysis.save` does."""
+        folders = self._folders()
+        files: dict[str, Iterable[bytes]] = {
+            f"{folders[name]}/{file}": content
+            for name, group in self.groups.items()
+            for file, content in group.files().items()
+        }
+        files["summary.tsv"] = tsv_chunks(self.summary)
+        files["run.json"] = run_json({"by": self.by, "groups": folders, "notes": self.notes})
+        publish(Path(folder), files | ({"report.html": [report.encode()]} if report else {}))
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> "GroupedAnalysis":
+        """Open what `save` or ``xysieve run --by`` wrote."""
+        with opened_run(Path(folder)) as stored:
+            if "groups" not in stored:
+                raise InputError(f"{folder} holds a single analysis: use Analysis.load")
+            groups = {name: Analysis.load(Path(folder, x)) for name, x in stored["groups"].items()}
+            return cls(stored["by"], groups, stored["notes"])
+
+    def _shown(self) -> tuple[list[str], pd.DataFrame]:
+        dropped = dropped_notes(next(iter(self.groups.values())).record.samples_dropped)
+        table = self.summary.drop(
+            columns=["static", "inconclusive", "top_p_value", "covariates_error"]
+        )
+        return [*self.findings, *dropped, *self.notes], table
+
+    def __repr__(self) -> str:
+        return as_text(*self._shown())
+
+    def _repr_html_(self) -> str:
+        return as_html(*self._shown())
+
+
+def _summarise(name: str, group: Analysis) -> dict[str, Any]:
+    predictors, responses, validation = group.predictors, group.responses, group.validation
+    assert validation is not None
+    return {
+        "group": name,
+        "predictors": len(predictors),
+        "responses": len(responses),
+        "significant": predictors["significant"].sum(),
+        **{role: (responses["role"] == role).sum() for role in ROLES},
+        "inconclusive": responses["inconclusive"].sum(),
+        "top_predictor": predictors["predictor"].iloc[0],
+        "top_p_value": predictors["p_value"].iloc[0],
+        "model_error": validation.model_error,
+        "mean_error": validation.mean_error,
+        "covariates_error": validation.covariates_error or float("nan"),
+    }

@@ -1,0 +1,70 @@
+"""The fitted linear model, which predicts from predictors that it finds by name."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xysieve.core.arrays import Floats, Indices
+from xysieve.study import Coding, ReadOptions, Study, load_covariates, load_predictors
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """A linear map from some columns of X, and the covariates, to all responses."""
+
+    columns: Indices  # (k,)
+    fill: Floats  # (k,) what stands in for a missing cell
+    coef: Floats  # (q, k)
+    covariate_coef: Floats  # (q, c)
+    intercept: Floats  # (q,)
+
+    def predict(self, X: Floats, covariates: Floats) -> Floats:
+        """From the values of `columns`. The sums run in one fixed order, whatever the layout."""
+        X = np.where(np.isnan(X), self.fill, X)
+        inputs = np.ascontiguousarray(np.hstack([X, covariates]))
+        weights = np.ascontiguousarray(np.hstack([self.coef, self.covariate_coef]))
+        return self.intercept + np.einsum("ik,jk->ij", inputs, weights)
+
+
+@dataclass(frozen=True)
+class Model:
+    """Coefficients with the names that they belong to."""
+
+    coefficients: Coefficients
+    predictors: list[str]
+    responses: list[str]
+    width: int  # of the training X
+    coding: Coding
+
+    @classmethod
+    def of(cls, study: Study, coefficients: Coefficients) -> "Model":
+        predictors = [*map(str, study.predictor_names[coefficients.columns])]
+        responses = [*map(str, study.response_names)]
+        return cls(coefficients, predictors, responses, study.X.shape[1], study.coding)
+
+    def predict(self, X: Any, covariates: Any, options: ReadOptions) -> pd.DataFrame:
+        positions = self.coefficients.columns.tolist()
+        samples, values = load_predictors(
+            X, self.predictors, options=options, positions=positions, width=self.width
+        )
+        coded = load_covariates(covariates, self.coding, samples, options=options)
+        predicted = self.coefficients.predict(values, coded)
+        return pd.DataFrame(predicted, samples.rename("sample"), self.responses)
+
+    def to_dict(self) -> dict[str, Any]:
+        arrays = {name: values.tolist() for name, values in vars(self.coefficients).items()}
+        for name in ("fill", "intercept"):  # NaN where nothing was observed, which JSON lacks
+            arrays[name] = [None if np.isnan(value) else value for value in arrays[name]]
+        names = {"predictors": self.predictors, "responses": self.responses, "width": self.width}
+        return names | arrays | {"covariates": self.coding.to_dict()}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Model":
+        coding, q = Coding.from_dict(stored["covariates"]), len(stored["responses"])
+        k, c = len(stored["predictors"]), len(coding.names)
+        shapes = {"fill": (k,), "coef": (q, k), "covariate_coef": (q, c), "intercept": (q,)}
+        arrays = {name: np.array(stored[name], float).reshape(shapes[name]) for name in shapes}
+        coefficients = Coefficients(np.array(stored["columns"], np.intp), **arrays)
+        return cls(coefficients, stored["predictors"], stored["responses"], stored["width"], coding)

@@ -1,0 +1,71 @@
+"""The residual bootstrap of Khare and Su's §4.2: how firm the roles and the coefficients are."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from xysieve.core.arrays import Floats
+from xysieve.core.errors import InputError
+from xysieve.core.linalg import canonical_order
+from xysieve.roles.design import Design
+from xysieve.roles.ols import fit_least_squares
+from xysieve.roles.result import ROLES
+from xysieve.roles.select import select_responses, with_any_response
+
+
+@dataclass(frozen=True)
+class RoleBootstrap:
+    """What repeating the whole selection on resampled residuals gave."""
+
+    frequencies: Floats  # (q, 3) the share of resamples as dynamic, ancillary and static
+    stderr: Floats  # (q, p) the sd of each coefficient, with the noise of selection
+    ols_stderr: Floats  # (q, p)
+    efficiency: Floats  # (q, p) the ratio of the variances (eq. 4.1); NaN unless dynamic
+    n_resamples: int
+
+
+def bootstrap_roles(
+    X: Floats,
+    Y: Floats,
+    *,
+    covariates: Floats | None = None,
+    n_resamples: int = 200,
+    random_state: int | np.random.Generator | None = 0,
+    **options: Any,
+) -> RoleBootstrap:
+    """Add resampled rows of residuals to the fitted means, and select again each time.
+
+    The residuals are those of OLS, scaled up for the degrees of freedom that it used. Gaps move
+    with their row of residuals. `options` go to `select_responses`.
+    """
+    if not isinstance(n_resamples, Integral) or n_resamples < 2:
+        raise InputError(f"n_resamples must be a whole number of 2 or more, not {n_resamples!r}")
+    X, Y, covariates = with_any_response(X, Y, covariates)
+    order = canonical_order(Y)
+    X, Y, covariates = X[order], Y[order], covariates[order]
+    options |= {"covariates": covariates, "random_state": random_state}
+    fit = select_responses(X, Y, **options)
+    fitted, errors = fit.predict(X, covariates), _errors(fit.sampling.design, Y)
+    rng = np.random.default_rng(random_state)
+    counts = np.zeros((Y.shape[1], len(ROLES)))
+    sums, squares = np.zeros((2, 2, *fit.coef.shape))
+    for _ in range(n_resamples):
+        again = select_responses(X, fitted + errors[rng.integers(len(Y), size=len(Y))], **options)
+        counts += again.roles[:, None] == np.array(ROLES)
+        deviations = np.stack([again.coef, again.ols_coef]) - fit.coef
+        sums += deviations
+        squares += deviations**2
+    variance, ols_variance = np.maximum(squares - sums**2 / n_resamples, 0) / (n_resamples - 1)
+    efficiency = np.full_like(variance, np.nan)
+    np.divide(ols_variance, variance, out=efficiency, where=~np.isnan(fit.stderr) & (variance > 0))
+    return RoleBootstrap(
+        counts / n_resamples, np.sqrt(variance), np.sqrt(ols_variance), efficiency, n_resamples
+    )
+
+
+def _errors(design: Design, Y: Floats) -> Floats:
+    ols = fit_least_squares(design, Y)
+    inflation = np.sqrt(ols.observed.sum(axis=0) / np.maximum(ols.df, 1))
+    return np.where(ols.observed, ols.residuals * inflation * ols.scales, np.nan)

@@ -1,0 +1,198 @@
+"""Exact ranks, by sorting words that hold a coarse key above the sample's number.
+
+NumPy sorts short integers several times faster than it finds an order. Samples whose keys collide
+get a second look at their true values, and a predictor with few values is counted, not sorted.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xysieve.core.arrays import Array, Floats
+from xysieve.core.jit import jit
+from xysieve.screening.kernels.scratch import Scratch
+
+FEW_LEVELS = 4
+SHORT_WORDS_UP_TO = 2**14  # beyond this n, 32 bits leave the key so little room that most collide
+
+
+class Ranks(NamedTuple):
+    """The ranks of w predictors over n samples. Matrices are (w, n), and vectors (w,)."""
+
+    centred: Floats  # 2·midrank − n − 1, by sample
+    untied: Floats  # pairs of samples whose values differ
+    squares: Floats  # the sum of centred²
+    levels: Array  # distinct values of a few-valued predictor, else 0
+    codes: Array  # where levels > 0: each sample's level
+    order: Array  # where levels == 0: the samples, in ascending order of value
+    bounds: Array  # where also tied: start + stop of the run of ties at each place in the order
+
+
+def rank_rows(rows: Floats, scratch: Scratch, count_levels: bool = True) -> Ranks:
+    """Rank each row of a finite, C-contiguous matrix."""
+    w, n = rows.shape
+    ranks = Ranks(
+        centred=scratch("centred", (w, n)),
+        untied=np.empty(w),
+        squares=np.empty(w),
+        levels=np.zeros(w, np.uint8),
+        codes=scratch("codes", (w, n), np.uint8),
+        order=scratch("order", (w, n), np.uint32),
+        bounds=scratch("bounds", (w, n), np.int32),
+    )
+    if count_levels:
+        _rank_few_valued(rows, ranks)
+    many = np.flatnonzero(ranks.levels == 0)
+    words = scratch("words", (len(many), n), np.int32 if n <= SHORT_WORDS_UP_TO else np.int64)
+    sample_bits = (n - 1).bit_length()
+    largest_key = np.float32(2 ** min(8 * words.itemsize - 1 - sample_bits, 24) - 1)
+    _pack(rows, many, words, words.dtype.type(2**sample_bits), largest_key)
+    words.sort(axis=1)
+    for k in many[_unpack(rows, many, words, sample_bits, ranks)]:
+        ranks.order[k] = np.argsort(rows[k])
+        _settle(rows[k], k, ranks, np.empty(n))
+    return ranks
+
+
+@jit
+def _rank_few_valued(rows: Floats, ranks: Ranks) -> None:
+    n = rows.shape[1]
+    for k in range(len(rows)):
+        x, codes, centred = rows[k], ranks.codes[k], ranks.centred[k]
+        levels, a, b, c = _lowest_levels(x)
+        if levels > FEW_LEVELS:
+            continue
+        above_a = above_b = above_c = 0
+        for i in range(n):
+            codes[i] = np.uint8(x[i] > a) + np.uint8(x[i] > b) + np.uint8(x[i] > c)
+            above_a += x[i] > a
+            above_b += x[i] > b
+            above_c += x[i] > c
+        # A centred rank is the number of samples below, less the number above.
+        r0, r1 = float(-above_a), float(n - above_a - above_b)
+        r2, r3 = float(n - above_b - above_c), float(n - above_c)
+        for i in range(n):
+            centred[i] = (r3 if x[i] > c else r2) if x[i] > b else (r1 if x[i] > a else r0)
+        n0, n1, n2, n3 = n - above_a, above_a - above_b, above_b - above_c, above_c
+        ranks.levels[k] = levels
+        ranks.untied[k] = n0 * above_a + n1 * above_b + n2 * above_c
+        ranks.squares[k] = n0 * r0 * r0 + n1 * r1 * r1 + n2 * r2 * r2 + n3 * r3 * r3
+
+
+@jit
+def _lowest_levels(x: Floats) -> tuple[int, float, float, float]:
+    """Count distinct values until there are too many, and return the lowest three."""
+    levels, a, b, c, d = 0, np.inf, np.inf, np.inf, np.inf
+    for start in range(0, len(x), 64):
+        part = x[start : start + 64]
+        unknown = 0
+        for i in range(len(part)):
+            unknown += (part[i] != a) & (part[i] != b) & (part[i] != c) & (part[i] != d)
+        for i in range(len(part) if unknown else 0):
+            v = part[i]
+            if np.int64(v == a) + np.int64(v == b) + np.int64(v == c) + np.int64(v == d) == 0:
+                levels += 1
+                if levels > FEW_LEVELS:
+                    return levels, a, b, c
+                a, b, c, d = min(a, v), min(b, max(a, v)), min(c, max(b, v)), max(c, v)
+    return levels, a, b, c
+
+
+@jit
+def _pack(rows: Floats, many: Array, words: Array, step: Any, largest_key: Any) -> None:
+    """Keys follow a sigmoid through the bulk of the values, so any offset or tail spreads well.
+
+    Every operation on the way is monotone after rounding: keys may collide, but never cross.
+    """
+    n = rows.shape[1]
+    samples, offsets = np.empty(n, words.dtype), np.empty(n, np.float32)
+    for i in range(n):
+        samples[i] = i
+    for slot in range(len(many)):
+        x, word = rows[many[slot]], words[slot]
+        centre = max(min(x[0], x[n // 2]), min(max(x[0], x[n // 2]), x[n - 1]))
+        spread = 0.0
+        for i in range(0, n, max(n // 12, 1)):
+            spread += abs(x[i] - centre) / 12
+        if spread == 0:
+            for i in range(n):
+                spread = max(spread, abs(x[i] - centre))
+        scale = 1 / min(max(spread, 1e-300), 1e300)
+        for i in range(n):
+            offsets[i] = (x[i] - centre) * scale
+        for i in range(n):
+            size = largest_key - largest_key / (np.float32(1) + abs(offsets[i]))
+            word[i] = np.int32(np.copysign(size, offsets[i])) * step + samples[i]
+
+
+@jit
+def _unpack(rows: Floats, many: Array, words: Array, sample_bits: int, ranks: Ranks) -> Array:
+    """Read the ranks off sorted words. Returns which rows were too jumbled to settle."""
+    n = rows.shape[1]
+    samples = (1 << sample_bits) - 1
+    values = np.empty(n)
+    jumbled = np.zeros(len(many), np.bool_)
+    for slot in range(len(many)):
+        k, word = many[slot], words[slot]
+        order, centred = ranks.order[k], ranks.centred[k]
+        for t in range(n):
+            order[t] = word[t] & samples
+        collide = False
+        for t in range(n - 1):
+            collide |= (word[t] | samples) == (word[t + 1] | samples)
+        if collide:
+            jumbled[slot] = not _settle(rows[k], k, ranks, values)
+        else:
+            _rank_untied(order, centred, k, ranks)
+    return jumbled
+
+
+@jit
+def _rank_untied(order: Array, centred: Floats, k: int, ranks: Ranks) -> None:
+    n = len(order)
+    for t in range(n):
+        centred[order[t]] = 2 * t + 1 - n
+    ranks.untied[k] = n * (n - 1) / 2
+    ranks.squares[k] = n * (n * n - 1.0) / 3
+
+
+@jit
+def _settle(x: Floats, k: int, ranks: Ranks, values: Floats) -> bool:
+    """Finish a nearly right order by insertion, and rank its ties. Gives up if it is far off."""
+    n = len(x)
+    order, centred, bounds = ranks.order[k], ranks.centred[k], ranks.bounds[k]
+    budget = 16 * n
+    values[0] = x[order[0]]
+    for t in range(1, n):
+        sample = order[t]
+        values[t] = value = x[sample]
+        if value < values[t - 1]:
+            place = t
+            while place > 0 and value < values[place - 1]:
+                values[place], order[place] = values[place - 1], order[place - 1]
+                place -= 1
+            values[place], order[place] = value, sample
+            budget -= t - place
+            if budget < 0:
+                return False
+    tied = False
+    for t in range(n - 1):
+        tied |= values[t] == values[t + 1]
+    if not tied:
+        _rank_untied(order, centred, k, ranks)
+        return True
+    start = untied = bounds[0] = 0
+    for t in range(n - 1):  # the products keep unpredictable branches out of both passes
+        start = max(start, (t + 1) * (values[t] != values[t + 1]))
+        bounds[t + 1] = start
+        untied += start
+    stop, following, squares = n, n, 0.0
+    for back in range(n):
+        last = np.uint64(n - 1 - back)
+        start = bounds[last]
+        stop += (following - stop) * (start != following)
+        bounds[last], following = start + stop, start
+        centred[order[last]] = rank = float(start + stop - n)
+        squares += rank * rank
+    ranks.untied[k], ranks.squares[k] = untied, squares
+    return True

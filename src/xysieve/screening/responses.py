@@ -1,0 +1,155 @@
+"""The responses, made ready once for any statistic: gaps filled and covariates removed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtrc
+
+from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.core.errors import InputError
+from xysieve.core.linalg import (
+    COLLINEAR,
+    centred,
+    independent_columns,
+    is_constant,
+    midranks,
+    normal_scores,
+    residualise,
+    unit_columns,
+)
+from xysieve.design.gaps import filled, fitted_gaps
+from xysieve.screening.kernels.ranks import rank_rows
+from xysieve.screening.kernels.scratch import Scratch
+from xysieve.screening.statistics.whitening import distinct_columns
+
+_EXPLAINED = "explained by the covariates"
+_MOST_INTERACTING = 6  # covariate columns
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The usable responses, (n, q), and the covariates."""
+
+    values: Floats
+    gaps: Mask
+    coarse: Mask  # (q,) so heavily tied that subtracting covariates would sort the ties by them
+    basis: Floats  # (n, c) orthonormal and centred: what is removed from both sides
+    uneven: bool  # whether the covariates still shape the spread of `values`
+    kept: Indices
+    set_aside: dict[int, str]
+
+    @property
+    def adjusted(self) -> bool:
+        """Whether there are covariates or gaps to allow for."""
+        return bool(self.basis.shape[1] or self.gaps.any())
+
+    def cleaned(self, A: Floats) -> Floats:
+        """Remove constant and covariates from a version of `values`, with zero at the gaps."""
+        return _residuals(A, self.gaps, self.basis)
+
+
+def prepare_outcomes(Y: Floats, covariates: Floats | None, ranked: bool, pairs: bool) -> Outcomes:
+    """Set aside the responses that hold nothing, and adjust the others.
+
+    `ranked` and `pairs` say whether the statistic works on ranks, and on distances.
+    """
+    # All that follows runs down columns, which is slow across short rows.
+    n, Y = len(Y), np.array(Y, order="F") if Y.shape[1] < 32 else np.ascontiguousarray(Y)
+    basis = np.empty((n, 0)) if covariates is None else independent_columns(covariates)[1]
+    gaps = np.isnan(Y)
+    missing = gaps.sum(axis=0) if gaps.any() else np.zeros(Y.shape[1])
+    reasons = {"more than half missing": 2 * missing > n, "constant": is_constant(Y)}
+    if basis.shape[1]:
+        left = _residuals(Y, gaps, basis)
+        extent = np.fmax.reduce(Y, axis=0) - np.fmin.reduce(Y, axis=0)
+        reasons[_EXPLAINED] = _size(left) <= COLLINEAR * extent
+    kept, set_aside = _usable(reasons)
+    if set_aside:
+        Y, gaps = Y[:, kept], gaps[:, kept]
+
+    coarse, straight = np.zeros(len(kept), dtype=bool), basis.shape[1]
+    if straight and (ranked or pairs):
+        coarse = _tied_share(Y, gaps) > 0.5 / np.sqrt(n)
+    if straight and not ranked:
+        values = left[:, kept]
+    else:
+        values = filled(Y.T, basis, ranked).T if gaps.any() else Y
+    if covariates is not None and straight and ranked:
+        values, basis = _adjusted_scores(values, normal_scores(Y), coarse, covariates, basis)
+        live = _size(_residuals(_ranks(values), gaps, basis)) > COLLINEAR * n
+        reasons[_EXPLAINED][kept[~live]] = True
+        (kept, set_aside), coarse = _usable(reasons), coarse[live]
+        values, gaps = values[:, live], gaps[:, live]
+    uneven = coarse.any() or basis.shape[1] > straight
+    return Outcomes(values, gaps, coarse, basis, bool(uneven), kept, set_aside)
+
+
+def _usable(reasons: dict[str, Mask]) -> tuple[Indices, dict[int, str]]:
+    """The responses to which no reason applies, and the first reason for each of the others."""
+    set_aside = {int(j): why for why in reversed(reasons) for j in reasons[why].nonzero()[0]}
+    kept = np.flatnonzero(sum(reasons.values()) == 0)
+    if not len(kept):
+        why = " or ".join(sorted({*set_aside.values()}))
+        raise InputError(f"no response can be used: all are {why}")
+    return kept, set_aside
+
+
+def _ranks(A: Floats) -> Floats:
+    return rank_rows(np.array(A.T, order="C"), Scratch()).centred.T
+
+
+def _size(A: Floats) -> Floats:
+    return np.abs(A).max(axis=0)
+
+
+def _tied_share(Y: Floats, gaps: Mask) -> Floats:
+    """The share of each response's observed pairs that tie."""
+    n, missing = len(Y), gaps.sum(axis=0)
+    rows = np.ascontiguousarray(np.where(gaps, np.finfo(float).max, Y).T)
+    untied = rank_rows(rows, Scratch()).untied - missing * (n - missing)
+    return 1 - untied / ((n - missing) * (n - missing - 1) / 2)
+
+
+def _residuals(A: Floats, gaps: Mask, basis: Floats) -> Floats:
+    if not gaps.any():
+        return residualise(centred(A), basis) if basis.shape[1] else centred(A)
+    complete = fitted_gaps(np.where(gaps, np.nan, A - np.fmin.reduce(A, axis=0)).T, basis).T
+    return np.where(gaps, 0.0, residualise(centred(complete), basis))
+
+
+def _adjusted_scores(
+    values: Floats, scores: Floats, coarse: Mask, covariates: Floats, basis: Floats
+) -> tuple[Floats, Floats]:
+    """The residuals of the normal scores, and the basis that they were taken on.
+
+    Ranks bend the effect of a skewed covariate in X and Y alike, which a straight line would leave
+    behind as a false association. So a covariate gains curved terms where a response shows them.
+    """
+    gaps, n = np.isnan(scores), len(scores)
+
+    def adjusted() -> Floats:
+        # Rounding keeps the ties of equal samples, which arithmetic would break at random.
+        return np.where(coarse, values, _residuals(scores, gaps, basis).round(10))
+
+    ranks = unit_columns(_residuals(_ranks(adjusted()), gaps, basis))
+    tests = distinct_columns(ranks).sum()
+    for curves in _curves(covariates):
+        bends = independent_columns(curves, given=basis)[1]
+        added, left = bends.shape[1], n - 1 - basis.shape[1] - bends.shape[1]
+        if added and left > n / 2:
+            share = min(((bends.T @ ranks) ** 2).sum(axis=0).max(), 1 - 1e-12)
+            if fdtrc(added, left, share / (1 - share) * left / added) * tests < 0.01:
+                basis = np.hstack([basis, bends])
+    return adjusted(), basis
+
+
+def _curves(covariates: Floats) -> Iterator[Floats]:
+    """Smooth functions of each many-valued covariate, then the products of pairs of covariates."""
+    scores = normal_scores(covariates)
+    for score in scores.T[:, :, None]:
+        if len(np.unique(score)) > 2:
+            yield np.hstack([midranks(score), score, score**2, score**3])
+    if 1 < scores.shape[1] <= _MOST_INTERACTING:
+        first, second = np.triu_indices(scores.shape[1], 1)
+        yield scores[:, first] * scores[:, second]

@@ -1,0 +1,98 @@
+"""Sums of squared Kendall correlations (tau-b): `mrrcs` and `mrcc2`.
+
+A variable is its vector of signs over all N pairs of samples. That vector splits into two
+orthogonal parts: differences of its centred ranks over n, and a remainder. Covariates and gaps are
+projected out of the first part, which needs nothing but ranks.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from xysieve.core.arrays import Floats
+from xysieve.core.linalg import unit_columns
+from xysieve.core.memory import require_memory
+from xysieve.screening.engine.tile import Tile
+from xysieve.screening.kernels.concordance import Concordance
+from xysieve.screening.kernels.scratch import Scratch
+from xysieve.screening.responses import Outcomes
+from xysieve.screening.statistics.base import EXPLAINED, Measures, Recipe
+from xysieve.screening.statistics.whitening import distinct_columns, whitening
+
+# With q above N/2 the responses nearly span the pairs, and every unshrunk score tends to 1.
+CROWDED_SHRINKAGE = 0.5
+
+
+@dataclass(frozen=True)
+class Kendall:
+    """tau-b with each response, squared and summed, after whitening for `mrcc2`."""
+
+    concordance: Concordance
+    # (n, q + c), against x's ranks: the change to each response's count, and the covariates.
+    corrections: Floats | None
+    remainder: Floats  # (q,) 1 where the response keeps the remainder of its signs, else 0
+    norms: Floats  # (q,) the lengths of the responses' sign vectors
+    weights: Floats | None  # (q, r) whitening
+    null_means: tuple[float, float]  # if x were all first part, and all remainder
+    shrinkage: float
+
+    tile_cells: ClassVar[int] = 2**17
+
+    @classmethod
+    def prepare(cls, outcomes: Outcomes, recipe: Recipe, canonical: bool) -> "Kendall":
+        (n, q), c = outcomes.values.shape, outcomes.basis.shape[1]
+        pairs = n * (n - 1) / 2
+        concordance = Concordance.prepare(np.ascontiguousarray(outcomes.values.T))
+        remainder = np.where(outcomes.coarse, 0.0, 1.0)
+        ranks = adjusted = concordance.ranks.centred.T
+        corrections = None
+        if outcomes.adjusted:
+            adjusted = outcomes.cleaned(ranks)
+            corrections = np.hstack([(adjusted - ranks * remainder) / n, outcomes.basis / n**0.5])
+        first = np.einsum("ij,ij->j", adjusted, adjusted) / n
+        squares = first + remainder * (concordance.ranks.untied - concordance.ranks.squares / n)
+        norms = np.sqrt(np.where(squares > EXPLAINED, squares, np.inf))
+
+        weights, shrinkage = None, 0.0
+        linear, total = (first / norms**2).sum(), float(np.isfinite(norms).sum())
+        if canonical:
+            require_memory(48 * q**2, f"mrcc2 with {q:,} responses", "mrrcs needs little")
+            gram = concordance.count(concordance.ranks, Scratch())
+            if corrections is not None:
+                gram = (gram - ranks.T @ ranks / n) * np.outer(remainder, remainder)
+                gram += adjusted.T @ adjusted / n
+            distinct = distinct_columns(unit_columns(ranks))
+            if recipe.shrinkage != "auto":
+                shrinkage = recipe.shrinkage
+            elif distinct.sum() > pairs / 2:
+                shrinkage = CROWDED_SHRINKAGE
+            gram *= np.outer(distinct / norms, distinct / norms)
+            weights = whitening(gram, shrinkage) * distinct[:, None]
+            linear = (((adjusted / norms) @ weights) ** 2).sum() / n
+            total = ((gram @ weights) * weights).sum() if shrinkage else weights.shape[1]
+        null_means = linear / (n - 1 - c), max(total - linear, 0) / (pairs - n + 1)
+        return cls(concordance, corrections, remainder, norms, weights, null_means, shrinkage)
+
+    def _compare(self, tile: Tile) -> tuple[Floats, Floats, Floats]:
+        """tau-b, the squared length of each x's signs, and that of their first part."""
+        x, q = tile.ranks, len(self.norms)
+        counts = self.concordance.count(x, tile.scratch)
+        squares, first = x.untied, x.squares / len(tile.raw)
+        if self.corrections is not None:
+            parts = x.centred @ self.corrections
+            counts = counts * self.remainder + parts[:, :q]
+            explained = (parts[:, q:] ** 2).sum(axis=1)
+            squares, first = squares - explained, first - explained
+        return counts / self.norms / np.sqrt(squares)[:, None], squares, first
+
+    def measure(self, tile: Tile) -> Measures:
+        tau, squares, first = self._compare(tile)
+        parts = tau if self.weights is None else tau @ self.weights
+        scores = np.einsum("ij,ij->i", parts, parts)
+        share = first / squares
+        fair = scores / (share * self.null_means[0] + (1 - share) * self.null_means[1])
+        return Measures(scores, fair, fair, first > EXPLAINED * tile.ranks.squares / len(tile.raw))
+
+    def correlations(self, tile: Tile) -> Floats:
+        return self._compare(tile)[0]

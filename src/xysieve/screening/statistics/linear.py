@@ -1,0 +1,79 @@
+"""Sums of squared Pearson or Spearman correlations: `msis`, `mcc` and `mrcc1`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xysieve.core.arrays import Floats
+from xysieve.core.linalg import unit_columns
+from xysieve.screening.engine.tile import Tile
+from xysieve.screening.kernels.ranks import rank_rows
+from xysieve.screening.kernels.scratch import Scratch
+from xysieve.screening.responses import Outcomes
+from xysieve.screening.statistics.base import EXPLAINED, Measures, Recipe
+from xysieve.screening.statistics.whitening import distinct_columns, ledoit_wolf, narrowed, whitened
+
+
+@dataclass(frozen=True)
+class Linear:
+    """The squared length of x's projection on fixed directions, in values or in ranks."""
+
+    unit: Floats  # (n, q) the responses, centred, of norm one
+    directions: Floats  # (n, r + c): r that score, then the covariates
+    rank: int
+    null_mean: float
+    ranked: bool
+    shrinkage: float
+
+    @classmethod
+    def prepare(cls, outcomes: Outcomes, recipe: Recipe, ranked: bool, canonical: bool) -> "Linear":
+        unit, (n, c) = _unit_responses(outcomes, ranked), outcomes.basis.shape
+        scoring, shrinkage = _canonical(unit, recipe, n - c) if canonical else (narrowed(unit), 0.0)
+        null_mean = np.einsum("ij,ij->", scoring, scoring) / (n - 1 - c)
+        directions = np.hstack([scoring, outcomes.basis]) if c else scoring
+        return cls(unit, directions, scoring.shape[1], null_mean, ranked, shrinkage)
+
+    @classmethod
+    def unscored(cls, outcomes: Outcomes, ranked: bool) -> "Linear":
+        """For another statistic, which needs only the signed correlations."""
+        return cls(_unit_responses(outcomes, ranked), outcomes.basis, 0, 0.0, ranked, 0.0)
+
+    @property
+    def tile_cells(self) -> int:
+        return 2**18 if self.ranked else max(2**19, 128 * len(self.unit))
+
+    def _rows(self, tile: Tile) -> tuple[Floats, Floats]:
+        return (tile.ranks.centred, tile.ranks.squares) if self.ranked else tile.values
+
+    def measure(self, tile: Tile) -> Measures:
+        rows, squares = self._rows(tile)
+        parts = (self.directions.T @ rows.T) ** 2
+        left = squares - parts[self.rank :].sum(axis=0)
+        scores = parts[: self.rank].sum(axis=0) / left
+        fair = scores / self.null_mean
+        return Measures(scores, fair, fair, left > EXPLAINED * squares)
+
+    def correlations(self, tile: Tile) -> Floats:
+        rows, squares = self._rows(tile)
+        left = squares - ((rows @ self.directions[:, self.rank :]) ** 2).sum(axis=1)
+        return rows @ self.unit / np.sqrt(left)[:, None]
+
+
+def _unit_responses(outcomes: Outcomes, ranked: bool) -> Floats:
+    values = outcomes.values
+    if ranked:
+        values = rank_rows(np.ascontiguousarray(values.T), Scratch()).centred.T
+    residual = outcomes.basis.shape[1] and not ranked  # already
+    return unit_columns(outcomes.cleaned(values) if outcomes.adjusted and not residual else values)
+
+
+def _canonical(unit: Floats, recipe: Recipe, n: int) -> tuple[Floats, float]:
+    """Whitened directions, and the shrinkage. A duplicate matters only where there is some."""
+    if recipe.shrinkage == 0 or (recipe.shrinkage == "auto" and unit.shape[1] <= n / 2):
+        return whitened(unit, 0.0), 0.0
+    unit = unit[:, distinct_columns(unit)]
+    if recipe.shrinkage == "auto":
+        shrinkage = ledoit_wolf(unit) if unit.shape[1] > n / 2 else 0.0
+    else:
+        shrinkage = recipe.shrinkage
+    return whitened(unit, shrinkage), shrinkage

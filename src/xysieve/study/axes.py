@@ -1,0 +1,200 @@
+"""The places where a grid may hold its samples: in rows under some ids, or along its header."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from xysieve.core.arrays import Indices, Mask
+from xysieve.study.grid import Grid
+from xysieve.study.labels import Label
+from xysieve.study.names import ANNOTATION, CHROMOSOME, FEATURE_ID, WITH_DIGIT, fold, named, tidy
+
+
+class Trust(IntEnum):
+    """How sure it is that some labels are ids."""
+
+    IDS = 0
+    NUMBERING = 1  # row numbers, which count if one of the tables has nothing better
+    MAYBE = 2  # distinct values, which count if most of them match
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """One place where a grid's samples may be."""
+
+    grid: Grid
+    along: str  # "rows" or "columns"
+    trust: Trust
+    labels: tuple[Label, ...] = ()  # the ids of rows; without any, the rows are numbered from 0
+    literal: bool = False  # whether only known names are annotations
+
+    @property
+    def flipped(self) -> bool:
+        return self.along == "columns"
+
+    @property
+    def length(self) -> int:
+        return self.grid.shape[self.flipped]
+
+    @cached_property
+    def values(self) -> pd.Index:
+        """The label of each row or column, as the user knows it."""
+        if self.flipped and self.grid.header is not None:
+            return self.grid.header
+        if not self.labels:
+            return pd.RangeIndex(self.length)
+        if len(self.labels) == 2:
+            return self.labels[0].text + " " + self.labels[1].text
+        label = self.labels[0]
+        return label.text if self.grid.is_file and not label.is_index else label.values
+
+    @cached_property
+    def text(self) -> pd.Index:
+        """The labels as they are compared."""
+        return self.labels[0].text if len(self.labels) == 1 else tidy(map(str, self.values))
+
+    @cached_property
+    def positions(self) -> Indices:
+        """The rows or columns that are samples. The others describe the features."""
+        grid = self.grid
+        if self.trust is Trust.NUMBERING or grid.annotations is not None or grid.is_plink:
+            return np.arange(self.length)
+        apart = np.zeros(self.length, dtype=bool)
+        apart[: grid.declared[self.flipped]] = apart[self.text_positions] = True
+        if self.flipped:
+            apart[grid.naming_columns] = True
+        if self.values.inferred_type == "string":
+            apart = _with_annotations(self.text, apart, grid.by, self.flipped and not self.literal)
+        return np.flatnonzero(~apart)
+
+    @cached_property
+    def text_positions(self) -> Indices:
+        """The rows or columns of words. A row whose id has a digit is a faulty sample instead."""
+        if self.flipped:
+            return self.grid.text_columns
+        rows = self.grid.text_rows
+        return rows[~named(self.text[rows], WITH_DIGIT)] if len(rows) else rows
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        """The samples' ids, as they are compared."""
+        return self.text[self.positions]
+
+    @property
+    def is_index(self) -> bool:
+        """Whether the labels are the index of an object in memory."""
+        return not self.grid.is_file and len(self.labels) == 1 and self.labels[0].is_index
+
+    @cached_property
+    def is_unlikely(self) -> bool:
+        """Whether the table's own labels, or the custom for frames, speak against this axis."""
+        if self.grid.samples_in:
+            return False
+        if self.flipped:
+            return not (self.grid.is_file or lists_features(self.grid))
+        return lists_features(self.grid) and not any(map(_is_surely_of_samples, self.labels))
+
+    def place(self, position: int) -> str:
+        """Where a user finds a sample."""
+        return f"column {position + 1}" if self.flipped else self.grid.row_place(position)
+
+
+def _with_annotations(labels: pd.Index, apart: Mask, by: str | None, in_block: bool) -> Mask:
+    """Add the labels that name annotations to those that are known to be no samples."""
+    known, numbered = named(labels, ANNOTATION), named(labels, WITH_DIGIT)
+    others = ~(known | apart)
+    if 2 * np.count_nonzero(numbered & others) < np.count_nonzero(others):
+        # Among ids without digits, "ID" may be Idaho and "Len" a person: trust only the edges.
+        known &= ~(np.logical_or.accumulate(others) & np.logical_or.accumulate(others[::-1])[::-1])
+    elif in_block:
+        # A block of annotations before numbered samples may have members of any name.
+        first = int(np.argmax(numbered & others))
+        known[:first] |= known[1:first].any() and (numbered | ~others)[first:].all()
+    if by is not None:
+        known |= [fold(label) == fold(by) for label in labels]
+    return apart | known
+
+
+def lists_features(grid: Grid) -> bool:
+    """Whether a grid's labels say that its rows are genes, probes or the like."""
+    return any(
+        CHROMOSOME.fullmatch(label.name)
+        or (FEATURE_ID.fullmatch(label.name) and not label.position and _may_name_rows(label))
+        for label in grid.labels
+    )
+
+
+def _may_name_rows(label: Label) -> bool:
+    return label.has_words or label.is_distinct
+
+
+def _is_surely_of_samples(label: Label) -> bool:
+    return label.names_samples and not (label.names_features or ANNOTATION.fullmatch(label.name))
+
+
+def find_axes(grid: Grid) -> list[Axis]:
+    """Every plausible place for the samples, the likeliest of each orientation first."""
+    if grid.samples_in == "columns":
+        return [Axis(grid, "columns", Trust.NUMBERING if grid.header is None else Trust.IDS)]
+    if grid.id_column and (chosen := grid.label(grid.id_column)):
+        return [Axis(grid, "rows", Trust.IDS, (chosen,))]
+    axes = _family_axes(grid) or _row_axes(grid)
+    if not (grid.samples_in or grid.is_plink or grid.header is None):
+        axes += _column_axes(grid)
+    return axes
+
+
+def _column_axes(grid: Grid) -> list[Axis]:
+    """In "gene, chr, control, s1, s2", it takes the other table to say that control is a sample."""
+    axis = Axis(grid, "columns", Trust.IDS)
+    if not grid.is_file or not named(axis.values[1:20], ANNOTATION).any():
+        return [axis]
+    return [axis, Axis(grid, "columns", Trust.IDS, literal=True)]
+
+
+def likeliest_first(axes: Sequence[Axis]) -> list[Axis]:
+    """Order a grid's axes by what it says itself, for when there are no ids to compare."""
+    return sorted(axes, key=lambda axis: (axis.is_unlikely, axis.flipped))
+
+
+def _family_axes(grid: Grid) -> list[Axis]:
+    """In PLINK a sample is FID plus IID, though other tables often give one of them alone."""
+    family, individual = grid.label("FID"), grid.label("IID")
+    if family is None or individual is None:
+        return []
+    choices = [(individual,), (family, individual), (family,)]
+    return [
+        Axis(grid, "rows", Trust.IDS, labels)
+        for labels in choices
+        if len(labels) == 2 or labels[0].text.is_unique
+    ]
+
+
+def _row_axes(grid: Grid) -> list[Axis]:
+    found = [] if grid.format == "array" else [(_trust(x, grid), x) for x in grid.labels]
+    axes = [Axis(grid, "rows", trust, (label,)) for trust, label in found if trust is not None]
+    if all(axis.trust is Trust.MAYBE for axis in axes):
+        axes.append(Axis(grid, "rows", Trust.NUMBERING))
+    return sorted(axes, key=lambda axis: axis.trust)
+
+
+def _trust(label: Label, grid: Grid) -> Trust | None:
+    """Whether a label could hold the samples' ids."""
+    if label.is_counter or (label.is_index and not label.name and label.is_numeric):
+        return Trust.NUMBERING
+    if label.is_index or (
+        label.names_samples and (label.position is not None or label.is_distinct)
+    ):
+        return Trust.IDS
+    is_first = label.position == grid.first_column
+    if is_first and grid.is_file:
+        is_key = label.is_coded or (label.is_unnamed and grid.header is not None)
+        if label.has_words or is_key:
+            return Trust.IDS
+    if not label.is_distinct or (ANNOTATION.fullmatch(label.name) and not label.names_features):
+        return None
+    return Trust.IDS if is_first and label.has_words else Trust.MAYBE

@@ -1,0 +1,198 @@
+"""Finding the table in the first records of a file: its header, its width and its labels."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+from statistics import mode
+
+from xysieve.core.errors import InputError, counted
+from xysieve.study.cells import NUMBER, NUMBER_LIKE, WHOLE, is_gap, is_word
+from xysieve.study.labels import at_edge
+from xysieve.study.names import ANNOTATION, SAMPLE_ID, fold
+from xysieve.study.records import JOINT, Record, is_blank, is_comment
+
+Row = list[str]
+
+# Of a very wide table, so many leading cells tell a header from a title or from data.
+_GLANCE = 300
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table starts among a file's records, and what its rows look like."""
+
+    header: list[str] | None
+    start: int  # the first record of the body
+    width: int
+    written_width: int  # with any trailing delimiters
+
+    def body(self, records: Iterable[Record], name: str) -> Iterator[Record]:
+        """The rows among these records, each with the table's number of cells."""
+        for record in records:
+            if (text := self._fitted(record, name)) is not None:
+                yield record if text is record.text else record._replace(text=text)
+
+    def _fitted(self, record: Record, name: str) -> str | None:
+        """A record's text at the table's width, or None if it is blank or a comment."""
+        text = record.text
+        if is_blank(text):
+            return None
+        count = text.count(JOINT) + 1
+        if is_comment(text) and (count < self.width or _filled_width(record.cells) == 1 < count):
+            return None
+        if count == self.width == self.written_width:
+            return text
+        kept, *extra = text.rsplit(JOINT, max(count - self.width, 0))
+        # With another number of trailing delimiters, an empty last cell may be a lost one.
+        whole = count == self.written_width or kept.rpartition(JOINT)[2].strip()
+        if count >= self.width and whole and is_blank("".join(extra)):
+            return kept
+        expected = self.width if count == self.written_width else self.written_width
+        cause = "the file is cut short" if count < expected else "a cell holds the delimiter"
+        raise InputError(
+            f"{name}, line {record.line}: this row has {counted(count, 'cell')} where the table "
+            f"has {expected:,}: the row is ragged, or {cause}"
+        )
+
+
+def find_layout(head: Sequence[Record], name: str) -> Layout:
+    """Skip comments and titles, and tell the header from the body."""
+    rows = [[cell.strip() for cell in r.text.split(JOINT, _GLANCE)[:_GLANCE]] for r in head]
+    if not any(map(any, rows)):
+        raise InputError(f"{name} is empty")
+    top = _find_top(head, rows)
+    below = [row for row in rows[top + 1 :] if any(row)]
+    has_header = _is_header(rows[top], below)
+    start = top + has_header
+    body = [r.text for r in head[start:] if not is_blank(r.text)]
+    body = [text for text in body if not is_comment(text)] or body
+    if not body:
+        raise InputError(f"{name} has a header but no rows of data")
+    written = mode(text.count(JOINT) + 1 for text in body)
+    filled = max(text.rstrip().count(JOINT) + 1 for text in body if text.count(JOINT) < written)
+    if not has_header:
+        return Layout(None, start, filled, written)
+    header = head[top].cells
+    header[0] = header[0].lstrip("# ") or header[0]
+    if (
+        written == len(header) + 1
+        and filled > _filled_width(header)
+        and _lacks_corner(header, below)
+    ):
+        header.insert(0, "")
+    width = max(_filled_width(header), min(filled, len(header)))
+    return Layout(header[:width], start, width, max(written, width))
+
+
+def _lacks_corner(header: Row, below: list[Row]) -> bool:
+    """Whether a header is one short as R writes it, rather than by the loss of a name."""
+    seconds = [row[1] for row in below if len(row) > 1]
+    return not _is_corner(header[0]) or all(is_word(x) or WHOLE.fullmatch(x) for x in seconds)
+
+
+def _is_corner(cell: str) -> bool:
+    """Whether a cell is a usual first name of a header."""
+    return bool(SAMPLE_ID.fullmatch(cell) or ANNOTATION.fullmatch(cell))
+
+
+def _filled_width(row: Row) -> int:
+    return JOINT.join(row).rstrip().count(JOINT) + 1
+
+
+def _has_numbers(row: Row) -> bool:
+    return any(map(NUMBER.fullmatch, row[1:] or row))
+
+
+def _find_top(head: Sequence[Record], rows: list[Row]) -> int:
+    """The record that is the header or, if there is none, the first row of data."""
+    written = [i for i, row in enumerate(rows) if any(row)]
+    plain = [i for i in written if not is_comment(head[i].text)] or written[-1:]
+    width = mode(len(rows[i]) for i in reversed(plain))
+    # What each row has beside its first cell, which R leaves out of a header.
+    cells = {i: [cell for cell in rows[i][len(rows[i]) != width - 1 :] if cell] for i in plain}
+    usual = sorted(map(len, cells.values()))[len(plain) * 3 // 4]
+    full = [i for i in plain if 2 * len(cells[i]) > usual and not rows[i][0].endswith(":")] or plain
+    comments = [i for i in written if i < full[0] and is_comment(head[i].text)]
+    if heading := [i for i in reversed(comments) if _heads(rows[i], rows[full[0]])]:
+        return max(heading, key=lambda i: len(set(rows[i])))
+    words = list(takewhile(lambda i: not _has_numbers(rows[i]), full))
+    if not words:
+        return full[0]
+    distinct = {i: len(set(cells[i])) for i in words}
+    words = [i for i in words if distinct[i] >= 0.8 * max(distinct.values())]
+    gaps = [i for i in range(words[-1]) if not any(rows[i]) and len(words) < len(full) / 2]
+    likeliest = [
+        *(i for i in words if len(rows[i]) >= width and (not rows[i][0] or _is_corner(rows[i][0]))),
+        *(i for i in words if gaps and i > gaps[-1]),  # an empty row parts a title from the table
+    ]
+    return (likeliest or words)[0]
+
+
+def _heads(comment: Row, first: Row) -> bool:
+    """Whether a comment is the header of the row below it."""
+    if len(comment) != len(first) or _is_corner(first[0]):
+        return False
+    is_named = all(comment[1:]) and not _has_numbers(comment) and _has_numbers(first)
+    return is_named or (_is_corner(comment[0]) and 2 * sum(map(bool, comment)) > len(comment))
+
+
+def _is_header(row: Row, below: list[Row]) -> bool:
+    """Whether a row names the columns, even if it does so with numbers."""
+    corner = row[0]
+    if not below or (not any(map(NUMBER.fullmatch, row)) and any(map(is_word, row))):
+        return True
+    if _is_corner(corner) or len(row) == mode(map(len, below)) - 1:
+        return True
+    columns = list(zip(row, *(other for other in below if len(other) >= len(row)), strict=False))
+    names = [top for top, *rest in columns if is_word(top) and not any(map(is_word, rest))]
+    if not all(map(NUMBER_LIKE.fullmatch, names)):
+        return True
+    numbered_ids = all(is_word(other[0]) and re.search(r"\d", other[0]) for other in below)
+    if (numbered_ids and not re.search(r"\d", corner)) or (not corner and all(r[0] for r in below)):
+        return True
+    return _numbers_are_names(columns)
+
+
+def _numbers_are_names(columns: list[tuple[str, ...]]) -> bool:
+    """Whether the top cells count up, as wavelengths do, or are distinct ids above fractions."""
+    tops = [top for top, *_ in columns if NUMBER.fullmatch(top)]
+    cells = [cell for top, *rest in columns if NUMBER.fullmatch(top) for cell in rest]
+    if len(set(tops)) < len(tops):
+        return False
+    if all(map(str.isdecimal, tops)):
+        whole = sum(cell.lstrip("-").isdecimal() or is_gap(cell) for cell in cells)
+        from_zero = tops == [str(i) for i in range(len(columns))]
+        if from_zero + (len(tops) > 2) + (2 * whole < len(cells)) >= 2:
+            return True
+    values = [float(top) for top in tops if re.fullmatch(r"\d+\.?\d*", top)]
+    steps = {later > earlier for earlier, later in pairwise(values)}
+    return len(values) == len(tops) >= 10 and len(steps) == 1 and is_word(columns[0][0])
+
+
+def find_labels(header: Sequence[str] | None, rows: list[Row], wanted: Sequence[str]) -> list[int]:
+    """The columns to keep as written: words, and numbers that may be ids or annotations."""
+    asked = set(map(fold, wanted))
+    first = min(next(i for i, cell in enumerate(row) if cell.strip()) for row in rows)
+    probes = zip(rows[len(rows) // 2], rows[-1], strict=True)
+    is_number = [NUMBER.fullmatch(a) and NUMBER.fullmatch(b) for a, b in probes]
+
+    def is_label(position: int) -> bool:
+        name = header[position] if header else ""
+        if position == first or ANNOTATION.fullmatch(name) or (asked and fold(name) in asked):
+            return True
+        may_be_id = at_edge(position, len(rows[0])) or SAMPLE_ID.fullmatch(name)
+        if is_number[position] and not may_be_id:
+            return False
+        cells = [cell for row in rows if not is_gap(cell := row[position].strip())]
+        words = sum(map(is_word, cells))
+        whole = sum(WHOLE.fullmatch(cell) is not None for cell in cells) if may_be_id else 0
+        return 2 * words > len(cells) or words + whole == len(cells) > 0
+
+    return [position for position in range(len(rows[0])) if is_label(position)]
+
+
+def data_cells(rows: list[Row], labels: list[int]) -> Iterator[str]:
+    """Enough of the cells outside the labels to see how they write numbers."""
+    columns = sorted(set(range(min(len(rows[0]), _GLANCE))) - set(labels)) or labels
+    return (row[column].strip() for row in rows for column in columns)

@@ -1,0 +1,184 @@
+"""Finding the samples that two inputs share, and with them the orientation of each."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from xysieve.study import mismatch
+from xysieve.study.axes import Axis, Trust, likeliest_first, lists_features
+from xysieve.study.labels import counts_from
+from xysieve.study.names import WITH_DIGIT, fold
+from xysieve.study.overlap import Match
+
+Axes = Sequence[Axis]
+Pair = tuple[Axis, Axis]
+
+# So few shared labels are a coincidence, if another orientation shares more.
+_FEW = 5
+
+
+def match_samples(first: Axes, second: Axes, mode: str | None) -> Match:
+    """Choose an axis of each input and pair their samples, or say why that cannot be done."""
+    if _is_array(first) or _is_array(second):
+        return _by_position(first, second)
+    if aligned := _by_equal_indexes(first, second):
+        return aligned
+    pairs = _candidates(first, second)
+    exact = _best([Match.by_id(*pair) for pair in pairs])
+    if mode != "exact" or exact is None:
+        loose = _best([Match.by_id(*pair, loose=True) for pair in _worth_loosening(pairs, exact)])
+        if loose is not None and loose.count > (exact.count if exact else 0):
+            if mode != "loose":
+                mismatch.refuse_near_ids(loose, some_exact=exact is not None)
+            mismatch.refuse_repeats(loose, loose=True)
+            return loose
+    if exact is None:
+        return _by_numbering(first, second)
+    mismatch.refuse_repeats(exact, loose=False)
+    return exact
+
+
+def _has_ids(axes: Axes) -> bool:
+    return axes[0].trust is Trust.IDS
+
+
+def _is_array(axes: Axes) -> bool:
+    return axes[0].grid.by_position and not _has_ids(axes)
+
+
+def _by_position(first: Axes, second: Axes) -> Match:
+    """Pair an array with an input that has as many samples."""
+    sides = [
+        [axis for axis in likeliest_first(axes) if axis is axes[0] or axis.grid.row_names]
+        for axes in (first, second)
+    ]
+    for a, b in product(*sides):
+        if len(a.positions) == len(b.positions):
+            return Match.in_order(a, b)
+    mismatch.refuse_unequal_lengths(sides[0][0], sides[1][0])
+
+
+def _by_equal_indexes(first: Axes, second: Axes) -> Match | None:
+    """Pair frames with equal indexes, unless both have ids that say otherwise."""
+    indexes = [next((axis for axis in axes if axis.is_index), None) for axes in (first, second)]
+    a, b = indexes
+    if a is None or b is None or not a.values.equals(b.values) or a.is_unlikely or b.is_unlikely:
+        return None
+    if a.trust is Trust.NUMBERING:
+        others = [[x for x in axes if x.labels and not x.is_index] for axes in (first, second)]
+        if all(others) and not others[0][0].text.equals(others[1][0].text):
+            return None
+    a, b = first[0], second[0]
+    return Match.in_order(a, b) if np.array_equal(a.positions, b.positions) else None
+
+
+def _candidates(first: Axes, second: Axes) -> list[Pair]:
+    """The pairs of axes whose labels are worth comparing."""
+    both_have_ids = _has_ids(first) and _has_ids(second)
+    pairs = [(a, b) for a, b in product(first, second) if _are_comparable(a, b, both_have_ids)]
+    for a, b in pairs:
+        families = len(a.labels) == len(b.labels) == 2
+        frames = a.is_index and b.is_index and not (a.is_unlikely or b.is_unlikely)
+        if (families or (frames and a.trust is b.trust is Trust.IDS)) and Match.by_id(a, b).count:
+            return [(a, b)]
+    return pairs
+
+
+def _are_comparable(a: Axis, b: Axis, both_have_ids: bool) -> bool:
+    if _only_counts_rows(a, b) or _only_counts_rows(b, a):
+        return False
+    if a.flipped and b.flipped:
+        return not (a.literal and b.literal) and _may_share_columns(a, b)
+    if Trust.NUMBERING in (a.trust, b.trust) and both_have_ids:
+        return a.flipped or b.flipped
+    if not _may_be_the_same_ids(a, b):
+        return False
+    return a.flipped or b.flipped or not (a.is_unlikely and b.is_unlikely)
+
+
+def _worth_loosening(pairs: list[Pair], exact: Match | None) -> list[Pair]:
+    """The pairs in which near ids could change the result."""
+    if exact is None or exact.count < _FEW:
+        return pairs
+    same = [(a, b) for a, b in pairs if (a.along, b.along) == exact.orientation]
+    rows = [(a, b) for a, b in pairs if a.along == b.along == "rows"]
+    if rows and exact.orientation == ("columns", "columns") and _have_like_heights(*rows[0], 10):
+        return same + rows  # what they share may be features
+    return same if exact.share < 1 else []
+
+
+def _have_like_heights(a: Axis, b: Axis, factor: int) -> bool:
+    fewer, more = sorted(axis.grid.shape[0] for axis in (a, b))
+    return more <= factor * fewer
+
+
+def _may_share_columns(a: Axis, b: Axis) -> bool:
+    """Whether equal column names can be samples, rather than variables that both tables have."""
+    if any(axis.grid.samples_in or lists_features(axis.grid) for axis in (a, b)):
+        return True
+    rows = [axis.grid.row_names for axis in (a, b) if axis.grid.row_names]
+    if not rows or counts_from(a.values) == 0 or Match.by_id(a, b).count < _FEW:
+        return False
+    two_cohorts = (
+        all(label.names_samples and not label.names_features for label in rows)
+        and _have_like_heights(a, b, 2)
+        and a.ids.equals(b.ids)
+        and not rows[0].text.isin(rows[-1].text).any()
+    )
+    return not two_cohorts
+
+
+def _may_be_the_same_ids(a: Axis, b: Axis) -> bool:
+    """Distinct numbers could be data. They are ids under a shared name, or first in a file."""
+    numbers = [x for x in (a, b) if x.trust is Trust.MAYBE and not x.labels[0].has_words]
+    names = {fold(x.labels[0].name) if x.labels else "" for x in (a, b)}
+    if len(names) == 1 and (name := names.pop()) and not WITH_DIGIT.match(name):
+        return True
+    return all(x.grid.is_file and x.labels[0].position == x.grid.first_column for x in numbers)
+
+
+def _only_counts_rows(axis: Axis, other: Axis) -> bool:
+    """Whether labels are a default numbering, which says nothing of the other's samples."""
+    if axis.trust is not Trust.NUMBERING or (start := counts_from(axis.values)) is None:
+        return False
+    if other.trust is Trust.NUMBERING:
+        return start == 0 or counts_from(other.values) is not None
+    if start == 0 and other.flipped and not other.grid.is_file:
+        return True
+    return start == 0 and not axis.text.equals(other.ids)
+
+
+def _best(matches: list[Match]) -> Match | None:
+    """The match that shares most, if only one orientation is believable."""
+    matches = sorted(filter(_is_believable, matches), key=_rank)
+    if not matches:
+        return None
+    matches = [match for match in matches if match.count >= min(_FEW, matches[0].count)]
+    doubts = [match.first.is_unlikely + match.second.is_unlikely for match in matches]
+    best, *others = (m for m, doubt in zip(matches, doubts, strict=True) if doubt == min(doubts))
+    for other in others:
+        if other.orientation != best.orientation and other.share > best.share / 4:
+            mismatch.refuse_ambiguous(best, other)
+    return best
+
+
+def _is_believable(match: Match) -> bool:
+    doubtful = Trust.MAYBE in (match.first.trust, match.second.trust)
+    return match.share >= 0.5 if doubtful else match.count > 0
+
+
+def _rank(match: Match) -> tuple[int, bool]:
+    return -match.count, match.first.ids.has_duplicates or match.second.ids.has_duplicates
+
+
+def _by_numbering(first: Axes, second: Axes) -> Match:
+    """Pair inputs that share no ids, if they merely number the same count of rows."""
+    numbered = [[a for a in axes if a.trust is Trust.NUMBERING] for axes in (first, second)]
+    if not (_has_ids(first) and _has_ids(second)):
+        for a, b in product(*numbered):
+            files = a.grid.is_file and b.grid.is_file
+            counting = counts_from(a.values) is not None and counts_from(b.values) is not None
+            if a.text.equals(b.text) or (files and counting and a.length == b.length):
+                return Match.in_order(a, b)
+    mismatch.refuse_disjoint(first, second)

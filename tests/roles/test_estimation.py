@@ -1,0 +1,141 @@
+"""Coefficients and inference, against the paper's formulas and statsmodels."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+
+from xysieve import InputError
+from xysieve.datasets import simulate_roles
+from xysieve.roles import bootstrap_roles, coefficient_table, response_table, select_responses
+
+
+def regress(A, B):
+    """Slopes and residuals of B on A and an intercept."""
+    A, B = A - A.mean(axis=0), B - B.mean(axis=0)
+    slopes = np.linalg.lstsq(A, B)[0]
+    return slopes, B - A @ slopes
+
+
+def statsmodels_fit(y, *regressors):
+    return sm.OLS(y, sm.add_constant(np.hstack(regressors)), missing="drop").fit()
+
+
+@pytest.fixture(scope="module")
+def study():
+    return simulate_roles("few_responses")
+
+
+def test_propositions_2_3_and_4_give_the_same_estimate(study):
+    X, D, A = study.X, study.Y[:, :6], study.Y[:, 6:8]
+    (ols_d, errors_d), (ols_a, errors_a) = regress(X, D), regress(X, A)
+    second = ols_d - ols_a @ regress(errors_a, errors_d)[0]
+    third = regress(regress(A, X)[1], regress(A, D)[1])[0]
+    fourth = regress(np.hstack([X, A]), D)[0][:8]
+    fit = select_responses(X, study.Y, roles=study.roles)
+    for estimate in (second, third, fourth):
+        assert_allclose(fit.coef[:6], estimate.T, atol=1e-12)
+    assert not fit.coef[6:].any()
+    assert np.isnan(fit.stderr[6:]).all()
+    assert_allclose(fit.intercept[6:], study.Y[:, 6:].mean(axis=0))
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_known_roles_give_the_ordinary_t_intervals(study, gaps):
+    rng = np.random.default_rng(0)
+    Z = rng.normal(size=(100, 2)) + study.X[:, :2] + 4
+    Y = study.Y + Z @ rng.normal(size=(2, 20)) + 10
+    Y[:, :6][gaps & (rng.random((100, 6)) < 0.2)] = np.nan
+    fit = select_responses(study.X, Y, covariates=Z, roles=study.roles)
+    ancillaries = regress(Z, Y[:, 6:8])[1]
+    for j in range(6):
+        full, plain = (
+            statsmodels_fit(Y[:, j], study.X, Z, ancillaries),
+            statsmodels_fit(Y[:, j], study.X, Z),
+        )
+        assert_allclose([fit.intercept[j], *fit.coef[j], *fit.covariate_coef[j]], full.params[:11])
+        assert_allclose(fit.conf_int(0.9)[j], full.conf_int(0.1)[1:9])
+        assert_allclose(fit.coef_pvalues[j], full.pvalues[1:9], rtol=1e-6)
+        assert_allclose(fit.covariance([j]), full.cov_params()[1:9, 1:9], atol=1e-12)
+        assert_allclose(fit.ols_coef[j], plain.params[1:9])
+        assert_allclose(fit.efficiency[j], (plain.bse[1:9] / full.bse[1:9]) ** 2)
+    for j in (0, 10):
+        test = statsmodels_fit(Y[:, j], study.X, Z).compare_f_test(statsmodels_fit(Y[:, j], Z))
+        assert fit.pvalues[j] == pytest.approx(test[1], rel=1e-6, abs=0)
+    assert_allclose(fit.predict(study.X, Z)[:, 10], statsmodels_fit(Y[:, 10], Z).fittedvalues)
+
+
+def test_a_contrast_between_responses_is_the_regression_of_their_difference(study):
+    fit = select_responses(study.X, study.Y, roles=study.roles)
+    weights = np.zeros((20, 8))
+    weights[0, 3], weights[2, 3] = 1, -1
+    direct = statsmodels_fit(study.Y[:, 0] - study.Y[:, 2], study.X, study.Y[:, 6:8])
+    assert_allclose(fit.contrast(weights), [direct.params[4], direct.bse[4], direct.pvalues[4]])
+    with pytest.raises(InputError, match="were estimated"):
+        fit.contrast(np.ones((20, 8)))
+    with pytest.raises(InputError, match="only dynamic"):
+        fit.covariance([0, 9])
+
+
+@pytest.mark.parametrize("method", ["stepwise", "lasso"])
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_selected_roles_are_estimated_on_observed_values_by_proposition_4(method, missing):
+    study = simulate_roles("few_responses", missing=missing)
+    fit = select_responses(study.X, study.Y, method=method)
+    filled = np.nan_to_num(study.Y - np.nanmean(study.Y, axis=0))
+    assert all({6, 7} <= set(used) for used in fit.ancillaries[:6])
+    for j in fit.dynamic:
+        direct = statsmodels_fit(study.Y[:, j], study.X, filled[:, fit.ancillaries[j]])
+        assert_allclose([fit.intercept[j], *fit.coef[j]], direct.params[:9])
+        assert fit.df[j] == direct.df_resid
+    assert_allclose(fit.covariance().diagonal(), fit.stderr[fit.dynamic].ravel() ** 2)
+    assert np.linalg.eigvalsh(fit.covariance())[0] > 0
+
+
+def test_standard_errors_make_room_for_a_suspicious_ancillary():
+    study = simulate_roles("few_responses", predictors="binary", random_state=3)
+    Y = study.Y[:, [np.abs(study.coef[:6]).argmax(), 6]]
+    Y[:, 1] = regress(study.X, Y[:, 1])[1]
+    clean = select_responses(study.X, Y, fdr=0.001)
+    Y[:, 1] += 2.2 * clean.ols_stderr[1, 0] * study.X[:, 0]
+    shifted = select_responses(study.X, Y, fdr=0.001)
+    assert list(clean.roles) == list(shifted.roles) == ["dynamic", "ancillary"]
+    bias = (shifted.coef - clean.coef)[0, 0]
+    expected = np.sqrt(clean.stderr[0, 0] ** 2 + bias**2 * (1 - 1 / 2.2**2))
+    assert shifted.stderr[0, 0] == pytest.approx(expected, rel=0.03)
+
+
+def test_more_ancillaries_than_samples_fall_back_to_ols():
+    study = simulate_roles(q=200)
+    fit = select_responses(study.X, study.Y, roles=["dynamic"] * 6 + ["ancillary"] * 194)
+    assert_allclose(fit.coef[:6], fit.ols_coef[:6])
+    assert_allclose(fit.efficiency[:6], 1)
+    assert "plain OLS" in fit.notes[0]
+
+
+def test_bootstrap_agrees_with_the_formulas(study):
+    known = select_responses(study.X, study.Y, roles=study.roles)
+    resampled = bootstrap_roles(study.X, study.Y, roles=study.roles, n_resamples=400)
+    assert_allclose(resampled.stderr[:6], known.stderr[:6], rtol=0.2)
+    assert_allclose(resampled.ols_stderr, known.ols_stderr, rtol=0.2)
+    assert np.mean(resampled.efficiency[:6] / known.efficiency[:6]) == pytest.approx(1, abs=0.15)
+    frequencies = bootstrap_roles(study.X, study.Y, n_resamples=20).frequencies
+    assert_allclose(frequencies.sum(axis=1), 1)
+    assert list(frequencies.argmax(axis=1)) == [0] * 6 + [1] * 2 + [2] * 12
+
+
+def test_tables(study):
+    names, predictors = [f"r{j}" for j in range(20)], list("abcdefgh")
+    fit, empty = select_responses(study.X, study.Y), select_responses(study.X[:, :0], study.Y)
+    responses, coefficients = response_table(fit, names), coefficient_table(fit, names, predictors)
+    assert list(responses)[:4] == ["response", "role", "p_value", "inconclusive"]
+    assert responses.ancillaries[0] == "r6; r7"
+    row = coefficients.set_index(["response", "predictor"]).loc["r2", "d"]
+    assert list(row[:5]) == [
+        fit.coef[2, 3],
+        fit.stderr[2, 3],
+        *fit.conf_int()[2, 3],
+        fit.ols_coef[2, 3],
+    ]
+    assert len(coefficients) == 48
+    assert coefficient_table(empty, names, []).dtypes.equals(coefficients.dtypes)
