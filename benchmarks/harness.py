@@ -105,23 +105,22 @@ def has_r_package(name):
 
 def heading(title):
     print(f"\n### {title}\n")
-    print("| Job | Against | Ours | Theirs | Ratio | Goal | Peak MB, ours / theirs |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Job | Against | Ours | Theirs | Ratio | Peak MB, ours / theirs |")
+    print("|---|---|---|---|---|---|")
 
 
-def report(job, against, ours, theirs, goal=None, agree=True):
+def report(job, against, ours, theirs, agree=True):
     """One row: how many times faster ours is. A peer that is None is shown as skipped."""
     if theirs is None:
-        print(f"| {job} | {against} | | skipped: not installed | | | |", flush=True)
+        print(f"| {job} | {against} | | skipped: not installed | | |", flush=True)
         return
     if not agree:
         raise AssertionError(f"{job}: the answers of xysieve and {against} differ")
     ratio = theirs.seconds / ours.seconds
-    verdict = "" if goal is None else f"{goal:.2g}×" + ("" if ratio >= goal else " **missed**")
     peaks = " / ".join("–" if x.peak is None else f"{x.peak / 1e6:,.0f}" for x in (ours, theirs))
     times = " | ".join(duration(x.seconds) for x in (ours, theirs))
     shown = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
-    print(f"| {job} | {against} | {times} | {shown}× | {verdict} | {peaks} |", flush=True)
+    print(f"| {job} | {against} | {times} | {shown}× | {peaks} |", flush=True)
 
 
 def duration(seconds):

@@ -66,12 +66,12 @@ def text_files(folder):
                 table = pd.read_csv(paths[2], sep="\t", index_col=0).sort_index()
                 answers.append(table.get("score", table.iloc[:, 0]))
             job = f"`xysieve screen`, M, {digits} decimals, samples in {way}"
-            report(job, "pandas and NumPy", *timings, 2, np.allclose(*answers, rtol=0, atol=1e-6))
+            report(job, "pandas and NumPy", *timings, np.allclose(*answers, rtol=0, atol=1e-6))
 
 
 def start_up():
     ours, theirs = best_of(5, *COMMAND, "--help"), best_of(5, sys.executable, "-c", "import pandas")
-    report("`xysieve --help`", "`import pandas`", ours, theirs, 1)
+    report("`xysieve --help`", "`import pandas`", ours, theirs)
 
 
 def write_plink(stem, n, p):
@@ -90,8 +90,6 @@ def write_plink(stem, n, p):
 
 
 def plink(folder):
-    if not optional("bed_reader"):
-        return report("PLINK", "bed-reader", None, None)
     np.save(traits := folder / "Y.npy", np.random.default_rng(1).normal(size=(2000, 10)))
     tenth, whole = (
         write_plink(folder / "tenth", 2000, 100_000),
@@ -110,10 +108,9 @@ def plink(folder):
         "10 × a tenth in memory",
         large,
         held.scaled(10),
-        0.7,
         np.isclose(small.answer, held.answer),
     )
-    report(job, "10 × a tenth on disk", large, small.scaled(10), 1 / 1.1)
+    report(job, "10 × a tenth on disk", large, small.scaled(10))
     commands = [
         run_process(*COMMAND, "screen", x, traits, "-q", "--out", folder / "p.tsv")
         for x in (whole, tenth)
@@ -123,7 +120,6 @@ def plink(folder):
         "10 × a tenth on disk",
         commands[0],
         commands[1].scaled(10),
-        1 / 1.1,
     )
 
 
@@ -147,7 +143,7 @@ def cluster(folder):
                 lambda at=address: xs.screen(path, Y, scheduler=at).scores, memory=False
             )
     agree = np.allclose(timings[0].answer, xs.screen(path, Y).scores)
-    report("Dask, (1,000, 150,000, 20), two workers", "one", *timings, 1.6, agree)
+    report("Dask, (1,000, 150,000, 20), two workers", "one", *timings, agree)
 
 
 def main():

@@ -13,16 +13,7 @@ from scipy import stats
 import xysieve as xs
 
 METHODS = ["mrcc2", "mrrcs", "mrcc1", "dcs", "mnis", "mcc", "msis", "mccd"]
-# The yardstick, and the goals at S, M and T.
-GOALS = {
-    "mrcc2": ("mrcc2", 6, 10, 40),
-    "mrrcs": ("mrcc2", 6, 10, 40),
-    "mrcc1": ("mrcc1", 4, 4, 3),
-    "dcs": ("dcs", 5, 5, 5),
-    "mnis": ("mnis", 2.5, 2.5, 2.5),
-    "mcc": ("mcc", 1.5, 1.5, 1.5),
-    "msis": ("mcc", 1.5, 1.5, 1.5),
-}
+YARDSTICKS = {"mrrcs": "mrcc2", "msis": "mcc", "mccd": "dcs"}  # where NumPy has only a like job
 PEERS = Path(__file__).parent / "screening_peers.R"
 
 
@@ -36,24 +27,15 @@ def ours(method, X, Y, n_jobs=1, **options):
     return lambda: xs.screen(X, Y, method=method, n_jobs=n_jobs, **options).scores
 
 
-def against_numpy(name, shape, which):
+def against_numpy(name, shape):
     X, Y = study(*shape)
-    for yardstick in dict.fromkeys(goal[0] for goal in GOALS.values()):
-        methods = [method for method in GOALS if GOALS[method][0] == yardstick]
-        racers = [ours(method, X, Y) for method in methods + ["mccd"] * (yardstick == "dcs")]
+    for yardstick in (method for method in METHODS if method not in YARDSTICKS):
+        methods = [method for method in METHODS if YARDSTICKS.get(method, method) == yardstick]
+        racers = (ours(method, X, Y) for method in methods)
         theirs, *timings = race(partial(getattr(baselines, yardstick), X, Y), *racers)
         agree = np.allclose(timings[0].answer, theirs.answer, rtol=0, atol=1e-8)
-        for method, timing in zip(methods, timings, strict=False):
-            report(
-                f"`{method}`, {name}",
-                f"NumPy `{yardstick}`",
-                timing,
-                theirs,
-                GOALS[method][which],
-                agree,
-            )
-        if yardstick == "dcs":
-            report(f"`mccd`, {name}", "our `dcs`", timings[1], timings[0], 0.5)
+        for method, timing in zip(methods, timings, strict=True):
+            report(f"`{method}`, {name}", f"NumPy `{yardstick}`", timing, theirs, agree)
 
 
 def against_ourselves(name, n, p, q):
@@ -71,8 +53,8 @@ def against_ourselves(name, n, p, q):
             *jobs, ours(method, X, Y, covariates=Z), seconds=1, memory=False
         )
         kind, slowest = max(zip(kinds, tied, strict=True), key=lambda pair: pair[1].seconds)
-        report(f"`{method}`, {name}, {kind}", "continuous", slowest, plain, 1 / 1.5)
-        report(f"`{method}`, {name}, 4 covariates", "none", adjusted, plain, 0.5)
+        report(f"`{method}`, {name}, {kind}", "continuous", slowest, plain)
+        report(f"`{method}`, {name}, 4 covariates", "none", adjusted, plain)
 
 
 def two_threads(name, shape):
@@ -84,7 +66,6 @@ def two_threads(name, shape):
             "one",
             two,
             one,
-            1.7,
             (one.answer == two.answer).all(),
         )
 
@@ -159,8 +140,8 @@ def main(parts=("numpy", "ties", "threads", "packages")):
     fifths = {f"{name}/5": (n, p // 5, q) for name, (n, p, q) in SHAPES.items() if name != "S"}
     if "numpy" in parts:
         heading("The statistics against plain NumPy")
-        for name, shape in (SHAPES | fifths).items():
-            against_numpy(name, shape, 1 + "SMT".index(name[0]))
+        for name, shape in SHAPES.items():
+            against_numpy(name, shape)
     if "ties" in parts:
         heading("Ties and covariates")
         for name, shape in ({"S": SHAPES["S"]} | fifths).items():

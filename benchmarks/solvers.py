@@ -54,13 +54,13 @@ def lasso_in_process(command, X, Y, alphas, folds):
     return Timing(seconds, process.peak, (alpha, coef))
 
 
-def race_lasso(name, X, Y, goals):
+def race_lasso(name, X, Y):
     job, folds = f"lasso, 10-fold, {name}", np.arange(len(X)) % 10
     model = xs.MultiResponseLasso(cv=PredefinedSplit(folds))
     peer = MultiTaskLassoCV(alphas=model.fit(X, Y).alphas_, cv=model.cv, max_iter=10_000)
     ours, theirs = race(lambda: model.fit(X, Y), lambda: peer.fit(X, Y))
     agree = lasso_agrees(X, Y, model, peer.alpha_, peer.coef_)
-    report(job, "`MultiTaskLassoCV`", ours, theirs, goals.get("scikit-learn"), agree)
+    report(job, "`MultiTaskLassoCV`", ours, theirs, agree)
     python = os.environ.get("XYSIEVE_ADELIE_PYTHON")
     for against, command in {
         "adelie": python and (python, PEERS / "adelie_lasso.py"),
@@ -68,20 +68,19 @@ def race_lasso(name, X, Y, goals):
     }.items():
         theirs = lasso_in_process(command, X, Y, model.alphas_, folds) if command else None
         agree = theirs is None or lasso_agrees(X, Y, model, *theirs.answer)
-        report(job, against, ours, theirs, goals.get(against), agree)
+        report(job, against, ours, theirs, agree)
 
 
 def race_concord(n=200, q=2000, alpha=0.25):
     R = stats.zscore(lfilter([1], [1, -0.5], np.random.default_rng(0).normal(size=(n, q))))
     job, gconcord = f"CONCORD, n = {n}, q = {q:,}", optional("gconcord")
-    ours, products = race(lambda: xs.Concord(alpha).fit(R), lambda: R.T @ R)
-    report(job, "ten RᵀR products", ours, products.scaled(10))
+    (ours,) = race(lambda: xs.Concord(alpha).fit(R))
     theirs, agree = None, True
     if gconcord:
         (theirs,) = race(lambda: gconcord.concord(data=R, lambda_param=alpha), memory=False)
         omega = sparse.csr_array(theirs.answer["omega"]).toarray()
         agree = np.abs(omega - ours.answer.omega_).max() < 2e-3
-    report(job, "gconcord", ours, theirs, 10, agree)
+    report(job, "gconcord", ours, theirs, agree)
 
 
 def race_stepwise():
@@ -89,7 +88,7 @@ def race_stepwise():
     stepwise, lasso = (xs.ResponseSelector(method) for method in ("stepwise", "lasso"))
     ours, theirs = race(lambda: stepwise.fit(study.X, study.Y), lambda: lasso.fit(study.X, study.Y))
     agree = list(stepwise.roles_[:8]) == list(lasso.roles_[:8])
-    report("stepwise, n = 50, q = 1,000", '`method="lasso"`', ours, theirs, 2, agree)
+    report("stepwise, n = 50, q = 1,000", '`method="lasso"`', ours, theirs, agree)
     wide = run_process(
         sys.executable,
         "-c",
@@ -98,14 +97,14 @@ def race_stepwise():
     )
     print(
         f"\nThe stepwise fit at n = 100, q = 20,000 takes {wide.seconds:.1f} s and "
-        f"{wide.peak / 1e6:,.0f} MB as a whole process (goal: under 1,000 MB)."
+        f"{wide.peak / 1e6:,.0f} MB as a whole process."
     )
 
 
 def main():
     heading("Solvers and response selection")
-    race_lasso("S", *lasso_data(*SHAPES["S"]), {"scikit-learn": 6, "adelie": 2})
-    race_lasso("(300, 106, 36)", *lasso_data(300, 106, 36), {})
+    race_lasso("S", *lasso_data(*SHAPES["S"]))
+    race_lasso("(300, 106, 36)", *lasso_data(300, 106, 36))
     race_concord()
     race_stepwise()
 

@@ -11,10 +11,13 @@ from xysieve.core.version import __version__
 
 if TYPE_CHECKING:
     from xysieve import datasets, plot
+    from xysieve.api import analyze, screen
     from xysieve.estimators import Concord, MultiResponseLasso, ResponseSelector, Screener
+    from xysieve.options import Penalties
     from xysieve.report import render_report
-    from xysieve.results import Analysis, GroupedAnalysis, Screening, analyze, screen
-    from xysieve.roles import Penalties
+    from xysieve.results.analysis import Analysis
+    from xysieve.results.grouped import GroupedAnalysis
+    from xysieve.results.screening import Screening
     from xysieve.study import read_table
 
 __all__ = [
@@ -37,14 +40,14 @@ __all__ = [
     "screen",
 ]
 
-_PACKAGES = {
+_MODULES = {
+    "api": ("analyze", "screen"),
+    "estimators": ("Concord", "MultiResponseLasso", "ResponseSelector", "Screener"),
+    "options": ("Penalties",),
+    "report": ("render_report",),
     "results.analysis": ("Analysis",),
     "results.grouped": ("GroupedAnalysis",),
-    "results.screening": ("Screening", "screen"),
-    "pipeline.analyze": ("analyze",),
-    "estimators": ("Concord", "MultiResponseLasso", "ResponseSelector", "Screener"),
-    "report": ("render_report",),
-    "roles": ("Penalties",),
+    "results.screening": ("Screening",),
     "study": ("read_table",),
 }
 
@@ -52,9 +55,9 @@ _PACKAGES = {
 def __getattr__(name: str) -> Any:
     if name in ("datasets", "plot"):
         return import_module(f"xysieve.{name}")
-    for package, names in _PACKAGES.items():
+    for module, names in _MODULES.items():
         if name in names:
-            globals()[name] = getattr(import_module(f"xysieve.{package}"), name)
+            globals()[name] = getattr(import_module(f"xysieve.{module}"), name)
             return globals()[name]
     raise AttributeError(f"module 'xysieve' has no attribute {name!r}")
 

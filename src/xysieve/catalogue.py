@@ -9,11 +9,17 @@ class Entry(NamedTuple):
     where: str  # a `Method` in xysieve.screening.statistics, as module:name
     correlation: str  # the kind of signed correlation that goes with it
     meaning: str
+    null: str = "permutation"  # how a report says that its p-values were obtained
 
 
 STATISTICS = {
     "mrcc2": Entry("kendall:mrcc2", "Kendall", "canonical correlation, from Kendall's tau-b"),
-    "mrcc1": Entry("linear:mrcc1", "Spearman", "canonical correlation, from Spearman's rho"),
+    "mrcc1": Entry(
+        "linear:mrcc1",
+        "Spearman",
+        "canonical correlation, from Spearman's rho",
+        "an F test or by permutation",
+    ),
     "mcc": Entry("linear:mcc", "Pearson", "canonical correlation, from Pearson's r"),
     "msis": Entry("linear:msis", "Pearson", "the sum of squared Pearson correlations"),
     "mrrcs": Entry("kendall:mrrcs", "Kendall", "the sum of squared Kendall correlations"),

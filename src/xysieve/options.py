@@ -270,7 +270,7 @@ class AnalyzeOptions(ResponsesOptions, ScreenOptions):
         None,
         real(
             "be a count, or a share below 1",
-            lambda v: v >= 1 if isinstance(v, Integral) else 0 < v < 1,
+            lambda v: v > 0 and (v < 1 or isinstance(v, Integral)),
             str,
         ),
         "How many principal components, or what share of the variance. By default 80%, or n/4 "

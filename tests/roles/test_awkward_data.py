@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 
 from xysieve import InputError
 from xysieve.datasets import simulate_roles
-from xysieve.roles import Penalties, select_responses
+from xysieve.options import Penalties
+from xysieve.roles.select import select_responses
 
 pytestmark = pytest.mark.filterwarnings("error")
 STUDY = simulate_roles("few_responses")

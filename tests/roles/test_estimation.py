@@ -7,7 +7,9 @@ from numpy.testing import assert_allclose
 
 from xysieve import InputError
 from xysieve.datasets import simulate_roles
-from xysieve.roles import bootstrap_roles, coefficient_table, response_table, select_responses
+from xysieve.results.columns import coefficient_table, response_table
+from xysieve.roles.bootstrap import bootstrap_roles
+from xysieve.roles.select import select_responses
 
 
 def regress(A, B):

@@ -18,7 +18,8 @@ from xysieve.datasets import (
     role_rates,
     simulate_roles,
 )
-from xysieve.roles import Penalties, select_responses
+from xysieve.options import Penalties
+from xysieve.roles.select import select_responses
 
 methods = pytest.mark.parametrize("method", ["stepwise", "lasso"])
 

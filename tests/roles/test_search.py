@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from xysieve.datasets import simulate_roles
-from xysieve.roles import select_responses
+from xysieve.roles.select import select_responses
 from xysieve.roles.stepwise.dynamic import discoveries
 from xysieve.roles.stepwise.search import Pool
 

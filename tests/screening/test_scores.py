@@ -180,7 +180,7 @@ def test_a_scorer_survives_pickling(method):
     X, Y = rng.normal(size=(40, 5)), rng.normal(size=(40, 2))
     found = xs.screen(X, Y, method=method)
     assert_allclose(
-        pickle.loads(pickle.dumps(found.sieved.scorer)).score_block(X).scores, found.scores
+        pickle.loads(pickle.dumps(found.selection.scorer)).score_block(X).scores, found.scores
     )
 
 

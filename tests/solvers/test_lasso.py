@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from xysieve import InputError, XysieveWarning
+from xysieve.prediction.lasso import cross_validate_lasso
 from xysieve.solvers import (
     Quadratic,
-    cross_validate_lasso,
     group_lasso_path,
     lasso_path,
     solve_group_lasso,

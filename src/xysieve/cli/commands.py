@@ -9,12 +9,19 @@ import typer
 from typer import Argument, Option
 
 from xysieve.cli.console import Console, console
-from xysieve.cli.options import Inputs, Layout, Roles, Running, Screen, Tuning, number, with_groups
+from xysieve.cli.options import with_options
 from xysieve.core.errors import InputError
 from xysieve.core.version import __version__
+from xysieve.options import (
+    AnalyzeOptions,
+    LayoutOptions,
+    ResponsesOptions,
+    RunOptions,
+    ScreenOptions,
+)
 
 if TYPE_CHECKING:
-    from xysieve.results import Analysis, GroupedAnalysis
+    from xysieve import Analysis, GroupedAnalysis
 
 app = typer.Typer(
     add_completion=False,
@@ -25,10 +32,8 @@ app = typer.Typer(
 Predictors = Annotated[str, Argument(metavar="X", help="The table of predictors.")]
 Responses = Annotated[str, Argument(metavar="Y", help="The table of responses.")]
 Folder = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
-RoleMethod = Annotated[str, Option(metavar="stepwise|lasso", help="How the roles are found.")]
-RoleFdr = Annotated[
-    float, Option(metavar="RATE", help="False discovery rate of dynamic responses.")
-]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Print nothing but errors.")]
+Keywords = dict[str, Any]
 
 
 def _show_version(wanted: bool) -> None:
@@ -55,8 +60,8 @@ def overview(
 
 
 @app.command()
-@with_groups
-def demo(*, out: Folder = Path("demo"), running: Running) -> None:
+@with_options(RunOptions, only=("n_jobs", "random_state"))
+def demo(*, out: Folder = Path("demo"), quiet: Quiet = False, options: Keywords) -> None:
     """Analyse a simulated study, and compare with the truth.
 
     \b
@@ -68,37 +73,17 @@ def demo(*, out: Folder = Path("demo"), running: Running) -> None:
     from xysieve.results.folder import check_writable
 
     check_writable(out)
-    with console(running.quiet) as terminal:
+    with console(quiet) as terminal:
         study = datasets.demo()
-        analysis = analyze(study.X, study.Y, progress=terminal.progress, **running.keywords())
+        analysis = analyze(study.X, study.Y, progress=terminal.progress, **options)
         _deliver(analysis, out, terminal, truth=study)
         terminal.say("\n" + compare_with_truth(analysis, study).to_string(index=False))
 
 
 @app.command()
-@with_groups
+@with_options(AnalyzeOptions)
 def run(
-    x: Predictors,
-    y: Responses,
-    *,
-    out: Folder,
-    by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Analyse each value of this annotation alone.")
-    ] = None,
-    inputs: Inputs,
-    screening: Screen,
-    reduce: Annotated[
-        str,
-        Option(metavar="NAME", help="What the roles rest on: auto, screen, pca, lasso or none."),
-    ] = "auto",
-    components: Annotated[
-        str | None, Option(metavar="COUNT|SHARE", help="Principal components to keep.")
-    ] = None,
-    response_method: RoleMethod = "stepwise",
-    response_fdr: RoleFdr = 0.05,
-    roles: Roles,
-    tuning: Tuning,
-    running: Running,
+    x: Predictors, y: Responses, *, out: Folder, quiet: Quiet = False, options: Keywords
 ) -> None:
     """Screen, find the roles, estimate, and write a report.
 
@@ -108,28 +93,16 @@ def run(
       xysieve run genes.tsv.gz clinical.xlsx --responses bmi,ldl --covariates age,sex --out results
       xysieve run expression.tsv copy_number.tsv --by chromosome --out results
     """
-    from xysieve import Penalties, analyze
+    from xysieve import analyze
     from xysieve.results.folder import check_writable
 
     check_writable(out)
-    with console(running.quiet) as terminal:
-        analysis = analyze(
-            x,
-            y,
-            by=by,
-            reduce=reduce,
-            components=None if components is None else number("--components", components),
-            response_method=response_method,
-            response_fdr=response_fdr,
-            penalties=Penalties(**tuning.keywords()),
-            progress=terminal.progress,
-            **inputs.keywords() | screening.keywords() | roles.keywords() | running.keywords(),
-        )
-        _deliver(analysis, out, terminal)
+    with console(quiet) as terminal:
+        _deliver(analyze(x, y, progress=terminal.progress, **options), out, terminal)
 
 
 @app.command()
-@with_groups
+@with_options(ScreenOptions, pvalues=True)
 def screen(
     x: Predictors,
     y: Responses,
@@ -137,12 +110,8 @@ def screen(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write here, not to standard output.")
     ] = None,
-    pvalues: Annotated[
-        bool, Option(help="P-values are given by default.", show_default=False)
-    ] = True,
-    inputs: Inputs,
-    screening: Screen,
-    running: Running,
+    quiet: Quiet = False,
+    options: Keywords,
 ) -> None:
     """Rank the predictors, and print their table.
 
@@ -155,14 +124,12 @@ def screen(
     from xysieve.results.folder import replace_file
     from xysieve.results.tsv import tsv_chunks
 
-    given = filter(
-        Path.exists, (Path(name.partition("::")[0]) for name in (x, y, inputs.covariates) if name)
-    )
+    names = (name for name in (x, y, options["covariates"]) if isinstance(name, str))
+    given = filter(Path.exists, (Path(name.partition("::")[0]) for name in names))
     if out is not None and out.exists() and any(map(out.samefile, given)):
         raise InputError(f"--out {out} would overwrite an input")
-    with console(running.quiet) as terminal:
-        options = inputs.keywords() | screening.keywords() | running.keywords()
-        found = xysieve.screen(x, y, pvalues=pvalues, progress=terminal.progress, **options)
+    with console(quiet) as terminal:
+        found = xysieve.screen(x, y, progress=terminal.progress, **options)
         terminal.say(*(reading.describe() for reading in found.readings), *found.findings)
         chunks = tsv_chunks(found.to_frame())
     if out is None:
@@ -172,18 +139,9 @@ def screen(
 
 
 @app.command()
-@with_groups
+@with_options(ResponsesOptions, response_method="--method", response_fdr="--fdr")
 def responses(
-    x: Predictors,
-    y: Responses,
-    *,
-    out: Folder,
-    method: RoleMethod = "stepwise",
-    fdr: RoleFdr = 0.05,
-    inputs: Inputs,
-    roles: Roles,
-    tuning: Tuning,
-    running: Running,
+    x: Predictors, y: Responses, *, out: Folder, quiet: Quiet = False, options: Keywords
 ) -> None:
     """Find the roles alone, given fewer predictors than samples.
 
@@ -193,25 +151,15 @@ def responses(
     Example:
       xysieve responses design.csv metabolites.csv --out results
     """
-    from xysieve import Penalties
     from xysieve.pipeline.analyze import analyze_responses
-    from xysieve.pipeline.roles import RoleSettings
 
-    with console(running.quiet) as terminal:
-        plan = RoleSettings(
-            response_method=method,
-            response_fdr=fdr,
-            penalties=Penalties(**tuning.keywords()),
-            bootstrap=roles.bootstrap,
-        )
-        analysis = analyze_responses(
-            x, y, plan, roles=roles.roles, random_state=running.seed, **inputs.keywords()
-        )
+    with console(quiet) as terminal:
+        analysis = analyze_responses(x, y, ResponsesOptions(**options))
         _deliver(analysis, out, terminal, report=False)
 
 
 @app.command()
-@with_groups
+@with_options(LayoutOptions)
 def predict(
     folder: Annotated[Path, Argument(metavar="DIR", help="The results of an earlier run.")],
     x: Predictors,
@@ -219,8 +167,8 @@ def predict(
     covariates: Annotated[
         str | None, Option(metavar="FILE", help="The new samples' covariates, if the run had any.")
     ] = None,
-    layout: Layout,
-    quiet: Annotated[bool, Option("--quiet", "-q", help="Print no messages but errors.")] = False,
+    quiet: Quiet = False,
+    options: Keywords,
 ) -> None:
     """Predict the responses of new samples, and print them.
 
@@ -230,10 +178,9 @@ def predict(
     """
     from xysieve.results.analysis import load_model
     from xysieve.results.tsv import tsv_chunks
-    from xysieve.study import ReadOptions
 
     with console(quiet):
-        predicted = load_model(folder).predict(x, covariates, ReadOptions(**layout.keywords()))
+        predicted = load_model(folder).predict(x, covariates, LayoutOptions(**options))
     _print_table(tsv_chunks(predicted.reset_index(allow_duplicates=True)))
 
 

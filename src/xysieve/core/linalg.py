@@ -101,9 +101,8 @@ def normal_scores(A: Floats) -> Floats:
     return ndtri(midranks(A) / (np.count_nonzero(~np.isnan(A), axis=0) + 1))
 
 
-def canonical_order(Y: Floats) -> Indices:
-    """An order of the samples that follows their responses, not their places in a file.
-
-    Random draws made in this order give the same result however the rows were sorted.
-    """
-    return np.lexsort(Y[:, :32].T[::-1])
+def spreads(A: Floats) -> Floats:
+    """Each column's standard deviation, or 1 if it has none."""
+    varying, spread = ~is_constant(A), np.ones(A.shape[1])
+    spread[varying] = np.nanstd(A[:, varying], axis=0)
+    return spread

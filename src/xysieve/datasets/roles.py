@@ -98,6 +98,12 @@ def simulate_roles(
         The sd of the dynamic responses' errors.
     missing : float
         The chance that a cell of Y is NaN.
+
+    Examples
+    --------
+    >>> study = xs.datasets.simulate_roles("few_responses")
+    >>> study.Y.shape, str(study.roles[0])
+    ((100, 20), 'dynamic')
     """
     check_choice("design", design, _DESIGNS)
     changes = {"n": n, "q": q, "predictors": predictors}
@@ -191,7 +197,13 @@ class RoleRates(NamedTuple):
 
 
 def role_rates(truth: ArrayLike, found: ArrayLike, role: str) -> RoleRates:
-    """The true positive rate and the positive predictive value of one role."""
+    """The true positive rate and the positive predictive value of one role.
+
+    Examples
+    --------
+    >>> xs.datasets.role_rates(["dynamic", "static"], ["dynamic", "dynamic"], "dynamic")
+    RoleRates(tpr=1.0, ppv=0.5)
+    """
     check_choice("role", role, ("dynamic", "ancillary", "static"))
     has, given = np.asarray(truth) == role, np.asarray(found) == role
     return RoleRates(
@@ -201,10 +213,22 @@ def role_rates(truth: ArrayLike, found: ArrayLike, role: str) -> RoleRates:
 
 
 def error_ratio(truth: Floats, ols: Floats, estimate: Floats) -> float:
-    """‖ols − truth‖² / ‖estimate − truth‖². The paper's R_MSE is its median over replications."""
+    """‖ols − truth‖² / ‖estimate − truth‖². The paper's R_MSE is its median over replications.
+
+    Examples
+    --------
+    >>> xs.datasets.error_ratio(np.zeros(2), np.full(2, 2.0), np.ones(2))
+    4.0
+    """
     return float(np.sum((ols - truth) ** 2) / np.sum((estimate - truth) ** 2))
 
 
 def efficiency_ratios(ols_errors: ArrayLike, errors: ArrayLike) -> Floats:
-    """Eq. 4.1 for each coefficient: OLS's variance over the estimator's, along the first axis."""
+    """Eq. 4.1 for each coefficient: OLS's variance over the estimator's, along the first axis.
+
+    Examples
+    --------
+    >>> xs.datasets.efficiency_ratios([[-2.0], [2.0]], [[-1.0], [1.0]])
+    array([4.])
+    """
     return np.var(np.asarray(ols_errors), axis=0) / np.var(np.asarray(errors), axis=0)

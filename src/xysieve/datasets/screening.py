@@ -43,6 +43,12 @@ def simulate_screening(
         Draws the data.
     model_seed : int
         Draws what the paper holds fixed over replications: Example 3's α and Example 4's indices.
+
+    Examples
+    --------
+    >>> X, Y, truth = xs.datasets.simulate_screening(1)
+    >>> X.shape, Y.shape, len(truth)
+    ((50, 1000), (50, 10), 3)
     """
     if example not in range(1, 6):
         raise InputError(f"example must be 1, 2, 3, 4 or 5, not {example!r}")
@@ -85,12 +91,24 @@ def _inverse_box_cox(H: Floats, power: float) -> Floats:
 
 
 def minimum_model_size(ranking: ArrayLike, truth: ArrayLike) -> int:
-    """S: how far down the ranking one must go to have every true predictor."""
+    """S: how far down the ranking one must go to have every true predictor.
+
+    Examples
+    --------
+    >>> xs.datasets.minimum_model_size([7, 2, 9, 0], truth=[9, 7])
+    3
+    """
     return int(np.flatnonzero(np.isin(ranking, truth)).max()) + 1
 
 
 def selection_rates(selections: list[Indices], truth: ArrayLike) -> tuple[Floats, float]:
-    """P_s for each true predictor and P_a for all of them, over replications."""
+    """P_s for each true predictor and P_a for all of them, over replications.
+
+    Examples
+    --------
+    >>> xs.datasets.selection_rates([[0, 1], [0, 5]], truth=[0, 1])
+    (array([1. , 0.5]), 0.5)
+    """
     found = np.array([np.isin(truth, selected) for selected in selections])
     return found.mean(axis=0), float(found.all(axis=1).mean())
 
@@ -110,6 +128,11 @@ def demo(random_state: Seed = 0) -> DemoStudy:
 
     Six genes act on eight metabolites. Four others measure noise that those eight share, which
     makes them ancillary. The rest are correlated among themselves, and static.
+
+    Examples
+    --------
+    >>> xs.datasets.demo().coefficients.shape
+    (36, 6)
     """
     rng, (n, p, q) = np.random.default_rng(random_state), (300, 20_000, 36)
 

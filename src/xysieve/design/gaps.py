@@ -1,37 +1,35 @@
-"""Filling missing cells so that they carry no information."""
+"""Missing cells: where they are, and filling them so that they carry no information."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from xysieve.core.arrays import Array, Floats, Mask
+from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.jit import jit, jit_sums
-from xysieve.screening.kernels.ranks import rank_rows
-from xysieve.screening.kernels.scratch import Scratch
 
 
-def filled(rows: Floats, basis: Floats, ranked: bool) -> Floats:
-    """Give each gap the value that is typical of its sample, given the covariates.
+def gap_patterns(observed: Mask, columns: Indices) -> Iterator[tuple[Mask, Indices]]:
+    """Group the given columns by the rows in which they are observed."""
+    complete = observed[:, columns].all(axis=0)
+    if complete.any():
+        yield np.ones(len(observed), dtype=bool), columns[complete]
+    groups: dict[bytes, list[int]] = {}
+    for column in columns[~complete]:
+        groups.setdefault(observed[:, column].tobytes(), []).append(column)
+    for group in groups.values():
+        yield observed[:, group[0]], np.array(group, dtype=np.intp)
 
-    That is the row's median if `basis`, (n, c), is empty. Otherwise it is the fit of the observed
-    cells or, for a rank statistic, the observed value at the fitted rank, so that a few-valued
-    predictor gains no levels. Every row needs an observed cell.
-    """
-    if basis.shape[1] and not ranked:
-        return fitted_gaps(rows, basis)
-    gaps = np.isnan(rows)
-    row, sample = np.divmod(np.flatnonzero(gaps), rows.shape[1])
-    last = (rows.shape[1] - 1 - np.bincount(row, minlength=len(rows)))[row]
-    rows = rows.copy()
-    rows[row, sample] = np.finfo(float).max
-    if basis.shape[1]:
-        places = (rank_rows(rows, Scratch()).centred + (rows.shape[1] - 1)) / 2
-        places[row, sample] = np.nan
-        place = np.clip(fitted_gaps(places, basis)[row, sample].round(6), 0, last)
-    else:
-        place = last / 2
-    ordered = np.sort(rows, axis=1)
-    low, high = (ordered[row, side(place).astype(int)] for side in (np.floor, np.ceil))
-    rows[row, sample] = np.where(low == high, low, low / 2 + high / 2)
-    return rows
+
+def medians(A: Floats) -> Floats:
+    """Of each column's observed cells; NaN if there is none."""
+    ordered, last = np.sort(A, axis=0), np.count_nonzero(~np.isnan(A), axis=0) - 1
+    return value_at(ordered.T, np.arange(len(last)), last / 2)
+
+
+def value_at(ordered: Floats, rows: Indices, places: Floats) -> Floats:
+    """In these sorted rows, the value at each place, or midway between the two around it."""
+    low, high = (ordered[rows, side(places).astype(int)] for side in (np.floor, np.ceil))
+    return np.where(low == high, low, low / 2 + high / 2)
 
 
 @jit
@@ -101,7 +99,9 @@ def _fit_gaps(rows: Floats, design: Floats) -> None:
             origin = origin if np.isnan(x[i]) else x[i]
         for i in gaps[:missing]:
             x[i] = origin
-        for a in range(c if missing else 0):
+        if not missing:
+            continue
+        for a in range(c):
             for b in range(c):
                 system[a, b] = a == b
                 for i in gaps[:missing]:
@@ -110,8 +110,7 @@ def _fit_gaps(rows: Floats, design: Floats) -> None:
             for i in range(n):
                 total += design[a, i] * _difference(x[i], origin)
             system[a, c] = total
-        if missing:
-            _solve(system)
+        _solve(system)
         for i in gaps[:missing]:
             fit = 0.0
             for a in range(c):

@@ -57,6 +57,17 @@ class Concord(EmpiricalCovariance):
         The penalties that were compared, and the BIC of each.
     optimality_residual_ : float
     n_iter_ : int
+
+    References
+    ----------
+    Khare, Oh and Rajaratnam (2015). A convex pseudolikelihood framework for high dimensional
+    partial correlation estimation. Journal of the Royal Statistical Society B 77.
+
+    Examples
+    --------
+    >>> chain = np.random.default_rng(0).normal(size=(500, 4)).cumsum(axis=1)
+    >>> (xs.Concord(alpha=0.2).fit(chain).omega_[0] != 0).tolist()
+    [True, True, False, False]
     """
 
     def __init__(

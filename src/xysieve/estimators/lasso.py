@@ -1,5 +1,6 @@
 """The multi-response lasso as a scikit-learn regressor."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,16 +10,18 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from xysieve.core.arrays import Floats
-from xysieve.design.resampling import seed_from
+from xysieve.core.seeds import seed_from
 from xysieve.estimators._scoring import ObservedScoreMixin
 from xysieve.estimators._validation import (
     checked_predictors,
     checked_responses,
     with_regressor_tags,
 )
-from xysieve.solvers import LassoPath, cross_validate_lasso, lasso_path, solve_lasso
+from xysieve.prediction.lasso import cross_validate_lasso
+from xysieve.solvers import LassoPath, lasso_path, solve_lasso
 
 
+@dataclass(repr=False, eq=False)
 class MultiResponseLasso(ObservedScoreMixin, RegressorMixin, BaseEstimator):
     """A lasso that keeps or drops each predictor for all responses together.
 
@@ -55,26 +58,28 @@ class MultiResponseLasso(ObservedScoreMixin, RegressorMixin, BaseEstimator):
         The largest violation of the optimality conditions, as a share of the penalty.
     n_iter_ : int
         The sweeps at `alpha_`.
+
+    References
+    ----------
+    Yuan and Lin (2006). Model selection and estimation in regression with grouped variables.
+    Journal of the Royal Statistical Society B 68.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(100, 5))
+    >>> lasso = xs.MultiResponseLasso(alpha=0.1).fit(X, X[:, [1]] * [1, -2])
+    >>> lasso.coef_.any(axis=0).tolist()
+    [False, True, False, False, False]
     """
 
-    def __init__(
-        self,
-        alpha: float | None = None,
-        *,
-        cv: Any = 10,
-        alphas: Any = 100,
-        ratio: float = 0.01,
-        tol: float = 1e-4,
-        max_iter: int = 100_000,
-        random_state: Any = 0,
-    ) -> None:
-        self.alpha = alpha
-        self.cv = cv
-        self.alphas = alphas
-        self.ratio = ratio
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
+    alpha: float | None = None
+    _: KW_ONLY
+    cv: Any = 10
+    alphas: Any = 100
+    ratio: float = 0.01
+    tol: float = 1e-4
+    max_iter: int = 100_000
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit X (n, p) to y, of shape (n, q) or (n,)."""

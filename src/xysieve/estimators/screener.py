@@ -1,6 +1,7 @@
 """The screen as a scikit-learn feature selector."""
 
-from typing import Any, Literal, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,8 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xysieve.core.arrays import Mask
-from xysieve.core.threads import thread_count
-from xysieve.design.resampling import seed_from
+from xysieve.core.declaring import with_help
 from xysieve.estimators._validation import (
     check_same_index,
     checked_responses,
@@ -18,15 +18,23 @@ from xysieve.estimators._validation import (
     refuse_text,
     with_regressor_tags,
 )
-from xysieve.screening import BadCell, Settings, Sieve, Workers
+from xysieve.options import ScreeningOptions
+from xysieve.pipeline.screen import data_of
+from xysieve.screening.engine.scorer import BadCell
+from xysieve.screening.select import select_predictors
 from xysieve.study import load_study
 
 
+@dataclass(repr=False, eq=False)
 class Screener(SelectorMixin, BaseEstimator):
     """Keep the predictors that matter to the responses taken together.
 
-    The parameters are those of `xysieve.screen`. Covariates belong to the samples, so they go to
-    `fit`. A sparse or Dask X is read a block at a time.
+    Covariates belong to the samples, so they go to `fit`. A sparse or Dask X is read a block at a
+    time.
+
+    Parameters
+    ----------
+    {options}
 
     Attributes
     ----------
@@ -40,43 +48,37 @@ class Screener(SelectorMixin, BaseEstimator):
     shrinkage_ : float
     set_aside_predictors_, set_aside_responses_ : dict
         The reason for each position that could not be used.
+
+    References
+    ----------
+    He, Zhou and Zou (2021). On sure screening with multiple responses. Statistica Sinica 31.
+
+    Examples
+    --------
+    >>> X, Y, truth = xs.datasets.simulate_screening(4)
+    >>> screener = xs.Screener(keep=20).fit(X, Y)
+    >>> screener.transform(X).shape, set(truth) <= set(screener.selected_)
+    ((200, 20), True)
     """
 
-    def __init__(
-        self,
-        method: str = "mrcc2",
-        *,
-        keep: int | None = None,
-        threshold: float | None = None,
-        fdr: float | None = None,
-        pvalues: bool = False,
-        iterate: bool = False,
-        shrinkage: float | Literal["auto"] = "auto",
-        standardize: bool = True,
-        missing: str = "allow",
-        subsamples: int = 0,
-        subsample_fraction: float = 0.8,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.method = method
-        self.keep = keep
-        self.threshold = threshold
-        self.fdr = fdr
-        self.pvalues = pvalues
-        self.iterate = iterate
-        self.shrinkage = shrinkage
-        self.standardize = standardize
-        self.missing = missing
-        self.subsamples = subsamples
-        self.subsample_fraction = subsample_fraction
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    method: str = ScreeningOptions.method
+    _: KW_ONLY
+    keep: int | None = None
+    threshold: float | None = None
+    fdr: float | None = None
+    pvalues: bool = ScreeningOptions.pvalues
+    iterate: bool = ScreeningOptions.iterate
+    shrinkage: float | str = ScreeningOptions.shrinkage
+    standardize: bool = ScreeningOptions.standardize
+    missing: str = ScreeningOptions.missing
+    subsamples: int = ScreeningOptions.subsamples
+    subsample_fraction: float = ScreeningOptions.subsample_fraction
+    n_jobs: int | None = None
+    random_state: Any = ScreeningOptions.random_state
 
     def fit(self, X: Any, y: Any, covariates: Any = None) -> Self:
         """Screen X (n, p) against y, (n,) or (n, q), given numeric or text covariates."""
-        options = {name: getattr(self, name) for name in Settings.__dataclass_fields__}
-        settings = Settings(**options | {"random_state": seed_from(self.random_state)})
+        options = ScreeningOptions(**self.get_params(deep=False))
         check_same_index(X, covariates, "covariates")
         refuse_text(X, "X")
         values = validate_data(
@@ -88,21 +90,20 @@ class Screener(SelectorMixin, BaseEstimator):
         )
         Y, _ = checked_responses(X, y, values.shape[0])
         study = load_study(values, Y, covariates, missing=self.missing)
-        workers = Workers(thread_count(self.n_jobs))
         try:
-            sieved = Sieve(study.X, study.Y, study.covariates, settings, workers).run()
+            selection = select_predictors(data_of(study, options), options)
         except BadCell as cell:
             raise cell.named("X", study.samples, column_names(X, "x", values.shape[1])) from None
-        self.scores_, self.n_observed_ = sieved.table.scores, sieved.table.observed
-        self.pvalues_, self.qvalues_ = sieved.pvalues, sieved.qvalues
-        self.ranking_, self.selected_ = sieved.ranking, sieved.selected
-        self.frequency_ = sieved.frequency
-        self.correlations_ = sieved.correlations(study.X)
-        self.shrinkage_ = sieved.scorer.statistic.shrinkage
-        self.set_aside_responses_ = sieved.scorer.set_aside
+        self.scores_, self.n_observed_ = selection.table.scores, selection.table.observed
+        self.pvalues_, self.qvalues_ = selection.pvalues, selection.qvalues
+        self.ranking_, self.selected_ = selection.ranking, selection.selected
+        self.frequency_ = selection.frequency
+        self.correlations_ = selection.correlations(study.X)
+        self.shrinkage_ = selection.scorer.statistic.shrinkage
+        self.set_aside_responses_ = selection.scorer.set_aside
         self.set_aside_predictors_ = {
             column: why
-            for why, columns in sieved.set_aside().items()
+            for why, columns in selection.set_aside().items()
             for column in columns.tolist()
         }
         return self
@@ -117,3 +118,6 @@ class Screener(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+Screener.__doc__ = with_help(Screener.__doc__, ScreeningOptions, *Screener().get_params())

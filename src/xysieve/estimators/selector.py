@@ -1,6 +1,7 @@
 """Response selection as a scikit-learn regressor."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from xysieve.core.arrays import Floats
 from xysieve.core.errors import InputError, XysieveWarning, counted, listing
-from xysieve.design.resampling import seed_from
+from xysieve.core.seeds import seed_from
 from xysieve.estimators._scoring import ObservedScoreMixin
 from xysieve.estimators._validation import (
     check_same_index,
@@ -22,14 +23,11 @@ from xysieve.estimators._validation import (
     with_regressor_tags,
 )
 from xysieve.estimators.summary import Summary, cautions
-from xysieve.roles import (
-    Contrast,
-    Penalties,
-    RoleBootstrap,
-    bootstrap_roles,
-    roles_in_order,
-    select_responses,
-)
+from xysieve.options import Penalties
+from xysieve.roles.bootstrap import RoleBootstrap, bootstrap_roles
+from xysieve.roles.given import roles_in_order
+from xysieve.roles.result import Contrast
+from xysieve.roles.select import select_responses
 from xysieve.study import Coding
 
 _TOO_MANY_PREDICTORS = (
@@ -38,6 +36,7 @@ _TOO_MANY_PREDICTORS = (
 )
 
 
+@dataclass(repr=False, eq=False)
 class ResponseSelector(ObservedScoreMixin, RegressorMixin, BaseEstimator):
     """Sorts responses into dynamic, ancillary and static, and estimates the dynamic ones' effects.
 
@@ -87,30 +86,30 @@ class ResponseSelector(ObservedScoreMixin, RegressorMixin, BaseEstimator):
         The reason, by name.
     penalties_ : dict
         Those that "lasso" used.
+
+    References
+    ----------
+    Khare and Su (2024). Response variable selection in multivariate linear regression.
+    Statistica Sinica 34.
+
+    Examples
+    --------
+    >>> study = xs.datasets.simulate_roles("few_responses")
+    >>> model = xs.ResponseSelector().fit(study.X, study.Y)
+    >>> model.roles_[4:9].tolist()
+    ['dynamic', 'dynamic', 'ancillary', 'ancillary', 'static']
     """
 
-    def __init__(
-        self,
-        method: str = "stepwise",
-        *,
-        fdr: float = 0.05,
-        roles: Any = None,
-        lambda1: float | None = None,
-        lambda2: float | None = None,
-        gamma1: float = 2.0,
-        gamma2: float = 2.0,
-        concord_alpha: float | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.method = method
-        self.fdr = fdr
-        self.roles = roles
-        self.lambda1 = lambda1
-        self.lambda2 = lambda2
-        self.gamma1 = gamma1
-        self.gamma2 = gamma2
-        self.concord_alpha = concord_alpha
-        self.random_state = random_state
+    method: str = "stepwise"
+    _: KW_ONLY
+    fdr: float = 0.05
+    roles: Any = None
+    lambda1: float | None = None
+    lambda2: float | None = None
+    gamma1: float = 2.0
+    gamma2: float = 2.0
+    concord_alpha: float | None = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, covariates: Any = None) -> Self:
         """Fit X (n, p) to y, of shape (n, q) or (n,).

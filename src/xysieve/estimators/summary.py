@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from xysieve.core.errors import counted, listing, printable
-from xysieve.roles import ROLES, ResponseFit, coefficient_table, response_table
+from xysieve.results.columns import coefficient_table, response_table
+from xysieve.roles.result import ROLES, ResponseFit
 
 _MOST_ROWS = 60
 _SHORT = {"ols_estimate": "ols", "ols_std_error": "ols_se", "efficiency_gain": "gain"}

@@ -1,1 +1,1 @@
-"""."""
+"""The whole job, in order."""

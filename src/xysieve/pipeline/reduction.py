@@ -9,18 +9,19 @@ from math import ceil, log
 from numbers import Integral
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import eigh
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import counted, listing
-from xysieve.core.linalg import canonical_order, independent_columns, unit_columns
+from xysieve.core.linalg import independent_columns, spreads, unit_columns
 from xysieve.core.memory import require_memory
-from xysieve.prediction.lasso import fit_predictor, spreads, top_rule
+from xysieve.design.data import Data
+from xysieve.options import AnalyzeOptions
+from xysieve.pipeline.predict import fit_model, top_rule
 from xysieve.results.screening import Screening
-from xysieve.screening import Sieve, filled
-from xysieve.study import Study
+from xysieve.screening.select import selected_on
 
-ROUTES = ("auto", "screen", "pca", "lasso", "none")
 _CELLS_AT_ONCE = 2**22
 _VARIANCE_SHARE = 0.8
 
@@ -36,60 +37,51 @@ class Reduction:
     notes: list[str] = field(default_factory=list)
 
 
-def reduce_predictors(
-    screening: Screening, sieve: Sieve, route: str, components: float | None
-) -> Reduction:
-    study = screening.study
-    n, p = study.X.shape
+def reduce_predictors(screening: Screening, data: Data, options: AnalyzeOptions) -> Reduction:
+    (n, p), route, names = data.X.shape, options.reduce, screening.study.predictor_names
     if route == "auto":
-        route = "pca" if components is not None else "none" if p <= n / 4 else "screen"
-    usable = np.flatnonzero(np.isfinite(screening.sieved.table.fair))
-    if route == "none":
-        return as_they_are(study, usable)
+        route = "pca" if options.components is not None else "none" if p <= n / 4 else "screen"
+    usable = np.flatnonzero(np.isfinite(screening.selection.table.rank_key))
+    if route == "none" or not len(usable):
+        return as_they_are(data, names, usable, route)
     if route == "pca":
-        return _principal_components(study, usable, components)
+        return _principal_components(data, usable, options.components)
     if route == "lasso":
-        return _picked_on_one_half(study, sieve)
-    significant = screening.sieved.significant
+        return _picked_on_one_half(data, names, options)
+    significant = screening.selection.significant
     assert significant is not None
     best_first = screening.ranking[significant[screening.ranking]]
-    return _best_independent(study, best_first, canonical_order(study.Y), "screen")
+    return _best_independent(data, names, best_first, data.resampler.order, "screen")
 
 
-def _basis(study: Study) -> Floats:
-    n = len(study.Y)
-    return (
-        np.empty((n, 0)) if study.covariates is None else independent_columns(study.covariates)[1]
-    )
-
-
-def as_they_are(study: Study, columns: Indices, route: str = "none") -> Reduction:
-    n = len(study.Y)
+def as_they_are(data: Data, names: pd.Index, columns: Indices, route: str = "none") -> Reduction:
+    n = data.n
     require_memory(32 * n * len(columns), "taking X as it is", "use reduce='pca'")
-    values, notes = study.X.take(columns), []
+    values, notes = data.X.take(columns), []
     if gaps := int(np.isnan(values).sum()):
-        values = filled(values.T, _basis(study), ranked=False).T
+        values = data.adjustment.filled(values)
         notes.append(
             f"For the roles, {counted(gaps, 'missing cell')} of the predictors took typical "
             "values. The intervals do not allow for that."
         )
-    names = [*map(str, study.predictor_names[columns])]
-    return Reduction(route, values, names, canonical_order(study.Y), notes)
+    return Reduction(route, values, [*map(str, names[columns])], data.resampler.order, notes)
 
 
-def _best_independent(study: Study, best_first: Indices, rows: Indices, route: str) -> Reduction:
+def _best_independent(
+    data: Data, names: pd.Index, best_first: Indices, rows: Indices, route: str
+) -> Reduction:
     """At most ⌈n/log n⌉ of the candidates, less those that better ones explain."""
-    n, basis = len(rows), _basis(study)
-    most = max(min(ceil(n / log(n)), (n - basis.shape[1] - 1) // 2), 0)
-    candidates = as_they_are(study, best_first[: 10 * most])
-    given = independent_columns(basis[rows])[1]
+    n = len(rows)
+    most = max(min(ceil(n / log(n)), (n - data.adjustment.rank - 1) // 2), 0)
+    candidates = as_they_are(data, names, best_first[: 10 * most])
+    given = data.adjustment.on(rows).basis
     kept, _ = independent_columns(candidates.values[rows], given, most)
-    reduction = replace(as_they_are(study, best_first[kept], route), rows=rows)
+    reduction = replace(as_they_are(data, names, best_first[kept], route), rows=rows)
     examined = kept.max(initial=0) if len(kept) == most else len(candidates.names)
     if len(skipped := np.setdiff1d(np.arange(examined), kept)):
-        names = listing(study.predictor_names[best_first[skipped]])
+        collinear = listing(names[best_first[skipped]])
         reduction.notes.append(
-            f"Left out of the roles, as collinear with better predictors: {names}."
+            f"Left out of the roles, as collinear with better predictors: {collinear}."
         )
     if len(kept) == most < len(best_first):
         reduction.notes.append(
@@ -99,14 +91,13 @@ def _best_independent(study: Study, best_first: Indices, rows: Indices, route: s
     return reduction
 
 
-def _picked_on_one_half(study: Study, sieve: Sieve) -> Reduction:
-    rng = np.random.default_rng(sieve.settings.random_state)
-    testing, picking = np.array_split(rng.permutation(canonical_order(study.Y)), 2)
-    screening = replace(sieve, settings=top_rule(sieve.settings, len(picking)))
-    fit, _ = fit_predictor(sieve, picking, screening.selected_on(np.sort(picking)))
-    sizes = np.linalg.norm(fit.coef / spreads(study.Y[picking])[:, None], axis=0)
-    sizes *= spreads(study.X.take(fit.columns)[picking])
-    reduction = _best_independent(study, fit.columns[np.argsort(-sizes)], testing, "lasso")
+def _picked_on_one_half(data: Data, names: pd.Index, options: AnalyzeOptions) -> Reduction:
+    picking, testing = data.resampler.halves()
+    half = data.on(picking)
+    fit, _ = fit_model(half, next(selected_on(data, [picking], top_rule(options))), options)
+    sizes = np.linalg.norm(fit.coef / spreads(half.Y)[:, None], axis=0)
+    sizes *= spreads(half.X.take(fit.columns))
+    reduction = _best_independent(data, names, fit.columns[np.argsort(-sizes)], testing, "lasso")
     reduction.notes.append(
         f"The lasso picked the predictors on {counted(len(picking), 'sample')}. "
         f"Roles and coefficients come from the other {len(testing):,}."
@@ -114,15 +105,13 @@ def _picked_on_one_half(study: Study, sieve: Sieve) -> Reduction:
     return reduction
 
 
-def _principal_components(study: Study, columns: Indices, wanted: float | None) -> Reduction:
+def _principal_components(data: Data, columns: Indices, wanted: float | None) -> Reduction:
     """Components of the standardised predictors, from the smaller of the two Gram matrices."""
-    n, p, basis = len(study.Y), len(columns), _basis(study)
-    if not p:
-        return as_they_are(study, columns, "pca")
+    n, p = data.n, len(columns)
     require_memory(32 * n * min(n, p), "reduce='pca'", "use reduce='screen'")
 
     def standardised(part: Indices) -> Floats:
-        return unit_columns(filled(study.X.take(part).T, basis, ranked=False).T)
+        return unit_columns(data.adjustment.filled(data.X.take(part)))
 
     if p <= n:
         unit = standardised(columns)
@@ -147,4 +136,4 @@ def _principal_components(study: Study, columns: Indices, wanted: float | None) 
         f"with {shares[count - 1]:.0%} of their variance."
     )
     names = [f"PC{k}" for k in range(1, count + 1)]
-    return Reduction("pca", scores, names, canonical_order(study.Y), [note])
+    return Reduction("pca", scores, names, data.resampler.order, [note])

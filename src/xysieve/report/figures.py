@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from scipy.special import betaincinv, ndtri
 
+from xysieve.catalogue import STATISTICS
 from xysieve.core.errors import InputError
 from xysieve.report.canvas import (
     BLUE,
@@ -24,9 +25,10 @@ from xysieve.report.canvas import (
     short,
 )
 from xysieve.results.analysis import Analysis
+from xysieve.results.columns import ADMITTED
 from xysieve.results.grouped import GroupedAnalysis
 from xysieve.results.screening import Screening
-from xysieve.screening import FAMILY_WISE_LEVEL, METHODS
+from xysieve.screening.selection import FAMILY_WISE_LEVEL
 from xysieve.study import genomic_positions
 
 MOST_ROWS, MOST_COLUMNS = 20, 40  # that can be labelled legibly
@@ -37,7 +39,7 @@ def _predictors(result: Analysis | Screening) -> pd.DataFrame:
     table = result.to_frame() if isinstance(result, Screening) else result.predictors
     if table.empty:
         raise InputError("this analysis screened no predictors")
-    return table[table["note"].isin(["", "admitted by iteration"])]
+    return table[table["note"].isin(["", ADMITTED])]
 
 
 def _method(result: Analysis | Screening) -> str:
@@ -156,7 +158,7 @@ def correlations(result: Analysis | Screening, ax: Axes | None = None) -> Axes:
     )
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    kind = METHODS[_method(result)].correlation
+    kind = STATISTICS[_method(result)].correlation
     ax.figure.colorbar(image, ax=ax, label=f"Correlation ({kind})", fraction=0.04, pad=0.02)
     return ax
 

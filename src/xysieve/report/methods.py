@@ -1,19 +1,10 @@
 """The methods paragraph of a report, ready to paste into a paper."""
 
+from xysieve.catalogue import STATISTICS
 from xysieve.core.errors import counted
 from xysieve.results.analysis import Analysis
 from xysieve.results.findings import in_words
 
-_STATISTICS = {
-    "mrcc2": "rank canonical correlation, based on Kendall's tau-b",
-    "mrcc1": "rank canonical correlation, based on Spearman's correlation",
-    "mcc": "canonical correlation",
-    "msis": "the sum of squared Pearson correlations",
-    "mrrcs": "the sum of squared Kendall correlations (tau-b)",
-    "mnis": "the variance that a cubic spline explains",
-    "dcs": "distance correlation",
-    "mccd": "xysieve's estimator of the composite coefficient of determination",
-}
 _REGRESSORS = {
     "screen": "the best of the predictors that passed this cut",
     "pca": "the leading principal components of the standardised predictors",
@@ -57,17 +48,17 @@ def methods_paragraph(analysis: Analysis, by: str | None = None) -> str:
 
 def _screening(analysis: Analysis, by: str | None) -> list[str]:
     settings, shrinkage = analysis.record.settings, analysis.record.shrinkage
+    statistic = STATISTICS[settings["method"]]
     sentences = [
         "Each predictor was scored against all responses jointly by "
-        f"{_STATISTICS[settings['method']]} ({settings['method']}; He, Zhou and Zou 2021)."
+        f"{statistic.meaning} ({settings['method']}; He, Zhou and Zou 2021)."
     ]
     if shrinkage and not by:
         sentences.append(f"The responses' correlation matrix was shrunk by {shrinkage:.2g}.")
     if settings["iterate"]:
         sentences.append("The screen was repeated given the predictors admitted so far.")
-    source = "an F test or by permutation" if settings["method"] == "mrcc1" else "permutation"
     sentences.append(
-        f"P-values were obtained by {source}, and predictors were called significant at a "
+        f"P-values were obtained by {statistic.null}, and predictors were called significant at a "
         "family-wise error rate of 5% (Bonferroni)."
     )
     if settings["fdr"] is not None:

@@ -28,7 +28,14 @@ _STYLE_LOCK = threading.Lock()  # matplotlib's settings belong to the whole proc
 
 
 def render_report(analysis: Analysis | GroupedAnalysis, truth: DemoStudy | None = None) -> str:
-    """The report as HTML. A simulated study's `truth` is shown beside the findings."""
+    """The report as HTML. A simulated study's `truth` is shown beside the findings.
+
+    Examples
+    --------
+    >>> study = xs.datasets.simulate_roles("few_responses")
+    >>> xs.render_report(xs.analyze(study.X, study.Y)).startswith("<!doctype html>")
+    True
+    """
     grouped = isinstance(analysis, GroupedAnalysis)
     first = (
         next(iter(analysis.groups.values())) if isinstance(analysis, GroupedAnalysis) else analysis

@@ -8,19 +8,26 @@ from typing import Any
 
 import pandas as pd
 
+from xysieve.core.declaring import takes
 from xysieve.core.errors import InputError, listing
-from xysieve.results.display import as_html, as_text
-from xysieve.results.findings import about_prediction, about_predictors, about_responses
+from xysieve.options import LayoutOptions
+from xysieve.prediction.validation import Validation
+from xysieve.results.display import Shown
+from xysieve.results.findings import (
+    about_prediction,
+    about_predictors,
+    about_responses,
+    dropped_notes,
+)
 from xysieve.results.folder import opened_run, publish, run_json
 from xysieve.results.model import Model
-from xysieve.results.record import Record, Validation
-from xysieve.results.screening import dropped_notes
+from xysieve.results.record import Record
 from xysieve.results.tsv import column_types, guarded_names, read_tsv, tsv_chunks
-from xysieve.study import Reading, ReadOptions
+from xysieve.study import Reading
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Analysis:
+class Analysis(Shown):
     """What `analyze` found.
 
     Attributes
@@ -64,13 +71,19 @@ class Analysis:
         predicted = [about_prediction(self.validation)] if self.validation else []
         return [*screened, *about_responses(self.responses, self.record), *predicted]
 
-    def predict(self, X: Any, covariates: Any = None, **reading: Any) -> pd.DataFrame:
+    @takes(LayoutOptions)
+    def predict(self, X: Any, covariates: Any = None, **options: Any) -> pd.DataFrame:
         """Predict all responses, one row a sample.
 
         Predictors are found by name, or by position in an array. A missing cell takes the
         predictor's training median.
+
+        Parameters
+        ----------
+        X, covariates : as in `analyze`
+        {options}
         """
-        return self.model.predict(X, covariates, ReadOptions(**reading))
+        return self.model.predict(X, covariates, LayoutOptions.given_to("predict", options))
 
     def files(self) -> dict[str, Iterable[bytes]]:
         """The content of each file that `save` writes."""
@@ -127,12 +140,6 @@ class Analysis:
             *dropped_notes(self.record.samples_dropped),
             *self.record.notes,
         ], top
-
-    def __repr__(self) -> str:
-        return as_text(*self._shown())
-
-    def _repr_html_(self) -> str:
-        return as_html(*self._shown())
 
 
 def load_model(folder: Path) -> Model:

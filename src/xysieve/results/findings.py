@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from xysieve.core.errors import counted
-from xysieve.results.record import Record, Validation
+from xysieve.core.errors import counted, listing
+from xysieve.prediction.validation import Validation
+from xysieve.results.record import Record
 
 
 def in_words(names: "pd.Series | list[str]", most: int = 5) -> str:
@@ -16,6 +17,27 @@ def in_words(names: "pd.Series | list[str]", most: int = 5) -> str:
 
 def _are(count: int) -> str:
     return "is" if count == 1 else "are"
+
+
+def set_aside_notes(noun: str, reasons: dict[str, list[str]]) -> list[str]:
+    return [
+        f"Set aside {counted(len(names), noun)} ({why}): {listing(names)}."
+        for why, names in reasons.items()
+    ]
+
+
+def by_reason(names: pd.Index, reasons: dict[int, str]) -> dict[str, list[str]]:
+    grouped: dict[str, list[str]] = {}
+    for position, why in sorted(reasons.items()):
+        grouped.setdefault(why, []).append(str(names[position]))
+    return grouped
+
+
+def dropped_notes(dropped: dict[str, list[str]]) -> list[str]:
+    return [
+        f"Dropped {counted(len(ids), 'sample')} ({why}): {listing(ids)}."
+        for why, ids in dropped.items()
+    ]
 
 
 def about_predictors(predictors: pd.DataFrame, record: Record) -> str:

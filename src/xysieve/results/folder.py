@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -10,33 +9,52 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pandas as pd
+
 from xysieve.core.errors import InputError
+from xysieve.results.tsv import tsv_chunks
 
 FORMAT_VERSION = 1
+_GENERATOR = b'<meta name="generator" content="xysieve'
 
 Files = Mapping[str, Iterable[bytes]]  # by path within the folder
 
-# How each file that xysieve writes begins. Any other file of that name belongs to the user.
-_OPENINGS = {
-    "predictors.tsv": rb"predictor\trank\tscore\t",
-    "responses.tsv": rb"response\trole\tp_value\t",
-    "coefficients.tsv": rb"response\tpredictor\testimate\t",
-    "correlations.tsv": rb"predictor\t",
-    "summary.tsv": rb"group\tpredictors\tresponses\t",
-    "report.html": rb'(?s).*<meta name="generator" content="xysieve',
-    "run.json": rb'\{\s*"format_version"',
-}
-_OF_A_RUN = tuple(name for name in _OPENINGS if name != "summary.tsv")
+_OF_A_RUN = (
+    "predictors.tsv",
+    "responses.tsv",
+    "coefficients.tsv",
+    "correlations.tsv",
+    "report.html",
+    "run.json",
+)
 
 
-def _is_ours(path: Path) -> bool:
+def _results_in(folder: Path, groups: bool = True) -> set[Path]:
+    """The files of the run in a folder, as its run.json lists them. Any other is the user's."""
+    try:
+        with opened_run(folder) as stored:
+            parts = [Path(name).name for name in stored.get("groups", {}).values() if name != ".."]
+            listed = {
+                f"{Path(name).name}.tsv": x["columns"]
+                for name, x in stored.get("tables", {}).items()
+            }
+    except InputError:
+        return set()
+    found = {folder / name for name in listed if _has_columns(folder / name, listed[name])}
+    found |= {folder / "run.json", *[folder / "summary.tsv"] * bool(parts)}
+    if (report := folder / "report.html").is_file() and _GENERATOR in report.read_bytes()[:1024]:
+        found.add(report)
+    inner = (_results_in(folder / part, groups=False) for part in parts if groups)
+    return {path for path in found if path.is_file()}.union(*inner)
+
+
+def _has_columns(path: Path, columns: list[list[str]]) -> bool:
+    """Whether a table still has the header that it was written with."""
     if not path.is_file():
         return False
+    header = next(tsv_chunks(pd.DataFrame(columns=[name for name, _ in columns])))
     with path.open("rb") as file:
-        opens_so = re.match(_OPENINGS[path.name], file.read(1024)) is not None
-    # Its header is the users' own names, so this one is known by the company that it keeps.
-    companions = map(path.with_name, ["predictors.tsv", "run.json"])
-    return opens_so and (path.name != "correlations.tsv" or any(map(_is_ours, companions)))
+        return file.read(len(header)) == header
 
 
 @contextmanager
@@ -55,10 +73,11 @@ def check_writable(folder: Path, names: Iterable[str] = _OF_A_RUN) -> None:
             raise InputError(f"cannot write to {folder}: {existing} is a file, not a folder")
         if not os.access(existing, os.W_OK):
             raise InputError(f"cannot write to {folder}: permission denied")
+        ours = _results_in(folder)
         for path in (folder / name for name in names):
-            if path.exists() and not _is_ours(path):
+            if path.exists() and path not in ours:
                 raise InputError(
-                    f"{path} was not written by xysieve and would be overwritten: "
+                    f"{path} was not written by xysieve for a run here, and would be overwritten: "
                     "move it, or choose another folder"
                 )
 
@@ -68,7 +87,7 @@ def publish(folder: Path, files: Files) -> None:
     check_writable(folder, files)
     with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        stale = [path for path in _earlier_files(folder) if path not in map(folder.joinpath, files)]
+        stale = [*_results_in(folder) - {*map(folder.joinpath, files)}]
         with TemporaryDirectory(prefix=".xysieve-", dir=folder) as temporary:
             staged = {folder / name: Path(temporary, str(k)) for k, name in enumerate(files)}
             for path, chunks in zip(staged.values(), files.values(), strict=True):
@@ -106,15 +125,6 @@ def _swap(staged: dict[Path, Path], stale: list[Path], temporary: Path) -> None:
                 else:
                     target.unlink()
         raise
-
-
-def _earlier_files(folder: Path) -> list[Path]:
-    """What an earlier run left here, in the folders of its groups too."""
-    groups = []
-    with suppress(OSError, ValueError, AttributeError):
-        groups = json.loads((folder / "run.json").read_bytes()).get("groups", {}).values()
-    folders = [folder, *(folder / Path(name).name for name in groups if name != "..")]
-    return [place / name for place in folders for name in _OPENINGS if _is_ours(place / name)]
 
 
 def replace_file(path: Path, chunks: Iterable[bytes]) -> None:
@@ -157,5 +167,5 @@ def opened_run(folder: Path) -> Iterator[dict[str, Any]]:
         raise
     except OSError as error:
         raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from error
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} or a table beside it is damaged ({error!r})") from error

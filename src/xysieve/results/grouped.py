@@ -12,17 +12,16 @@ import pandas as pd
 
 from xysieve.core.errors import InputError, counted
 from xysieve.results.analysis import Analysis
-from xysieve.results.display import as_html, as_text
-from xysieve.results.findings import in_words
+from xysieve.results.display import Shown
+from xysieve.results.findings import dropped_notes, in_words
 from xysieve.results.folder import opened_run, publish, run_json
-from xysieve.results.screening import dropped_notes
 from xysieve.results.tsv import tsv_chunks
-from xysieve.roles import ROLES
+from xysieve.roles.result import ROLES
 from xysieve.study import Reading
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class GroupedAnalysis:
+class GroupedAnalysis(Shown):
     """What ``analyze(..., by=...)`` found: `groups` maps each value to its `Analysis`."""
 
     by: str
@@ -98,12 +97,6 @@ class GroupedAnalysis:
             columns=["static", "inconclusive", "top_p_value", "covariates_error"]
         )
         return [*self.findings, *dropped, *self.notes], table
-
-    def __repr__(self) -> str:
-        return as_text(*self._shown())
-
-    def _repr_html_(self) -> str:
-        return as_html(*self._shown())
 
 
 def _summarise(name: str, group: Analysis) -> dict[str, Any]:

@@ -6,45 +6,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xysieve.core.arrays import Floats, Indices
-from xysieve.study import Coding, ReadOptions, Study, load_covariates, load_predictors
-
-
-@dataclass(frozen=True)
-class Coefficients:
-    """A linear map from some columns of X, and the covariates, to all responses."""
-
-    columns: Indices  # (k,)
-    fill: Floats  # (k,) what stands in for a missing cell
-    coef: Floats  # (q, k)
-    covariate_coef: Floats  # (q, c)
-    intercept: Floats  # (q,)
-
-    def predict(self, X: Floats, covariates: Floats) -> Floats:
-        """From the values of `columns`. The sums run in one fixed order, whatever the layout."""
-        X = np.where(np.isnan(X), self.fill, X)
-        inputs = np.ascontiguousarray(np.hstack([X, covariates]))
-        weights = np.ascontiguousarray(np.hstack([self.coef, self.covariate_coef]))
-        return self.intercept + np.einsum("ik,jk->ij", inputs, weights)
+from xysieve.options import LayoutOptions
+from xysieve.prediction.linear import LinearMap
+from xysieve.study import Coding, Study, load_covariates, load_predictors
 
 
 @dataclass(frozen=True)
 class Model:
-    """Coefficients with the names that they belong to."""
+    """A linear map with the names that they belong to."""
 
-    coefficients: Coefficients
+    coefficients: LinearMap
     predictors: list[str]
     responses: list[str]
     width: int  # of the training X
     coding: Coding
 
     @classmethod
-    def of(cls, study: Study, coefficients: Coefficients) -> "Model":
+    def of(cls, study: Study, coefficients: LinearMap) -> "Model":
         predictors = [*map(str, study.predictor_names[coefficients.columns])]
         responses = [*map(str, study.response_names)]
         return cls(coefficients, predictors, responses, study.X.shape[1], study.coding)
 
-    def predict(self, X: Any, covariates: Any, options: ReadOptions) -> pd.DataFrame:
+    def predict(self, X: Any, covariates: Any, options: LayoutOptions) -> pd.DataFrame:
         positions = self.coefficients.columns.tolist()
         samples, values = load_predictors(
             X, self.predictors, options=options, positions=positions, width=self.width
@@ -66,5 +49,5 @@ class Model:
         k, c = len(stored["predictors"]), len(coding.names)
         shapes = {"fill": (k,), "coef": (q, k), "covariate_coef": (q, c), "intercept": (q,)}
         arrays = {name: np.array(stored[name], float).reshape(shapes[name]) for name in shapes}
-        coefficients = Coefficients(np.array(stored["columns"], np.intp), **arrays)
+        coefficients = LinearMap(np.array(stored["columns"], np.intp), **arrays)
         return cls(coefficients, stored["predictors"], stored["responses"], stored["width"], coding)

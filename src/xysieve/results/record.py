@@ -1,37 +1,30 @@
 """What a run did and met, apart from its tables: the plain part of ``run.json``."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from importlib.metadata import version
 from platform import python_version
 from typing import Any
 
+import numpy as np
+
+from xysieve.core.declaring import Options
 from xysieve.core.version import __version__
+from xysieve.prediction.validation import Validation
 from xysieve.study import Reading
 
 
-@dataclass(frozen=True)
-class Validation:
-    """Held-out mean squared errors, in units of each response's variance.
+def stated(options: Options, **resolved: Any) -> dict[str, Any]:
+    """The options that are saved, as JSON would give them back."""
+    saved = {x.name: getattr(options, x.name) for x in fields(options) if x.metadata["saved"]}
+    return {name: _plain(value) for name, value in (saved | resolved).items()}
 
-    Screening and the choice of penalty were repeated inside each fold.
-    """
 
-    folds: int
-    model_error: float
-    mean_error: float  # of predicting each response by its training mean
-    covariates_error: float | None  # of the covariates alone
-    gain_std_error: float  # of the baseline's error less the model's, from the samples' spread
-
-    @property
-    def baseline_error(self) -> float:
-        """What the predictors have to beat."""
-        return self.mean_error if self.covariates_error is None else self.covariates_error
-
-    @property
-    def beats_baseline(self) -> bool:
-        """Whether the gain exceeds two standard errors, and is at least half a percent."""
-        gain = self.baseline_error - self.model_error
-        return gain > max(2 * self.gain_std_error, 0.005 * self.baseline_error)
+def _plain(value: Any) -> Any:
+    if isinstance(value, Options):
+        return stated(value)
+    if isinstance(value, float) and not np.isfinite(value):
+        return str(value)
+    return np.asarray(value).tolist() if isinstance(value, tuple | np.generic) else value
 
 
 def current_versions() -> dict[str, str]:
@@ -66,7 +59,7 @@ class Record:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Record":
-        fields = {name: stored[name] for name in cls.__dataclass_fields__}
-        fields["inputs"] = tuple(map(Reading.from_dict, stored["inputs"]))
-        fields["validation"] = stored["validation"] and Validation(**stored["validation"])
-        return cls(**fields)
+        values = {name: stored[name] for name in cls.__dataclass_fields__}
+        values["inputs"] = tuple(map(Reading.from_dict, stored["inputs"]))
+        values["validation"] = stored["validation"] and Validation(**stored["validation"])
+        return cls(**values)

@@ -1,7 +1,6 @@
 """Tables as tab-separated text that is exact, and safe to open in a spreadsheet."""
 
 import io
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,8 +8,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
-
-from xysieve.core.errors import InputError, listing
 
 # A leading apostrophe stops a spreadsheet from running a cell. Text that already has some before
 # such a character gains one more, so that the rule can be undone. Numbers and lone signs are safe.
@@ -86,26 +83,3 @@ def read_tsv(path: Path, types: list[list[str]], guarded: list[str]) -> pd.DataF
         if kind == "text" and exact:
             frame[place] = frame[place].replace(exact)
     return frame.set_axis([name for name, _ in types], axis=1)
-
-
-def read_roles(path: str | os.PathLike[str]) -> dict[str, str]:
-    """A table with the columns ``response`` and ``role``, such as an earlier responses.tsv."""
-    try:
-        table = pd.read_csv(
-            path, sep=None, engine="python", dtype=str, keep_default_na=False, encoding="utf-8-sig"
-        )
-        table = table.rename(columns=lambda name: name.strip().lower())
-        names = table["response"].str.strip().str.normalize("NFC")
-        names = names.str.replace(r"^'('*[=+\-@])", r"\1", regex=True)
-        roles = table["role"].set_axis(names)[(names != "").to_numpy()]
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except Exception as error:
-        raise InputError(
-            f"{path} must be a UTF-8 table with the columns response and role"
-        ) from error
-    if roles.empty:
-        raise InputError(f"{path} names no response")
-    if roles.index.has_duplicates:
-        raise InputError(f"{path} repeats {listing(roles.index[roles.index.duplicated()])}")
-    return dict(roles.items())

@@ -1,6 +1,6 @@
 """The residual bootstrap of Khare and Su's §4.2: how firm the roles and the coefficients are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from xysieve.core.arrays import Floats
 from xysieve.core.errors import InputError
-from xysieve.core.linalg import canonical_order
-from xysieve.roles.design import Design
+from xysieve.design.adjustment import Adjustment
+from xysieve.design.regression import Design
+from xysieve.design.resampling import Resampler
 from xysieve.roles.ols import fit_least_squares
 from xysieve.roles.result import ROLES
 from xysieve.roles.select import select_responses, with_any_response
@@ -30,9 +31,10 @@ def bootstrap_roles(
     X: Floats,
     Y: Floats,
     *,
-    covariates: Floats | None = None,
+    covariates: Adjustment | Floats | None = None,
     n_resamples: int = 200,
     random_state: int | np.random.Generator | None = 0,
+    resampler: Resampler | None = None,
     **options: Any,
 ) -> RoleBootstrap:
     """Add resampled rows of residuals to the fitted means, and select again each time.
@@ -42,17 +44,17 @@ def bootstrap_roles(
     """
     if not isinstance(n_resamples, Integral) or n_resamples < 2:
         raise InputError(f"n_resamples must be a whole number of 2 or more, not {n_resamples!r}")
-    X, Y, covariates = with_any_response(X, Y, covariates)
-    order = canonical_order(Y)
-    X, Y, covariates = X[order], Y[order], covariates[order]
-    options |= {"covariates": covariates, "random_state": random_state}
-    fit = select_responses(X, Y, **options)
-    fitted, errors = fit.predict(X, covariates), _errors(fit.sampling.design, Y)
-    rng = np.random.default_rng(random_state)
+    X, Y, adjustment, resampler = with_any_response(
+        X, Y, covariates, resampler or Resampler(Y, random_state)
+    )
+    options["covariates"] = adjustment
+    fit = select_responses(X, Y, **options, resampler=resampler)
+    fitted, errors = fit.predict(X, adjustment.covariates), _errors(fit.sampling.design, Y)
     counts = np.zeros((Y.shape[1], len(ROLES)))
     sums, squares = np.zeros((2, 2, *fit.coef.shape))
-    for _ in range(n_resamples):
-        again = select_responses(X, fitted + errors[rng.integers(len(Y), size=len(Y))], **options)
+    for drawn in resampler.bootstrap(n_resamples):
+        resampled = fitted + errors[drawn]
+        again = select_responses(X, resampled, **options, resampler=replace(resampler, Y=resampled))
         counts += again.roles[:, None] == np.array(ROLES)
         deviations = np.stack([again.coef, again.ols_coef]) - fit.coef
         sums += deviations

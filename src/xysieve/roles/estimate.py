@@ -6,12 +6,13 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.memory import require_memory
-from xysieve.roles.design import Design, gap_patterns
+from xysieve.design.gaps import gap_patterns
+from xysieve.design.regression import Design
 from xysieve.roles.ols import LeastSquares
 
 
 @dataclass(frozen=True)
-class Adjustment:
+class Borrowing:
     """How one dynamic response borrows from its ancillaries."""
 
     ancillaries: Indices
@@ -20,10 +21,10 @@ class Adjustment:
     # standard errors are the ordinary ones of the regression on X and the ancillaries.
     held_out: Floats | None = None
 
-    def times(self, factor: float) -> "Adjustment":
-        """The adjustment of a multiple of the response."""
+    def times(self, factor: float) -> "Borrowing":
+        """The borrowing of a multiple of the response."""
         held_out = None if self.held_out is None else factor * self.held_out
-        return Adjustment(self.ancillaries, factor * self.weights, held_out)
+        return Borrowing(self.ancillaries, factor * self.weights, held_out)
 
 
 @dataclass(frozen=True)
@@ -73,11 +74,9 @@ class Estimates:
     sampling: SamplingErrors
 
 
-def adjust_for_all(
-    ols: LeastSquares, dynamic: Indices, ancillary: Indices
-) -> dict[int, Adjustment]:
+def adjust_for_all(ols: LeastSquares, dynamic: Indices, ancillary: Indices) -> dict[int, Borrowing]:
     """Give every dynamic response all the ancillaries, unless they would leave it no residual."""
-    adjustments = {}
+    borrowings = {}
     for rows, columns in gap_patterns(ols.observed, dynamic):
         if 0 < len(ancillary) < ols.df[columns[0]]:
             factor = ols.design.on(rows, ols.centred[:, ancillary])
@@ -85,28 +84,28 @@ def adjust_for_all(
             weights = factor.solve(ols.centred[:, columns][rows])[kept]
             used = ancillary[kept - ols.design.width]
             for response, column in zip(columns.tolist(), weights.T, strict=True):
-                adjustments[response] = Adjustment(used, column)
-    return adjustments
+                borrowings[response] = Borrowing(used, column)
+    return borrowings
 
 
-def estimate(ols: LeastSquares, dynamic: Indices, adjustments: dict[int, Adjustment]) -> Estimates:
+def estimate(ols: LeastSquares, dynamic: Indices, borrowings: dict[int, Borrowing]) -> Estimates:
     """Estimate the dynamic responses' coefficients. The other responses' are zero."""
     design = ols.design
     coef, stderr = np.zeros_like(ols.coef), np.full_like(ols.stderr, np.nan)
     coef[:, dynamic], stderr[:, dynamic] = ols.coef[:, dynamic], ols.stderr[:, dynamic]
     df, errors = ols.df.copy(), ols.residuals / np.sqrt(np.maximum(ols.df, 1))
     regressors = {}
-    for rows, columns in gap_patterns(ols.observed, np.array(list(adjustments), dtype=np.intp)):
+    for rows, columns in gap_patterns(ols.observed, np.array(list(borrowings), dtype=np.intp)):
         factor = design.on(rows)
         unit_stderr, fixed = factor.unit_stderr(), None
         for response in columns.tolist():
-            adjustment = adjustments[response]
-            ancillaries = ols.centred[:, adjustment.ancillaries]
-            adjusted = (ols.centred[:, response] - ancillaries @ adjustment.weights)[rows]
+            borrowing = borrowings[response]
+            ancillaries = ols.centred[:, borrowing.ancillaries]
+            adjusted = (ols.centred[:, response] - ancillaries @ borrowing.weights)[rows]
             coef[:, response] = factor.solve(adjusted)
-            df[response] -= len(adjustment.ancillaries)
-            if adjustment.held_out is not None:
-                errors[rows, response] = adjustment.held_out / np.sqrt(factor.df)
+            df[response] -= len(borrowing.ancillaries)
+            if borrowing.held_out is not None:
+                errors[rows, response] = borrowing.held_out / np.sqrt(factor.df)
             else:
                 errors[rows, response] = factor.residuals(adjusted) / np.sqrt(df[response])
                 if fixed is None:  # responses with the same gaps have the same ancillaries

@@ -11,7 +11,7 @@ from scipy.special import betainc, chdtrc
 
 from xysieve.core.arrays import Floats, Mask
 from xysieve.core.linalg import COLLINEAR, midranks
-from xysieve.roles.design import Factor
+from xysieve.design.regression import Factor
 
 _FEW_TIES = 7 / 8  # the share of their variance that ranks keep when half of the values are tied
 _SIZES = np.geomspace(1e-3, 1e3, 100)

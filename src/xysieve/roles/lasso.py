@@ -4,7 +4,6 @@ X is whitened and each response is divided by its residual sd, so that units do 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import gammaln
@@ -12,7 +11,8 @@ from scipy.special import gammaln
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.linalg import COLLINEAR, unit_columns
 from xysieve.core.memory import require_memory
-from xysieve.roles.design import gap_patterns
+from xysieve.design.gaps import gap_patterns
+from xysieve.options import Penalties
 from xysieve.roles.ftest import sum_of_squares
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.stepwise.search import r2_cutoff
@@ -25,27 +25,11 @@ from xysieve.solvers import (
     solve_group_lasso,
     tune_concord,
 )
-from xysieve.solvers.checks import check_positive, warn_unless_converged
+from xysieve.solvers.checks import warn_unless_converged
 
 _STEPS_PER_DECADE = 12
 _TOL = 1e-4
 _PATIENCE = 10  # active sets past the best one after which a path ends
-
-
-@dataclass(frozen=True)
-class Penalties:
-    """The tuning of `method="lasso"`. A penalty that is None is chosen by BIC."""
-
-    lambda1: float | None = None  # Step 1, the dynamic responses
-    lambda2: float | None = None  # Step 2, the ancillary responses
-    gamma1: float = 2.0  # the powers of the adaptive weights
-    gamma2: float = 2.0
-    concord_alpha: float | None = None  # if given, Ω is CONCORD's even when q is small
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if value is not None or name.startswith("gamma"):
-                check_positive(name, value, or_zero=name.startswith("gamma"))
 
 
 def select_by_lasso(

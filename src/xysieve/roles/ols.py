@@ -6,7 +6,8 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import COLLINEAR, first_copies, is_constant
-from xysieve.roles.design import Design, gap_patterns
+from xysieve.design.gaps import gap_patterns
+from xysieve.design.regression import Design
 from xysieve.roles.ftest import f_test, sum_of_squares
 
 # A share of a sum of squares below this is rounding error.

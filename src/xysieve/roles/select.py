@@ -1,26 +1,26 @@
 """Response selection from end to end: check, find the roles, estimate."""
 
 from dataclasses import dataclass, field
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xysieve.core.arrays import Array, Floats, Indices
-from xysieve.core.errors import InputError, check_choice, counted
+from xysieve.core.errors import InputError, counted
 from xysieve.core.linalg import is_constant
 from xysieve.core.threads import single_blas_thread
-from xysieve.design.resampling import shuffled_folds
-from xysieve.roles.design import Design
-from xysieve.roles.estimate import Adjustment, adjust_for_all, estimate
-from xysieve.roles.lasso import Penalties, select_by_lasso
+from xysieve.design.adjustment import Adjustment
+from xysieve.design.regression import Design
+from xysieve.design.resampling import Resampler, Split
+from xysieve.options import Penalties, RoleOptions
+from xysieve.roles.estimate import Borrowing, adjust_for_all, estimate
+from xysieve.roles.given import roles_in_order
+from xysieve.roles.lasso import select_by_lasso
 from xysieve.roles.ols import DOUBT, LeastSquares, fit_least_squares
 from xysieve.roles.result import ROLES, ResponseFit
 from xysieve.roles.stepwise.ancillary import find_ancillaries
 from xysieve.roles.stepwise.dynamic import find_dynamic
-from xysieve.roles.tables import roles_in_order
 
-METHODS = ("stepwise", "lasso")
 _FOLDS = 10
 
 
@@ -28,7 +28,7 @@ _FOLDS = 10
 class _Selection:
     dynamic: Indices
     ancillary: Indices
-    adjustments: dict[int, Adjustment]
+    borrowings: dict[int, Borrowing]
     pvalues: Floats
     penalties: dict[str, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -38,42 +38,25 @@ def select_responses(
     X: Floats,
     Y: Floats,
     *,
-    covariates: Floats | None = None,
+    covariates: Adjustment | Floats | None = None,
     method: str = "stepwise",
     fdr: float = 0.05,
     roles: ArrayLike | None = None,
     penalties: Penalties | None = None,
     random_state: int | np.random.Generator | None = 0,
+    resampler: Resampler | None = None,
 ) -> ResponseFit:
     """Give each response its role, and estimate the dynamic responses' coefficients.
 
-    Parameters
-    ----------
-    X : array of shape (n, p)
-        Predictors that were not picked for their fit to Y. No NaN.
-    Y : array of shape (n, q)
-        Responses, with NaN for gaps.
-    covariates : array of shape (n, c), optional
-        In every regression beside the intercept, neither tested nor penalised.
-    method : {"stepwise", "lasso"}
-        Tests, or Khare and Su's two adaptive group lassos.
-    fdr : float
-        The false discovery rate among the dynamic responses, for "stepwise".
-    roles : sequence of q strings, optional
-        Known roles. Nothing is then selected.
-    penalties : Penalties, optional
-        For "lasso". Those left out are tuned.
-    random_state : int or Generator
-        Draws the folds behind the standard errors of "stepwise". Roles do not depend on it.
+    X (n, p) has no gaps, and was not picked for its fit to Y (n, q). The options are those of
+    `ResponseSelector`. A `resampler` takes the place of `random_state`.
     """
-    check_choice("method", method, METHODS)
-    if not isinstance(fdr, Real) or not 0 < fdr < 1:
-        raise InputError(f"fdr must lie between 0 and 1, such as 0.05, not {fdr!r}")
-    if penalties not in (None, Penalties()) and method != "lasso":
-        raise InputError("the penalties and their powers belong to method='lasso'")
-    X, Y, covariates = with_any_response(X, Y, covariates)
+    RoleOptions(response_method=method, response_fdr=fdr, penalties=penalties)
+    X, Y, adjustment, resampler = with_any_response(
+        X, Y, covariates, resampler or Resampler(Y, random_state)
+    )
     with single_blas_thread():
-        ols = fit_least_squares(Design.build(X, covariates), Y)
+        ols = fit_least_squares(Design.build(X, adjustment), Y)
         if roles is not None:
             selection = _as_given(ols, roles)
         elif not len(ols.candidates):
@@ -82,34 +65,35 @@ def select_responses(
             dynamic, ancillary, used = select_by_lasso(ols, penalties or Penalties())
             selection = _with_shared_ancillaries(ols, _with_repeats(ols, dynamic), ancillary, used)
         else:
-            selection = _by_tests(ols, fdr, shuffled_folds(Y, _FOLDS, random_state))
-        return _finish(ols, selection, X, covariates.shape[1])
+            selection = _by_tests(ols, fdr, resampler.folds(_FOLDS))
+        return _finish(ols, selection, X, adjustment.covariates.shape[1])
 
 
 def with_any_response(
-    X: Floats, Y: Floats, covariates: Floats | None
-) -> tuple[Floats, Floats, Floats]:
-    """The samples that have any response, with a matrix in place of no covariates."""
-    rows = ~np.isnan(Y).all(axis=1)
+    X: Floats, Y: Floats, covariates: Adjustment | Floats | None, resampler: Resampler
+) -> tuple[Floats, Floats, Adjustment, Resampler]:
+    """The samples that have any response."""
+    rows, adjustment = np.asarray(~np.isnan(Y).all(axis=1)), Adjustment.of(covariates, len(Y))
     if not rows.any():
         raise InputError("no sample has a value for any response")
-    covariates = np.empty((len(X), 0)) if covariates is None else covariates
-    return (X, Y, covariates) if rows.all() else (X[rows], Y[rows], covariates[rows])
+    if rows.all():
+        return X, Y, adjustment, resampler
+    return X[rows], Y[rows], adjustment.on(rows), resampler.on(rows)
 
 
-def _by_tests(ols: LeastSquares, fdr: float, folds: Indices) -> _Selection:
+def _by_tests(ols: LeastSquares, fdr: float, folds: list[Split]) -> _Selection:
     dynamic, pvalues = find_dynamic(ols, fdr)
-    adjustments = find_ancillaries(ols, dynamic, folds)
+    borrowings = find_ancillaries(ols, dynamic, folds)
     ancillary = np.unique(
-        np.concatenate([dynamic[:0], *(a.ancillaries for a in adjustments.values())])
+        np.concatenate([dynamic[:0], *(a.ancillaries for a in borrowings.values())])
     )
     dynamic = _with_repeats(ols, dynamic)
     for response in dynamic[ols.original[dynamic] != dynamic].tolist():
         original = ols.original[response]
-        if original in adjustments:
+        if original in borrowings:
             sign = np.sign(ols.centred[:, response] @ ols.centred[:, original])
-            adjustments[response] = adjustments[original].times(float(sign))
-    return _Selection(dynamic, ancillary, adjustments, pvalues[ols.original])
+            borrowings[response] = borrowings[original].times(float(sign))
+    return _Selection(dynamic, ancillary, borrowings, pvalues[ols.original])
 
 
 def _as_given(ols: LeastSquares, roles: ArrayLike) -> _Selection:
@@ -128,20 +112,20 @@ def _with_shared_ancillaries(
     ancillary: Indices,
     penalties: dict[str, float] | None = None,
 ) -> _Selection:
-    adjustments = adjust_for_all(ols, dynamic, ancillary)
+    borrowings = adjust_for_all(ols, dynamic, ancillary)
     notes: tuple[str, ...] = ()
-    if len(ancillary) and (unadjusted := len(dynamic) - len(adjustments)):
+    if len(ancillary) and (unadjusted := len(dynamic) - len(borrowings)):
         notes = (
             f"The samples are too few to adjust for {len(ancillary):,} ancillary responses, so the "
             f"coefficients of {counted(unadjusted, 'dynamic response')} are plain OLS.",
         )
-    return _Selection(dynamic, ancillary, adjustments, ols.pvalues, penalties or {}, notes)
+    return _Selection(dynamic, ancillary, borrowings, ols.pvalues, penalties or {}, notes)
 
 
 def _finish(ols: LeastSquares, selection: _Selection, X: Floats, c: int) -> ResponseFit:
     """Estimate, and put everything in the user's units and column order."""
     design, q = ols.design, len(ols.pvalues)
-    estimates = estimate(ols, selection.dynamic, selection.adjustments)
+    estimates = estimate(ols, selection.dynamic, selection.borrowings)
     roles = np.full(q, "static", dtype="<U9")
     roles[selection.dynamic], roles[selection.ancillary] = "dynamic", "ancillary"
 
@@ -153,7 +137,7 @@ def _finish(ols: LeastSquares, selection: _Selection, X: Floats, c: int) -> Resp
     whole = design.in_user_units(ols.null_coef + estimates.coef) * ols.scales
     covariate_coef = np.zeros((q, c))
     covariate_coef[:, design.covariates] = whole[1 : design.nuisance].T
-    used = {response: a.ancillaries for response, a in selection.adjustments.items()}
+    used = {response: a.ancillaries for response, a in selection.borrowings.items()}
     nobody = np.empty(0, dtype=np.intp)
     return ResponseFit(
         roles=roles,

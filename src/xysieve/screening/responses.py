@@ -10,15 +10,13 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.errors import InputError
 from xysieve.core.linalg import (
     COLLINEAR,
-    centred,
-    independent_columns,
     is_constant,
     midranks,
     normal_scores,
-    residualise,
     unit_columns,
 )
-from xysieve.design.gaps import filled, fitted_gaps
+from xysieve.design.adjustment import Adjustment
+from xysieve.screening.engine.tile import filled_rows
 from xysieve.screening.kernels.ranks import rank_rows
 from xysieve.screening.kernels.scratch import Scratch
 from xysieve.screening.statistics.whitening import distinct_columns
@@ -28,13 +26,13 @@ _MOST_INTERACTING = 6  # covariate columns
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class Responses:
     """The usable responses, (n, q), and the covariates."""
 
     values: Floats
     gaps: Mask
     coarse: Mask  # (q,) so heavily tied that subtracting covariates would sort the ties by them
-    basis: Floats  # (n, c) orthonormal and centred: what is removed from both sides
+    adjustment: Adjustment  # with the curved terms that ranks need
     uneven: bool  # whether the covariates still shape the spread of `values`
     kept: Indices
     set_aside: dict[int, str]
@@ -42,47 +40,58 @@ class Outcomes:
     @property
     def adjusted(self) -> bool:
         """Whether there are covariates or gaps to allow for."""
-        return bool(self.basis.shape[1] or self.gaps.any())
+        return bool(self.adjustment.rank or self.gaps.any())
 
     def cleaned(self, A: Floats) -> Floats:
         """Remove constant and covariates from a version of `values`, with zero at the gaps."""
-        return _residuals(A, self.gaps, self.basis)
+        return self.adjustment.residuals(A, self.gaps)
+
+    @property
+    def shaping(self) -> Floats:
+        """An orthonormal basis of what would show in the samples' distances even after adjustment.
+
+        That is a constant, the gaps, and covariates that shape the responses' spread.
+        """
+        n = len(self.values)
+        shaping = self.adjustment if self.uneven else Adjustment.of(None, n)
+        if self.gaps.any():
+            shaping = shaping.given(self.gaps.mean(axis=1, keepdims=True))
+        return np.hstack([np.full((n, 1), n**-0.5), shaping.basis])
 
 
-def prepare_outcomes(Y: Floats, covariates: Floats | None, ranked: bool, pairs: bool) -> Outcomes:
+def prepare_responses(Y: Floats, adjustment: Adjustment, ranked: bool, pairs: bool) -> Responses:
     """Set aside the responses that hold nothing, and adjust the others.
 
     `ranked` and `pairs` say whether the statistic works on ranks, and on distances.
     """
     # All that follows runs down columns, which is slow across short rows.
     n, Y = len(Y), np.array(Y, order="F") if Y.shape[1] < 32 else np.ascontiguousarray(Y)
-    basis = np.empty((n, 0)) if covariates is None else independent_columns(covariates)[1]
     gaps = np.isnan(Y)
     missing = gaps.sum(axis=0) if gaps.any() else np.zeros(Y.shape[1])
     reasons = {"more than half missing": 2 * missing > n, "constant": is_constant(Y)}
-    if basis.shape[1]:
-        left = _residuals(Y, gaps, basis)
+    if adjustment.rank:
+        left = adjustment.residuals(Y, gaps)
         extent = np.fmax.reduce(Y, axis=0) - np.fmin.reduce(Y, axis=0)
         reasons[_EXPLAINED] = _size(left) <= COLLINEAR * extent
     kept, set_aside = _usable(reasons)
     if set_aside:
         Y, gaps = Y[:, kept], gaps[:, kept]
 
-    coarse, straight = np.zeros(len(kept), dtype=bool), basis.shape[1]
+    coarse, straight = np.zeros(len(kept), dtype=bool), adjustment.rank
     if straight and (ranked or pairs):
         coarse = _tied_share(Y, gaps) > 0.5 / np.sqrt(n)
     if straight and not ranked:
         values = left[:, kept]
     else:
-        values = filled(Y.T, basis, ranked).T if gaps.any() else Y
-    if covariates is not None and straight and ranked:
-        values, basis = _adjusted_scores(values, normal_scores(Y), coarse, covariates, basis)
-        live = _size(_residuals(_ranks(values), gaps, basis)) > COLLINEAR * n
+        values = filled_rows(Y.T, adjustment, ranked).T if gaps.any() else Y
+    if straight and ranked:
+        values, adjustment = _adjusted_scores(values, normal_scores(Y), coarse, adjustment)
+        live = _size(adjustment.residuals(_ranks(values), gaps)) > COLLINEAR * n
         reasons[_EXPLAINED][kept[~live]] = True
         (kept, set_aside), coarse = _usable(reasons), coarse[live]
         values, gaps = values[:, live], gaps[:, live]
-    uneven = coarse.any() or basis.shape[1] > straight
-    return Outcomes(values, gaps, coarse, basis, bool(uneven), kept, set_aside)
+    uneven = coarse.any() or adjustment.rank > straight
+    return Responses(values, gaps, coarse, adjustment, bool(uneven), kept, set_aside)
 
 
 def _usable(reasons: dict[str, Mask]) -> tuple[Indices, dict[int, str]]:
@@ -111,17 +120,10 @@ def _tied_share(Y: Floats, gaps: Mask) -> Floats:
     return 1 - untied / ((n - missing) * (n - missing - 1) / 2)
 
 
-def _residuals(A: Floats, gaps: Mask, basis: Floats) -> Floats:
-    if not gaps.any():
-        return residualise(centred(A), basis) if basis.shape[1] else centred(A)
-    complete = fitted_gaps(np.where(gaps, np.nan, A - np.fmin.reduce(A, axis=0)).T, basis).T
-    return np.where(gaps, 0.0, residualise(centred(complete), basis))
-
-
 def _adjusted_scores(
-    values: Floats, scores: Floats, coarse: Mask, covariates: Floats, basis: Floats
-) -> tuple[Floats, Floats]:
-    """The residuals of the normal scores, and the basis that they were taken on.
+    values: Floats, scores: Floats, coarse: Mask, adjustment: Adjustment
+) -> tuple[Floats, Adjustment]:
+    """The residuals of the normal scores, and the adjustment that they were taken on.
 
     Ranks bend the effect of a skewed covariate in X and Y alike, which a straight line would leave
     behind as a false association. So a covariate gains curved terms where a response shows them.
@@ -130,18 +132,19 @@ def _adjusted_scores(
 
     def adjusted() -> Floats:
         # Rounding keeps the ties of equal samples, which arithmetic would break at random.
-        return np.where(coarse, values, _residuals(scores, gaps, basis).round(10))
+        return np.where(coarse, values, adjustment.residuals(scores, gaps).round(10))
 
-    ranks = unit_columns(_residuals(_ranks(adjusted()), gaps, basis))
+    ranks = unit_columns(adjustment.residuals(_ranks(adjusted()), gaps))
     tests = distinct_columns(ranks).sum()
-    for curves in _curves(covariates):
-        bends = independent_columns(curves, given=basis)[1]
-        added, left = bends.shape[1], n - 1 - basis.shape[1] - bends.shape[1]
+    for curves in _curves(adjustment.covariates):
+        curved = adjustment.given(curves)
+        bends = curved.basis[:, adjustment.rank :]
+        added, left = bends.shape[1], n - 1 - curved.rank
         if added and left > n / 2:
             share = min(((bends.T @ ranks) ** 2).sum(axis=0).max(), 1 - 1e-12)
             if fdtrc(added, left, share / (1 - share) * left / added) * tests < 0.01:
-                basis = np.hstack([basis, bends])
-    return adjusted(), basis
+                adjustment = curved
+    return adjusted(), adjustment
 
 
 def _curves(covariates: Floats) -> Iterator[Floats]:

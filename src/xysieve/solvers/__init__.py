@@ -2,7 +2,7 @@
 
 from xysieve.solvers.concord import ConcordFit, concord_path, solve_concord, tune_concord
 from xysieve.solvers.group_lasso import Quadratic, group_lasso_path, solve_group_lasso
-from xysieve.solvers.lasso import LassoFit, LassoPath, cross_validate_lasso, lasso_path, solve_lasso
+from xysieve.solvers.lasso import LassoFit, LassoPath, lasso_path, solve_lasso
 from xysieve.solvers.precision import refitted_precision, rescaled_precision
 
 __all__ = [
@@ -11,7 +11,6 @@ __all__ = [
     "LassoPath",
     "Quadratic",
     "concord_path",
-    "cross_validate_lasso",
     "group_lasso_path",
     "lasso_path",
     "refitted_precision",

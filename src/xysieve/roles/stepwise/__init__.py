@@ -1,1 +1,1 @@
-"""."""
+"""The default way to the roles, by tests."""

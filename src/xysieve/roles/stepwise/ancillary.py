@@ -15,8 +15,10 @@ from scipy.special import fdtri
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import normal_scores, residualise
-from xysieve.roles.design import Factor, gap_patterns
-from xysieve.roles.estimate import Adjustment
+from xysieve.design.gaps import gap_patterns
+from xysieve.design.regression import Factor
+from xysieve.design.resampling import Split
+from xysieve.roles.estimate import Borrowing
 from xysieve.roles.ols import DOUBT, EXACT, LeastSquares
 from xysieve.roles.stepwise.search import Pool
 
@@ -28,8 +30,10 @@ _MOST_MEMBERS = 100
 _MOST_JOINT_TARGETS = 50
 
 
-def find_ancillaries(ols: LeastSquares, dynamic: Indices, folds: Indices) -> dict[int, Adjustment]:
-    """The adjustment of each dynamic response that finds any ancillary.
+def find_ancillaries(
+    ols: LeastSquares, dynamic: Indices, folds: list[Split]
+) -> dict[int, Borrowing]:
+    """The borrowing of each dynamic response that finds any ancillary.
 
     The pool is judged by the plain F test. The test given neighbours cannot tell which of two
     related responses is the dynamic one, and would often turn down the innocent one.
@@ -39,7 +43,7 @@ def find_ancillaries(ols: LeastSquares, dynamic: Indices, folds: Indices) -> dic
     if not len(targets) or not len(pool):
         return {}
     finder = _Finder(ols, targets, pool)
-    return dict(finder.adjustments(finder.choose(), folds))
+    return dict(finder.borrowings(finder.choose(), folds))
 
 
 @dataclass(frozen=True)
@@ -88,12 +92,13 @@ class _Finder:
             chosen |= {target: np.sort(members) for target, members in found if len(members)}
         return chosen
 
-    def adjustments(
-        self, chosen: dict[int, Indices], folds: Indices
-    ) -> Iterator[tuple[int, Adjustment]]:
+    def borrowings(
+        self, chosen: dict[int, Indices], folds: list[Split]
+    ) -> Iterator[tuple[int, Borrowing]]:
         """Fit the chosen members, and measure each target's error on held-out samples."""
         ols = self.ols
-        trainings = [(folds != k, self._favoured(folds != k)) for k in np.unique(folds) if chosen]
+        masks = (np.isin(np.arange(len(self.rows)), training) for training, _ in folds if chosen)
+        trainings = [(training, self._favoured(training)) for training in masks]
         for rows, targets in gap_patterns(ols.observed, np.array(list(chosen), dtype=np.intp)):
             factor = ols.design.on(rows)
             errors, pool_errors = ols.residuals[:, targets], ols.centred[:, self.pool]
@@ -108,7 +113,7 @@ class _Finder:
                 weights = _regress(pool_errors[:, members][rows], errors[rows, place])
                 borrowed = (ols.centred[:, self.pool[members]] @ weights)[rows]
                 spread = held_out[rows, place] + _room_for_bias(factor, borrowed)
-                yield target, Adjustment(self.pool[members], weights, spread)
+                yield target, Borrowing(self.pool[members], weights, spread)
 
     def _pool_on(self, part: _Part, favoured: Mask | None = None) -> Pool:
         most = min(part.df // 3, _MOST_MEMBERS)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices
-from xysieve.roles.design import gap_patterns
+from xysieve.design.gaps import gap_patterns
 from xysieve.roles.ftest import f_test
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.stepwise.search import Pool

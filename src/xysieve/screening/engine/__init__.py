@@ -1,1 +1,1 @@
-"""."""
+"""Passes over X: blocks, tiles, threads and Dask."""

@@ -1,55 +1,39 @@
-"""The eight statistics by name, and the one function that scores a block of predictors."""
+"""Scoring predictors with a statistic that has seen the responses."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from xysieve.catalogue import STATISTICS
 from xysieve.core.arrays import Array, Floats, Indices
+from xysieve.core.errors import InputError
+from xysieve.core.memory import require_memory
+from xysieve.core.threads import thread_count
+from xysieve.design.adjustment import Adjustment
+from xysieve.design.data import Data
+from xysieve.options import ScreeningOptions
+from xysieve.screening.engine.sweep import BLOCK_CELLS, Task, sweep
 from xysieve.screening.engine.tile import Status, Tile
-from xysieve.screening.kernels.pair_sums import require_pair_memory
 from xysieve.screening.kernels.scratch import borrowed_scratch
 from xysieve.screening.null.kinds import classify
-from xysieve.screening.responses import Outcomes, prepare_outcomes
-from xysieve.screening.statistics.base import Recipe, Statistic
-from xysieve.screening.statistics.determination import Determination
-from xysieve.screening.statistics.distance import Distance
-from xysieve.screening.statistics.kendall import Kendall
-from xysieve.screening.statistics.linear import Linear
-from xysieve.screening.statistics.splines import Splines
+from xysieve.screening.responses import prepare_responses
+from xysieve.screening.statistics.base import Method, Statistic, Tuning
 
+MOST_PAIRED_SAMPLES = 30_000  # for a statistic that keeps an n × n matrix
 _NARROWEST_TILE = 32
 _MOST_TILE_CELLS = 2**22
-
-
-class Method(NamedTuple):
-    """A statistic's entry in the catalogue."""
-
-    prepare: Callable[[Outcomes, Recipe], Statistic]
-    ranked: bool  # sees only the order of values
-    correlation: str  # the kind of signed correlation that goes with it
-    instead: str | None = None  # for a pair sum: what to use when n is too large
-
-
-METHODS = {
-    "mrcc2": Method(partial(Kendall.prepare, canonical=True), True, "Kendall"),
-    "mrcc1": Method(partial(Linear.prepare, ranked=True, canonical=True), True, "Spearman"),
-    "mcc": Method(partial(Linear.prepare, ranked=False, canonical=True), False, "Pearson"),
-    "msis": Method(partial(Linear.prepare, ranked=False, canonical=False), False, "Pearson"),
-    "mrrcs": Method(partial(Kendall.prepare, canonical=False), True, "Kendall"),
-    "mnis": Method(Splines.prepare, False, "Pearson"),
-    "dcs": Method(Distance.prepare, False, "Pearson", instead="mnis"),
-    "mccd": Method(Determination.prepare, True, "Spearman", instead="mrcc2"),
-}
+_BYTES_PER_PREDICTOR = 160  # scores, p-values, ranking and the table made of them
 
 
 class Scores(NamedTuple):
-    """One value for each predictor. `fair` and `pivot` are −inf for one that was not scored."""
+    """One value for each predictor. `rank_key` and `pivot` are −inf if it was not scored."""
 
     scores: Floats
-    fair: Floats
+    rank_key: Floats
     pivot: Floats
     observed: Array
     status: Array
@@ -64,46 +48,53 @@ class Scores(NamedTuple):
 class Scorer:
     """A statistic that has seen the responses. Frozen and picklable."""
 
-    recipe: Recipe
+    method: Method
+    tuning: Tuning
     statistic: Statistic
-    basis: Floats  # (n, c) the covariates
+    adjustment: Adjustment
     gap_share: Floats  # (n,) the share of responses that each sample lacks
     responses: Indices  # those in use
     set_aside: dict[int, str]
 
     @classmethod
-    def prepare(cls, recipe: Recipe, Y: Floats, covariates: Floats | None) -> "Scorer":
-        method = METHODS[recipe.method]
+    def of(cls, data: Data, options: ScreeningOptions) -> "Scorer":
+        method = resolve_name(f"xysieve.screening.statistics.{STATISTICS[options.method].where}")
         if method.instead:
-            require_pair_memory(recipe.method, len(Y), method.instead)
-        outcomes = prepare_outcomes(Y, covariates, method.ranked, bool(method.instead))
-        statistic = method.prepare(outcomes, recipe)
-        gap_share = outcomes.gaps.mean(axis=1) if outcomes.adjusted else np.zeros(len(Y))
-        return cls(recipe, statistic, outcomes.basis, gap_share, outcomes.kept, outcomes.set_aside)
+            _require_pair_memory(options.method, data.n, f"{method.instead} has no such limit")
+        return cls.prepare(method, Tuning(options.shrinkage, options.standardize, data.n), data)
+
+    @classmethod
+    def prepare(cls, method: Method, tuning: Tuning, data: Data) -> "Scorer":
+        ready = prepare_responses(data.Y, data.adjustment, method.ranked, bool(method.instead))
+        statistic = method.prepare(ready, tuning)
+        gap_share = ready.gaps.mean(axis=1) if ready.adjusted else np.zeros(data.n)
+        return cls(
+            method, tuning, statistic, ready.adjustment, gap_share, ready.kept, ready.set_aside
+        )
 
     @property
     def tile_width(self) -> int:
-        n = len(self.basis)
+        n = self.adjustment.n
         width = min(max(self.statistic.tile_cells // n // 16 * 16, _NARROWEST_TILE), 2048)
         return max(min(width, _MOST_TILE_CELLS // n), 1)
 
     def _tiles(self, block: Array) -> Iterator[Tile]:
-        ranked, width = METHODS[self.recipe.method].ranked, self.tile_width
+        width = self.tile_width
         with borrowed_scratch() as scratch:
             for at in range(0, block.shape[1], width):
-                yield Tile(block[:, at : at + width], self.basis, ranked, scratch)
+                yield Tile(block[:, at : at + width], self.adjustment, self.method.ranked, scratch)
 
     def score_block(self, block: Array, kinds: bool = False) -> Scores:
         """Score the columns of an (n, w) array of any real dtype and layout."""
         parts = []
         with np.errstate(divide="ignore", invalid="ignore"):  # constant predictors give 0/0
             for tile in self._tiles(block):
-                scores, fair, pivot, varies, tied = self.statistic.measure(tile)
+                scores, key, pivot, varies, tied = self.statistic.measure(tile)
                 kind = classify(tile, tied, self.gap_share) if kinds else np.zeros_like(tile.status)
                 if not varies.all():
                     tile.status[~varies & (tile.status == Status.SCORED)] = Status.CONSTANT
-                    scores[~varies], fair[~varies], pivot[~varies] = 0, -np.inf, -np.inf
-                parts.append(Scores(scores, fair, pivot, tile.observed, tile.status, kind))
+                    scores[~varies], key[~varies], pivot[~varies] = 0, -np.inf, -np.inf
+                parts.append(Scores(scores, key, pivot, tile.observed, tile.status, kind))
         return Scores.join(parts)
 
     def correlations(self, block: Array) -> Floats:
@@ -113,3 +104,66 @@ class Scorer:
         if parts:
             table[:, self.responses] = np.vstack(parts)
         return table
+
+
+class BadCell(InputError):
+    """A cell of X that cannot be used. The caller, who knows the labels, words the message."""
+
+    def __init__(self, row: int, column: int, infinite: bool) -> None:
+        super().__init__(row, column, infinite)
+
+    @classmethod
+    def refuse(cls, X: Floats, complete: bool, first: int = 0) -> None:
+        """Raise for an infinity or, if X must be `complete`, a gap. X starts at column `first`."""
+        if (bad := ~np.isfinite(X) if complete else np.isinf(X)).any():
+            row, column = np.argwhere(bad)[0]
+            raise cls(row, first + column, bool(np.isinf(X[row, column])))
+
+    def named(self, file: str | None, samples: Any, predictors: Any) -> InputError:
+        row, column, infinite = self.args
+        what = "an infinite value" if infinite else "a missing value (NaN)"
+        advice = "correct it or leave it empty" if infinite else "missing='error' refuses it"
+        place = f"predictor {str(predictors[column])!r}, sample {str(samples[row])!r}"
+        return InputError(f"{file or 'X'} has {what} at {place}: {advice}")
+
+
+def score_all(
+    data: Data, scorers: Sequence[tuple[Scorer, Indices | None]], options: ScreeningOptions
+) -> list[Scores]:
+    """Score every predictor with each scorer, on its rows, in one pass. Stops at a bad cell."""
+    (n, p), complete = data.X.shape, options.missing == "error"
+    kinds = options.pvalues or options.fdr is not None or options.iterate
+    per_thread = 8 * (8 * n * scorers[0][0].tile_width + 4 * BLOCK_CELLS)
+    require_memory(
+        _BYTES_PER_PREDICTOR * p + per_thread * thread_count(options.n_jobs),
+        f"screening {p:,} predictors",
+        "screen them in parts, such as one chromosome at a time",
+    )
+
+    def keep(parts: list[Scores], samples: int, first: int, part: Scores) -> None:
+        if (bad := part.observed < samples if complete else part.status == Status.INFINITE).any():
+            column = first + int(bad.argmax())
+            BadCell.refuse(data.X.take(np.array([column])), complete, column)
+        parts.append(part)
+
+    tables: list[list[Scores]] = [[] for _ in scorers]
+    tasks = [
+        Task(
+            partial(x.score_block, kinds=kinds),
+            partial(keep, parts, x.adjustment.n),
+            x.tile_width,
+            rows,
+        )
+        for (x, rows), parts in zip(scorers, tables, strict=True)
+    ]
+    sweep(data.X, tasks, options)
+    return [Scores.join(parts) for parts in tables]
+
+
+def _require_pair_memory(method: str, n: int, advice: str) -> None:
+    if n > MOST_PAIRED_SAMPLES:
+        raise InputError(
+            f"{method} keeps an n × n matrix and takes at most {MOST_PAIRED_SAMPLES:,} samples, "
+            f"not {n:,}: {advice}"
+        )
+    require_memory(8.5 * n**2, f"{method} on {n:,} samples", advice)

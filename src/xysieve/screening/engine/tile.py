@@ -8,10 +8,11 @@ import numpy as np
 
 from xysieve.core.arrays import Array, Floats
 from xysieve.core.linalg import midranks, unit_columns
-from xysieve.design.gaps import filled, survey
+from xysieve.design.adjustment import Adjustment
+from xysieve.design.gaps import fitted_gaps, survey, value_at
+from xysieve.screening.kernels.moments import safe_squares
 from xysieve.screening.kernels.ranks import Ranks, rank_rows
 from xysieve.screening.kernels.scratch import Scratch
-from xysieve.screening.kernels.squares import safe_squares
 
 _SAMPLES_AT_ONCE = 512  # a transposing copy stays in cache when it takes this many
 
@@ -42,9 +43,9 @@ class _once(Generic[View]):
 class Tile:
     """Columns of X as they came, (n, w). Each view is made on first use."""
 
-    def __init__(self, raw: Array, basis: Floats, ranked: bool, scratch: Scratch) -> None:
+    def __init__(self, raw: Array, adjustment: Adjustment, ranked: bool, scratch: Scratch) -> None:
         self.raw = _exact_in_floats(raw, ranked)
-        self.basis, self.ranked, self.scratch = basis, ranked, scratch
+        self.adjustment, self.ranked, self.scratch = adjustment, ranked, scratch
         self.observed = np.full(raw.shape[1], len(raw), np.int32)
         self.status = np.zeros(raw.shape[1], np.uint8)
 
@@ -56,7 +57,7 @@ class Tile:
         step = n if self.raw.strides[0] <= self.raw.strides[1] else _SAMPLES_AT_ONCE
         for at in range(0, n, step):
             rows[:, at : at + step] = self.raw[at : at + step].T
-        unfilled, infinite = survey(rows, self.observed, not self.basis.shape[1])
+        unfilled, infinite = survey(rows, self.observed, not self.adjustment.rank)
         if self.observed.min() < n:
             self.status[2 * self.observed < n] = Status.MOSTLY_MISSING
             self.status[infinite] = Status.INFINITE
@@ -65,7 +66,7 @@ class Tile:
             part = rows[gappy]
             if not self.ranked:  # a fitted value would lose digits to an offset
                 part -= np.fmin.reduce(part, axis=1, keepdims=True)
-            rows[gappy] = filled(part, self.basis, self.ranked)
+            rows[gappy] = filled_rows(part, self.adjustment, self.ranked)
         return rows
 
     @_once
@@ -100,6 +101,23 @@ class Tile:
             return rows, squares
         rows = unit_columns(self.rows.T).T
         return rows, np.einsum("ij,ij->i", rows, rows)
+
+
+def filled_rows(rows: Floats, adjustment: Adjustment, ranked: bool) -> Floats:
+    """Fill the gaps of each row as the adjustment does or, for a rank statistic, by rank.
+
+    The observed value at the fitted rank gives a few-valued predictor no new levels.
+    """
+    if not (ranked and adjustment.rank):
+        return adjustment.filled(rows.T).T
+    gaps, n = np.isnan(rows), rows.shape[1]
+    row, sample = np.divmod(np.flatnonzero(gaps), n)
+    rows = np.ascontiguousarray(np.where(gaps, np.finfo(float).max, rows))
+    places = np.where(gaps, np.nan, (rank_rows(rows, Scratch()).centred + (n - 1)) / 2)
+    fitted = fitted_gaps(places, adjustment.basis)[row, sample].round(6)
+    last = n - 1 - gaps.sum(axis=1)
+    rows[row, sample] = value_at(np.sort(rows, axis=1), row, np.clip(fitted, 0, last[row]))
+    return rows
 
 
 def _exact_in_floats(raw: Array, ranked: bool) -> Array:

@@ -1,1 +1,1 @@
-"""."""
+"""Compiled loops on plain arrays."""

@@ -152,7 +152,7 @@ def _write_triangle(order: Array, work: Array, out: Array) -> None:
             preceding[sample] = seen
             seen |= bit[sample]
         own, later, segment = preceding[first:], preceding[first + 64 : n], out[end:]
-        for b in range(32):
+        for b in range(32):  # sample b keeps its 32 successors, and b + 32 takes the other bits
             lowest = np.uint64(1) << np.uint64(b)
             window = np.uint64(0x1_FFFF_FFFE) << np.uint64(b)
             segment[b] = (own[b] & window) | (own[b + 32] & ~(window | lowest))
@@ -255,9 +255,11 @@ def _count_inversions(x: Ranks, many: Array, places: Array, counts: Floats, firs
         entered = 0
         for t in range(n):
             sample = order[t]
-            for layer in range(layers > 1, layers):
+            # Without ties in y, ask at its place. With them, ask at both bounds of its run.
+            for layer in range(1 if layers > 1 else 0, layers):
                 for j in range(q):
                     place = places[sample, layer, j]
+                    # A place is a leaf's number, then 6 bits within it. A level drops 4 more.
                     lower = (np.uint64(1) << np.uint64(place & 63)) - np.uint64(1)
                     leaf, parent = np.uint64(place >> 6), np.uint64(place >> 10)
                     below[j] += _popcount(leaves[leaf] & lower) + nodes[0, leaf] + nodes[1, parent]

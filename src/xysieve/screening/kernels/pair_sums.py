@@ -9,28 +9,12 @@ from typing import Any
 import numpy as np
 
 from xysieve.core.arrays import Floats
-from xysieve.core.errors import InputError
 from xysieve.core.jit import jit, jit_sums
 from xysieve.core.lanes import absolute, load, store
-from xysieve.core.linalg import independent_columns
-from xysieve.core.memory import require_memory
 from xysieve.screening.kernels.scratch import Scratch
-from xysieve.screening.responses import Outcomes
 
-MOST_SAMPLES = 30_000
 _LANES = 16
 _SQUARE = 96  # samples a side
-
-
-def require_pair_memory(method: str, n: int, instead: str) -> None:
-    """Refuse an n × n matrix that is too large, before any work is done."""
-    advice = f"{instead} has no such limit"
-    if n > MOST_SAMPLES:
-        raise InputError(
-            f"{method} keeps an n × n matrix and takes at most {MOST_SAMPLES:,} samples, "
-            f"not {n:,}: {advice}"
-        )
-    require_memory(8.5 * n**2, f"{method} on {n:,} samples", advice)
 
 
 def shuffle_parts(trace: Any, diagonal_squares: Any, squares: Any, n: int) -> tuple[Any, Any]:
@@ -52,11 +36,10 @@ class PairMatrix:
     parts: tuple[float, float]  # see `shuffle_parts`
 
     @classmethod
-    def from_points(cls, points: Floats, euclidean: bool, outcomes: Outcomes) -> "PairMatrix":
+    def from_points(cls, points: Floats, euclidean: bool, basis: Floats) -> "PairMatrix":
         """Minus the doubly centred Euclidean or city-block distances between rows of (n, q).
 
-        Gaps, and covariates that shape the responses' spread, would show in the distances even
-        after adjustment, and a predictor could match them. They are projected out.
+        The orthonormal `basis`, which spans a constant, is projected out on both sides.
         """
         n = len(points)
         distances = np.empty((n, n))
@@ -65,11 +48,6 @@ class PairMatrix:
             _distances_from_products(np.array(points, order="C"), distances)
         else:
             _distances(np.array(points.T, order="C"), euclidean, distances)
-        shown = outcomes.basis[:, : None if outcomes.uneven else 0]
-        basis = np.hstack([np.full((n, 1), n**-0.5), shown])
-        if outcomes.gaps.any():
-            gap_share = outcomes.gaps.mean(axis=1, keepdims=True)
-            basis = np.hstack([basis, independent_columns(gap_share, given=shown)[1]])
         side = distances @ basis
         side -= basis @ (basis.T @ side) / 2
         left, right = np.hstack([side, basis]), np.hstack([basis, side]).T
@@ -117,8 +95,9 @@ def _distances(columns: Floats, euclidean: bool, out: Floats) -> None:
                 y, own = columns[j, start:], columns[j, i]
                 for k in range(len(row)):
                     row[k] += (y[k] - own) ** 2 if euclidean else abs(y[k] - own)
-            for k in range(len(row) if euclidean else 0):
-                row[k] = np.sqrt(row[k])
+            if euclidean:
+                for k in range(len(row)):
+                    row[k] = np.sqrt(row[k])
 
 
 @jit
@@ -134,7 +113,9 @@ def _distances_from_products(points: Floats, products: Floats) -> None:
             square = lengths[i] + lengths[k] - 2 * row[k]
             row[k] = np.sqrt(square) if square > 1e-6 * lengths[i] else 0.0
             close += row[k] == 0
-        for k in range(n if close > 1 else 0):
+        if close == 1:  # the sample itself
+            continue
+        for k in range(n):
             if row[k] == 0:
                 for j in range(q):
                     row[k] += (points[i, j] - points[k, j]) ** 2

@@ -88,7 +88,9 @@ def _lowest_levels(x: Floats) -> tuple[int, float, float, float]:
         unknown = 0
         for i in range(len(part)):
             unknown += (part[i] != a) & (part[i] != b) & (part[i] != c) & (part[i] != d)
-        for i in range(len(part) if unknown else 0):
+        if not unknown:
+            continue
+        for i in range(len(part)):
             v = part[i]
             if np.int64(v == a) + np.int64(v == b) + np.int64(v == c) + np.int64(v == d) == 0:
                 levels += 1

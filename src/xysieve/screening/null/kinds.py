@@ -3,8 +3,8 @@
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats
-from xysieve.core.jit import jit_sums
 from xysieve.screening.engine.tile import Tile
+from xysieve.screening.kernels.moments import kurtoses
 
 _TAILS = np.array([4.5, 9, 20, 50, 150, 500, 2000])  # kurtosis: 1/f for a share f of carriers
 _TIES = np.array([0.15, 0.45])  # share of tied pairs
@@ -15,17 +15,17 @@ _SHAPE = tuple(len(edges) + 1 for edges in (_TAILS, _TIES, _CONFOUNDING, _SHARED
 
 def classify(tile: Tile, tied: Floats | None, gap_share: Floats) -> Array:
     """A small number for each predictor; 0 for light tails, few ties and nothing in common."""
-    (n, w), c = tile.raw.shape, tile.basis.shape[1]
+    (n, w), c = tile.raw.shape, tile.adjustment.rank
     rows = tile.ranks.centred if tile.ranked else tile.rows
     unit = tile.scratch("unit", (w, n))
-    tails = np.searchsorted(_TAILS, _kurtosis(rows, unit))
+    tails = np.searchsorted(_TAILS, kurtoses(rows, unit))
     if tile.ranked:
         tied = 1 - tile.ranks.untied / (n * (n - 1) / 2)
     ties = confounding = shared = np.zeros(w, np.intp)
     if tied is not None:
         ties = np.searchsorted(_TIES, tied) * (tails == 0)  # heavy tails already say enough
     if c:
-        explained = ((unit @ tile.basis) ** 2).sum(axis=1)
+        explained = ((unit @ tile.adjustment.basis) ** 2).sum(axis=1)
         confounding = np.searchsorted(_CONFOUNDING, explained - (c + 3 * np.sqrt(2 * c)) / n)
     if gap_share.any() and (tile.observed < n).any():
         spread = np.sqrt(tile.observed * (1 - tile.observed / n) * n) * gap_share.std()
@@ -37,27 +37,3 @@ def classify(tile: Tile, tied: Floats | None, gap_share: Floats) -> Array:
 def has_heavy_tails(kind: int) -> bool:
     """Whether a few samples hold much of the variance, as with a rare variant."""
     return bool(np.unravel_index(kind, _SHAPE)[0] >= 3)
-
-
-@jit_sums
-def _kurtosis(rows: Floats, unit: Floats) -> Floats:
-    """Also writes the rows, centred and of norm one, to `unit`."""
-    w, n = rows.shape
-    kurtosis = np.zeros(w)
-    for k in range(w):
-        mean = size = second = fourth = 0.0
-        for i in range(n):
-            mean += rows[k, i] * (1 / n)
-        for i in range(n):
-            unit[k, i] = rows[k, i] - mean
-            size += abs(unit[k, i])
-        scale = 1 / size if size > 1e-300 else 0.0
-        for i in range(n):
-            unit[k, i] *= scale
-            second += unit[k, i] ** 2
-            fourth += (unit[k, i] ** 2) ** 2
-        if second > 0:
-            kurtosis[k], scale = n * fourth / second**2, second**-0.5
-            for i in range(n):
-                unit[k, i] *= scale
-    return kurtosis

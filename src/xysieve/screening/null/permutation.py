@@ -5,26 +5,24 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import betainc, betaln
 
-from xysieve.core.arrays import Floats, Indices
+from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import (
-    canonical_order,
-    centred,
     independent_columns,
     normal_scores,
-    residualise,
 )
 from xysieve.core.source import Source
-from xysieve.design.gaps import fitted_gaps
-from xysieve.screening.engine.scorer import METHODS, Scorer, Scores
-from xysieve.screening.engine.sweep import WORTH_THREADS, Workers
+from xysieve.core.threads import thread_count
+from xysieve.design.data import Data
+from xysieve.options import ScreeningOptions
+from xysieve.screening.engine.scorer import Scorer, Scores
+from xysieve.screening.engine.sweep import WORTH_THREADS
 from xysieve.screening.engine.tile import Status
 from xysieve.screening.null.kinds import has_heavy_tails
 from xysieve.screening.null.splitting import Shuffler, simulate_tail
-from xysieve.screening.statistics.linear import Linear
 
-DRAWS = 4000  # at each level of the tail
+_DRAWS = 4000  # at each level of the tail
+_ROUGH_DRAWS = 1000  # enough to decide whether a few predictors pass a cut
 _EXAMPLES = 100  # predictors that stand for their kind
 _MOST_CELLS = 2**25  # held at once, in examples or in draws
 _EXTREMES = 25  # values at each end of a heavy-tailed predictor that a subsample keeps
@@ -33,7 +31,7 @@ _MOST_CUTS = 100
 
 
 @dataclass(frozen=True)
-class Null:
+class Simulation:
     """The samples on which the null is simulated: all of them, or enough of a large study."""
 
     scorer: Scorer
@@ -41,49 +39,46 @@ class Null:
     shuffler: Shuffler
 
     @classmethod
-    def prepare(
-        cls, scorer: Scorer, Y: Floats, covariates: Floats | None, rng: np.random.Generator
-    ) -> "Null":
-        Y, samples = Y[:, scorer.responses], None
-        (n, q), c = Y.shape, scorer.basis.shape[1]
-        pair_sum = METHODS[scorer.recipe.method].instead is not None
-        enough = 20 * c + (600 if pair_sum else max(2000, 100 * q))
+    def prepare(cls, scorer: Scorer, data: Data) -> "Simulation":
+        data, samples = replace(data, Y=data.Y[:, scorer.responses]), None
+        (n, q), c = data.Y.shape, scorer.adjustment.rank
+        enough = 20 * c + (600 if scorer.method.instead else max(2000, 100 * q))
         if n > 1.25 * enough:
-            samples = _subsample(Y, enough, rng)
-            Y, covariates = Y[samples], None if covariates is None else covariates[samples]
-            recipe = replace(scorer.recipe, shrinkage=scorer.statistic.shrinkage)
-            scorer = Scorer.prepare(recipe, Y, covariates)
-        order = canonical_order(Y)
-        strata = _strata(None if covariates is None else covariates[order], Y[order])
+            samples = data.resampler.subsample_with(_extremes(data, enough // 40), enough)
+            data = data.on(samples)
+            tuning = replace(scorer.tuning, shrinkage=scorer.statistic.shrinkage)
+            scorer = Scorer.prepare(scorer.method, tuning, data)
+        order = data.resampler.order
+        strata = _strata(data.adjustment.covariates[order], data.Y[order])
         grouped = np.argsort(strata, kind="stable")
         return cls(scorer, samples, Shuffler(order[grouped], strata[grouped]))
 
     def restrict(self, rows: Floats, heavy: bool, rng: np.random.Generator) -> Floats:
         """The examples on these samples. A rare variant keeps its carriers."""
         part = np.array(rows if self.samples is None else rows[:, self.samples], order="C")
-        for x, whole in zip(part, rows, strict=True) if heavy and self.samples is not None else ():
-            ordered = np.sort(whole[~np.isnan(whole)])
-            np.clip(x, ordered[_EXTREMES], ordered[-_EXTREMES - 1], out=x)
-            places = rng.choice(len(x), 2 * _EXTREMES, replace=False)
-            x[places] = np.concatenate([ordered[:_EXTREMES], ordered[-_EXTREMES:]])
-        basis = self.scorer.basis
-        if basis.shape[1] and self.scorer.recipe.method in ("mcc", "msis"):
-            # These see x's residuals alone, so those are what is shuffled.
-            residuals = residualise(centred(fitted_gaps(part, basis).T), basis).T
-            part = np.ascontiguousarray(np.where(np.isnan(part), np.nan, residuals))
+        if heavy and self.samples is not None:
+            for x, whole in zip(part, rows, strict=True):
+                ordered = np.sort(whole[~np.isnan(whole)])
+                np.clip(x, ordered[_EXTREMES], ordered[-_EXTREMES - 1], out=x)
+                places = rng.choice(len(x), 2 * _EXTREMES, replace=False)
+                x[places] = np.concatenate([ordered[:_EXTREMES], ordered[-_EXTREMES:]])
+        if self.scorer.adjustment.rank and self.scorer.method.null.shuffles_residuals:
+            gaps = np.isnan(part)
+            part[:] = np.where(gaps, np.nan, self.scorer.adjustment.residuals(part.T, gaps.T).T)
         return part
 
 
-def _subsample(Y: Floats, size: int, rng: np.random.Generator) -> Indices:
-    """Random samples, among them the extremes of each response, so that rare values remain."""
-    order = canonical_order(Y)
-    priority = rng.random(len(Y))
-    for y in Y[order][:, : size // 40].T:
-        priority[np.argpartition(y, 2)[:2]] = priority[np.argpartition(-y, 2)[:2]] = -1
-    return order[np.sort(np.argsort(priority)[:size])]
+def _extremes(data: Data, responses: int) -> Mask:
+    """The samples at either end of the first responses, so that a subsample keeps rare values."""
+    order, extreme = data.resampler.order, np.zeros(data.n, dtype=bool)
+    for y in data.Y[order, :responses].T:
+        extreme[order[np.argpartition(y, 2)[:2]]] = extreme[order[np.argpartition(-y, 2)[:2]]] = (
+            True
+        )
+    return extreme
 
 
-def _strata(covariates: Floats | None, Y: Floats) -> Indices:
+def _strata(covariates: Floats, Y: Floats) -> Indices:
     """Groups of samples with like covariates, within which a shuffle keeps x's tie to those.
 
     Few-valued covariates, such as a batch, come first. Each group is then cut along the
@@ -91,7 +86,7 @@ def _strata(covariates: Floats | None, Y: Floats) -> Indices:
     """
     n = len(Y)
     strata, others = np.zeros(n, np.intp), []
-    for covariate in () if covariates is None else covariates.T:
+    for covariate in covariates.T:
         levels, level = np.unique(covariate, return_inverse=True)
         groups, finer = np.unique(strata * len(levels) + level, return_inverse=True)
         if len(levels) <= 10 and len(groups) * _SMALLEST_STRATA <= n:
@@ -118,42 +113,40 @@ def _strata(covariates: Floats | None, Y: Floats) -> Indices:
 def log_pvalues(
     scorer: Scorer,
     table: Scores,
-    source: Source,
-    Y: Floats,
-    covariates: Floats | None,
-    *,
-    workers: Workers,
-    seed: int,
+    data: Data,
+    options: ScreeningOptions,
     only: Indices | None = None,
-    draws: int = DRAWS,
 ) -> Floats:
     """The natural log of each predictor's p-value, or of those listed in `only`."""
     log_p = np.zeros(len(table.scores))
     wanted = table.status == Status.SCORED
     if only is not None:
         wanted &= np.isin(np.arange(len(wanted)), only)
-    if _has_f_test(scorer):
+    if (analytic := scorer.method.null.analytic) and not (
+        scorer.adjustment.rank or scorer.gap_share.any()
+    ):
         plain = wanted & (table.kind == 0)
-        log_p[plain] = _f_test(table.scores[plain], scorer)
-        wanted &= ~plain
+        if (by_formula := analytic(scorer.statistic, table.scores[plain])) is not None:
+            log_p[plain], wanted = by_formula, wanted & ~plain
     kinds = np.unique(table.kind[wanted])
     if not len(kinds):
         return log_p
 
-    null = Null.prepare(scorer, Y, covariates, np.random.default_rng(seed))
+    null, threads = Simulation.prepare(scorer, data), thread_count(options.n_jobs)
+    draws = _DRAWS if only is None else _ROUGH_DRAWS
     draws = max(min(draws, _MOST_CELLS // len(null.shuffler.order) // 100 * 100), 500)
 
     def pivots(rows: Floats) -> Floats:
         return null.scorer.score_block(rows.T).pivot
 
     def statistic(rows: Floats) -> Floats:
-        parts = np.array_split(rows, min(workers.threads, 1 + rows.size // WORTH_THREADS))
+        parts = np.array_split(rows, min(threads, 1 + rows.size // WORTH_THREADS))
         return np.concatenate([*(pool.map if len(parts) > 1 else map)(pivots, parts)])
 
-    with ThreadPoolExecutor(workers.threads, "xysieve") as pool:
-        for done, (kind, rows) in enumerate(_examples(source, table, kinds), 1):
+    with ThreadPoolExecutor(threads, "xysieve") as pool:
+        for done, (kind, rows) in enumerate(_examples(data.X, table, kinds), 1):
             members = wanted & (table.kind == kind)
-            rng = np.random.default_rng([seed, kind])
+            rng = np.random.default_rng([options.random_state, kind])
             tail = simulate_tail(
                 statistic,
                 null.restrict(rows, has_heavy_tails(kind), rng),
@@ -164,8 +157,8 @@ def log_pvalues(
                 rng=rng,
             )
             log_p[members] = tail(table.pivot[members])
-            if workers.progress:
-                workers.progress("P-values", done, len(kinds))
+            if options.progress:
+                options.progress("P-values", done, len(kinds))
     return log_p
 
 
@@ -180,21 +173,3 @@ def _examples(source: Source, table: Scores, kinds: Indices) -> Iterator[tuple[i
     rows = source.take(np.concatenate(chosen)).T
     groups = np.split(rows, np.cumsum([len(members) for members in chosen])[:-1])
     return zip(kinds.tolist(), groups, strict=True)
-
-
-def _has_f_test(scorer: Scorer) -> bool:
-    plain = not (scorer.statistic.shrinkage or scorer.basis.shape[1] or scorer.gap_share.any())
-    return scorer.recipe.method == "mrcc1" and plain
-
-
-def _f_test(scores: Floats, scorer: Scorer) -> Floats:
-    """log P(R² ≥ score), by the tail's leading term where the probability underflows."""
-    assert isinstance(scorer.statistic, Linear)
-    b = scorer.statistic.rank / 2
-    a = (len(scorer.basis) - 1) / 2 - b
-    if a <= 0:
-        return np.zeros(len(scores))
-    left = np.clip(1 - scores, 1e-16, 1 - 1e-16)
-    p = betainc(a, b, left)
-    leading = a * np.log(left) + (b - 1) * np.log1p(-left) - np.log(a) - betaln(a, b)
-    return np.where(p > 1e-290, np.log(np.maximum(p, 1e-290)), leading)

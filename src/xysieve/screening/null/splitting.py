@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Indices
-from xysieve.core.jit import jit
+from xysieve.screening.kernels.shuffles import shuffle_cells
 
 _CHAIN = 5  # states that each survivor gives to the next level
 _FEWEST = 20  # draws on which a point of the tail may rest
@@ -54,7 +54,7 @@ class Shuffler:
     def shuffle(self, rows: Array, share: float, rng: np.random.Generator) -> None:
         """Shuffle, in place, a random share of the cells of each row."""
         seeds = rng.integers(0, 2**64, len(rows), np.uint64)
-        _shuffle(rows, self.order, self.strata, np.uint64(share * 2**32), seeds)
+        shuffle_cells(rows, self.order, self.strata, np.uint64(share * 2**32), seeds)
 
 
 def simulate_tail(
@@ -104,25 +104,3 @@ def simulate_tail(
 def _snapped(values: Floats) -> Floats:
     """Merge values that differ by rounding alone. A shuffle that cannot be scored counts as low."""
     return np.maximum(values, -1e3).round(8)
-
-
-@jit
-def _shuffle(rows: Floats, order: Indices, strata: Indices, share: np.uint64, seeds: Array) -> None:
-    """Choose each cell with probability share/2³², then Fisher–Yates within each stratum."""
-    n = len(order)
-    places, chosen = np.empty(n + 1, np.uint32), np.empty(n, np.uint32)
-    multiplier, increment = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
-    half = np.uint64(32)
-    for k in range(len(rows)):
-        x, state, count = rows[k], seeds[k], 0
-        for t in range(n):
-            state = state * multiplier + increment
-            places[np.uint64(count)] = t
-            count += (state >> half < share) & (not np.isnan(x[np.uint64(order[t])]))
-        first = 0
-        for t in range(count):
-            first = first if strata[places[t]] == strata[places[first]] else t
-            state = state * multiplier + increment
-            chosen[t] = a = np.uint32(order[places[t]])
-            b = chosen[np.uint64(first) + ((state >> half) * np.uint64(t - first + 1) >> half)]
-            x[a], x[b] = x[b], x[a]

@@ -1,1 +1,1 @@
-"""."""
+"""The statistics. Each has its entry in `xysieve.catalogue`."""

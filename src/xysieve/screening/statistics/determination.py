@@ -5,14 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from xysieve.core.arrays import Array, Floats
-from xysieve.core.jit import jit
+from xysieve.core.arrays import Floats
 from xysieve.screening.engine.tile import Tile
+from xysieve.screening.kernels.neighbourhoods import cumulative_heights, neighbourhoods, weigh
 from xysieve.screening.kernels.pair_sums import PairMatrix
 from xysieve.screening.kernels.ranks import rank_rows
 from xysieve.screening.kernels.scratch import Scratch
-from xysieve.screening.responses import Outcomes
-from xysieve.screening.statistics.base import Measures, Recipe
+from xysieve.screening.responses import Responses
+from xysieve.screening.statistics.base import Measures, Method, Tuning
 from xysieve.screening.statistics.linear import Linear
 
 
@@ -23,114 +23,37 @@ class Determination:
     linear: Linear
     pairs: PairMatrix
     reach: float  # the bandwidth, in centred ranks
-    untied: tuple[Floats, Floats]  # `_neighbourhoods` of 1…n, which serves every x without ties
+    untied: tuple[Floats, Floats]  # `neighbourhoods` of 1…n, which serves every x without ties
 
     tile_cells: ClassVar[int] = 2**17
     shrinkage: ClassVar[float] = 0.0
 
     @classmethod
-    def prepare(cls, outcomes: Outcomes, recipe: Recipe) -> "Determination":
-        n = len(outcomes.values)
-        ranks = rank_rows(np.ascontiguousarray(outcomes.values.T), Scratch(), count_levels=False)
-        pairs = PairMatrix.from_points(_heights(ranks.centred, ranks.order).T / 2, False, outcomes)
-        reach = 2 * n * 0.68 * recipe.n**-0.2
+    def prepare(cls, responses: Responses, tuning: Tuning) -> "Determination":
+        n = len(responses.values)
+        ranks = rank_rows(np.ascontiguousarray(responses.values.T), Scratch(), count_levels=False)
+        pairs = PairMatrix.from_points(
+            cumulative_heights(ranks.centred, ranks.order).T / 2, False, responses.shaping
+        )
+        reach = 2 * n * 0.68 * tuning.n**-0.2
         untied = np.zeros(2 * n), np.zeros(2)
-        _neighbourhoods(np.arange(1.0 - n, n, 2), reach, np.empty((5, 2 * n + 1)), *untied)
-        linear = Linear.unscored(outcomes, ranked=True)
+        neighbourhoods(np.arange(1.0 - n, n, 2), reach, np.empty((5, 2 * n + 1)), *untied)
+        linear = Linear.unscored(responses, ranked=True)
         return cls(linear, pairs, reach, untied)
 
     def measure(self, tile: Tile) -> Measures:
         ranks, (w, n) = tile.ranks, tile.rows.shape
         tied = 1 - ranks.untied / (n * (n - 1) / 2)
         x, weights = tile.scratch("scaled", (w, n)), tile.scratch("weights", (w, n))
-        served, squares = _weigh(ranks.centred, tied, self.reach, *self.untied, x, weights)
+        served, squares = weigh(ranks.centred, tied, self.reach, *self.untied, x, weights)
         scores = self.pairs.sum_kernel(x, weights, tile.scratch) / n
         mean = -served / n * self.pairs.trace / (n * (n - 1))
         spread = np.maximum(squares - served**2 / (n * (n - 1)), 1e-12)
-        fair = (scores - mean) * n / np.sqrt(2 * spread * self.pairs.parts[1] / (n * (n - 3)))
-        return Measures(scores, fair, fair, ranks.untied > 0)
+        rank_key = (scores - mean) * n / np.sqrt(2 * spread * self.pairs.parts[1] / (n * (n - 3)))
+        return Measures(scores, rank_key, rank_key, ranks.untied > 0)
 
     def correlations(self, tile: Tile) -> Floats:
         return self.linear.correlations(tile)
 
 
-@jit
-def _heights(ranks: Floats, order: Array) -> Floats:
-    """For each response, a scale on which half the centred distances make up its part of G.
-
-    Two samples differ in 1(Y ≤ y) for each y between them, and y weighs 1/(F(1 − F)).
-    """
-    q, n = ranks.shape
-    heights = np.zeros((q, n))
-    for j in range(q):
-        height, below = 0.0, 0
-        for t in range(1, n):
-            if ranks[j, order[j, t]] > ranks[j, order[j, t - 1]]:
-                height, below = height + (t - below) * n / t * n / (n - t), t
-            heights[j, order[j, t]] = height
-        for i in range(n):
-            heights[j, i] /= max(below, 1)
-    return heights
-
-
-@jit
-def _neighbourhoods(
-    ranks: Floats, reach: float, moments: Floats, weight: Floats, totals: Floats
-) -> None:
-    """For each rank that occurs, 1/Σ K over the other samples, from running sums of powers.
-
-    `totals` gets the samples that have a neighbour, and Σ (K·weight)² over all pairs.
-    """
-    n = len(ranks)
-    weight.fill(0)
-    for rank in ranks:
-        weight[np.uint64(rank + n)] += 1
-    m0 = m1 = m2 = m3 = m4 = 0.0
-    moments[0, 0] = moments[1, 0] = moments[2, 0] = moments[3, 0] = moments[4, 0] = 0
-    for at in range(2 * n):
-        count, r = weight[at], float(at - n)
-        moments[0, at + 1] = m0 = m0 + count
-        moments[1, at + 1] = m1 = m1 + count * r
-        moments[2, at + 1] = m2 = m2 + count * r * r
-        moments[3, at + 1] = m3 = m3 + count * r * r * r
-        moments[4, at + 1] = m4 = m4 + count * r * r * r * r
-    window, scale = int(np.ceil(reach - 1e-9)) - 1, 1 / reach**2
-    served = squares = 0.0
-    for at in range(2 * n):
-        if weight[at] == 0:
-            continue
-        low, high = np.uint64(max(at - window, 0)), np.uint64(min(at + window + 1, 2 * n))
-        m0, m1 = moments[0, high] - moments[0, low], moments[1, high] - moments[1, low]
-        m2, m3 = moments[2, high] - moments[2, low], moments[3, high] - moments[3, low]
-        m4, r = moments[4, high] - moments[4, low], float(at - n)
-        second = (m2 - r * (2 * m1 - r * m0)) * scale
-        fourth = (m4 - r * (4 * m3 - r * (6 * m2 - r * (4 * m1 - r * m0)))) * scale * scale
-        count, weight[at] = weight[at], 1 / (m0 - 1 - second) if m0 > 1 else 0.0
-        served += count * (m0 > 1)
-        squares += count * (m0 - 1 - 2 * second + fourth) * weight[at] ** 2
-    totals[0], totals[1] = served, squares
-
-
-@jit
-def _weigh(
-    ranks: Floats,
-    tied: Floats,
-    reach: float,
-    untied_weight: Floats,
-    untied_totals: Floats,
-    x: Floats,
-    weights: Floats,
-) -> Floats:
-    """Write each sample's rank in bandwidths and its weight. Returns the totals, (2, w)."""
-    w, n = ranks.shape
-    moments, weight, own = np.empty((5, 2 * n + 1)), np.empty(2 * n), np.empty(2)
-    totals = np.empty((2, w))
-    for k in range(w):
-        if tied[k]:
-            _neighbourhoods(ranks[k], reach, moments, weight, own)
-        table, total = (weight, own) if tied[k] else (untied_weight, untied_totals)
-        totals[0, k], totals[1, k] = total[0], total[1]
-        for i in range(n):
-            x[k, i] = ranks[k, i] * (1 / reach)
-            weights[k, i] = table[np.uint64(np.int64(ranks[k, i]) + n)]
-    return totals
+mccd = Method(Determination.prepare, ranked=True, instead="mrcc2")

@@ -6,6 +6,7 @@ projected out of the first part, which needs nothing but ranks.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -16,8 +17,8 @@ from xysieve.core.memory import require_memory
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.kernels.concordance import Concordance
 from xysieve.screening.kernels.scratch import Scratch
-from xysieve.screening.responses import Outcomes
-from xysieve.screening.statistics.base import EXPLAINED, Measures, Recipe
+from xysieve.screening.responses import Responses
+from xysieve.screening.statistics.base import EXPLAINED, Measures, Method, Tuning
 from xysieve.screening.statistics.whitening import distinct_columns, whitening
 
 # With q above N/2 the responses nearly span the pairs, and every unshrunk score tends to 1.
@@ -40,16 +41,18 @@ class Kendall:
     tile_cells: ClassVar[int] = 2**17
 
     @classmethod
-    def prepare(cls, outcomes: Outcomes, recipe: Recipe, canonical: bool) -> "Kendall":
-        (n, q), c = outcomes.values.shape, outcomes.basis.shape[1]
+    def prepare(cls, responses: Responses, tuning: Tuning, canonical: bool) -> "Kendall":
+        (n, q), c = responses.values.shape, responses.adjustment.rank
         pairs = n * (n - 1) / 2
-        concordance = Concordance.prepare(np.ascontiguousarray(outcomes.values.T))
-        remainder = np.where(outcomes.coarse, 0.0, 1.0)
+        concordance = Concordance.prepare(np.ascontiguousarray(responses.values.T))
+        remainder = np.where(responses.coarse, 0.0, 1.0)
         ranks = adjusted = concordance.ranks.centred.T
         corrections = None
-        if outcomes.adjusted:
-            adjusted = outcomes.cleaned(ranks)
-            corrections = np.hstack([(adjusted - ranks * remainder) / n, outcomes.basis / n**0.5])
+        if responses.adjusted:
+            adjusted = responses.cleaned(ranks)
+            corrections = np.hstack(
+                [(adjusted - ranks * remainder) / n, responses.adjustment.basis / n**0.5]
+            )
         first = np.einsum("ij,ij->j", adjusted, adjusted) / n
         squares = first + remainder * (concordance.ranks.untied - concordance.ranks.squares / n)
         norms = np.sqrt(np.where(squares > EXPLAINED, squares, np.inf))
@@ -63,8 +66,8 @@ class Kendall:
                 gram = (gram - ranks.T @ ranks / n) * np.outer(remainder, remainder)
                 gram += adjusted.T @ adjusted / n
             distinct = distinct_columns(unit_columns(ranks))
-            if recipe.shrinkage != "auto":
-                shrinkage = recipe.shrinkage
+            if tuning.shrinkage != "auto":
+                shrinkage = tuning.shrinkage
             elif distinct.sum() > pairs / 2:
                 shrinkage = CROWDED_SHRINKAGE
             gram *= np.outer(distinct / norms, distinct / norms)
@@ -91,8 +94,14 @@ class Kendall:
         parts = tau if self.weights is None else tau @ self.weights
         scores = np.einsum("ij,ij->i", parts, parts)
         share = first / squares
-        fair = scores / (share * self.null_means[0] + (1 - share) * self.null_means[1])
-        return Measures(scores, fair, fair, first > EXPLAINED * tile.ranks.squares / len(tile.raw))
+        rank_key = scores / (share * self.null_means[0] + (1 - share) * self.null_means[1])
+        return Measures(
+            scores, rank_key, rank_key, first > EXPLAINED * tile.ranks.squares / len(tile.raw)
+        )
 
     def correlations(self, tile: Tile) -> Floats:
         return self._compare(tile)[0]
+
+
+mrcc2 = Method(partial(Kendall.prepare, canonical=True), ranked=True)
+mrrcs = Method(partial(Kendall.prepare, canonical=False), ranked=True)

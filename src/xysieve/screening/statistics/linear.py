@@ -1,6 +1,7 @@
 """Sums of squared Pearson or Spearman correlations: `msis`, `mcc` and `mrcc1`."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from xysieve.core.linalg import unit_columns
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.kernels.ranks import rank_rows
 from xysieve.screening.kernels.scratch import Scratch
-from xysieve.screening.responses import Outcomes
-from xysieve.screening.statistics.base import EXPLAINED, Measures, Recipe
+from xysieve.screening.null.analytic import log_r2_tail
+from xysieve.screening.responses import Responses
+from xysieve.screening.statistics.base import EXPLAINED, Measures, Method, Null, Tuning
 from xysieve.screening.statistics.whitening import distinct_columns, ledoit_wolf, narrowed, whitened
 
 
@@ -26,17 +28,21 @@ class Linear:
     shrinkage: float
 
     @classmethod
-    def prepare(cls, outcomes: Outcomes, recipe: Recipe, ranked: bool, canonical: bool) -> "Linear":
-        unit, (n, c) = _unit_responses(outcomes, ranked), outcomes.basis.shape
-        scoring, shrinkage = _canonical(unit, recipe, n - c) if canonical else (narrowed(unit), 0.0)
+    def prepare(
+        cls, responses: Responses, tuning: Tuning, ranked: bool, canonical: bool
+    ) -> "Linear":
+        unit, (n, c) = _unit_responses(responses, ranked), responses.adjustment.basis.shape
+        scoring, shrinkage = _canonical(unit, tuning, n - c) if canonical else (narrowed(unit), 0.0)
         null_mean = np.einsum("ij,ij->", scoring, scoring) / (n - 1 - c)
-        directions = np.hstack([scoring, outcomes.basis]) if c else scoring
+        directions = np.hstack([scoring, responses.adjustment.basis]) if c else scoring
         return cls(unit, directions, scoring.shape[1], null_mean, ranked, shrinkage)
 
     @classmethod
-    def unscored(cls, outcomes: Outcomes, ranked: bool) -> "Linear":
+    def unscored(cls, responses: Responses, ranked: bool) -> "Linear":
         """For another statistic, which needs only the signed correlations."""
-        return cls(_unit_responses(outcomes, ranked), outcomes.basis, 0, 0.0, ranked, 0.0)
+        return cls(
+            _unit_responses(responses, ranked), responses.adjustment.basis, 0, 0.0, ranked, 0.0
+        )
 
     @property
     def tile_cells(self) -> int:
@@ -50,8 +56,12 @@ class Linear:
         parts = (self.directions.T @ rows.T) ** 2
         left = squares - parts[self.rank :].sum(axis=0)
         scores = parts[: self.rank].sum(axis=0) / left
-        fair = scores / self.null_mean
-        return Measures(scores, fair, fair, left > EXPLAINED * squares)
+        rank_key = scores / self.null_mean
+        return Measures(scores, rank_key, rank_key, left > EXPLAINED * squares)
+
+    def f_test(self, scores: Floats) -> Floats | None:
+        """The log p-values of unshrunk canonical scores."""
+        return None if self.shrinkage else log_r2_tail(scores, self.rank, len(self.unit) - 1)
 
     def correlations(self, tile: Tile) -> Floats:
         rows, squares = self._rows(tile)
@@ -59,21 +69,32 @@ class Linear:
         return rows @ self.unit / np.sqrt(left)[:, None]
 
 
-def _unit_responses(outcomes: Outcomes, ranked: bool) -> Floats:
-    values = outcomes.values
+def _unit_responses(responses: Responses, ranked: bool) -> Floats:
+    values = responses.values
     if ranked:
         values = rank_rows(np.ascontiguousarray(values.T), Scratch()).centred.T
-    residual = outcomes.basis.shape[1] and not ranked  # already
-    return unit_columns(outcomes.cleaned(values) if outcomes.adjusted and not residual else values)
+    residual = responses.adjustment.rank and not ranked  # already
+    return unit_columns(
+        responses.cleaned(values) if responses.adjusted and not residual else values
+    )
 
 
-def _canonical(unit: Floats, recipe: Recipe, n: int) -> tuple[Floats, float]:
+def _canonical(unit: Floats, tuning: Tuning, n: int) -> tuple[Floats, float]:
     """Whitened directions, and the shrinkage. A duplicate matters only where there is some."""
-    if recipe.shrinkage == 0 or (recipe.shrinkage == "auto" and unit.shape[1] <= n / 2):
+    if tuning.shrinkage == 0 or (tuning.shrinkage == "auto" and unit.shape[1] <= n / 2):
         return whitened(unit, 0.0), 0.0
     unit = unit[:, distinct_columns(unit)]
-    if recipe.shrinkage == "auto":
+    if tuning.shrinkage == "auto":
         shrinkage = ledoit_wolf(unit) if unit.shape[1] > n / 2 else 0.0
     else:
-        shrinkage = recipe.shrinkage
+        shrinkage = tuning.shrinkage
     return whitened(unit, shrinkage), shrinkage
+
+
+def _method(ranked: bool, canonical: bool, null: Null) -> Method:
+    return Method(partial(Linear.prepare, ranked=ranked, canonical=canonical), ranked, null)
+
+
+mrcc1 = _method(ranked=True, canonical=True, null=Null(analytic=Linear.f_test))
+mcc = _method(ranked=False, canonical=True, null=Null(shuffles_residuals=True))
+msis = _method(ranked=False, canonical=False, null=Null(shuffles_residuals=True))

@@ -1,6 +1,5 @@
-"""The right-hand side of every regression: an intercept, the covariates and the predictors."""
+"""The right-hand side of a regression: the adjustment, followed by the predictors."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +13,7 @@ from xysieve.core.linalg import (
     residualise,
     unit_columns,
 )
+from xysieve.design.adjustment import Adjustment
 
 
 @dataclass(frozen=True)
@@ -76,16 +76,15 @@ class Design:
     scales: Floats  # (width,) and what it was then divided by
 
     @classmethod
-    def build(cls, X: Floats, covariates: Floats) -> "Design":
+    def build(cls, X: Floats, adjustment: Adjustment) -> "Design":
         """Standardise, and leave out each column that the columns before it explain."""
         n = len(X)
-        kept_covariates, basis = independent_columns(covariates)
-        kept_predictors, _ = independent_columns(X, given=basis)
-        raw = np.hstack([covariates[:, kept_covariates], X[:, kept_predictors]])
+        kept_predictors, _ = independent_columns(X, given=adjustment.basis)
+        raw = np.hstack([adjustment.covariates[:, adjustment.kept], X[:, kept_predictors]])
         unit = unit_columns(raw)
         return cls(
             columns=np.hstack([np.full((n, 1), n**-0.5), unit]),
-            covariates=kept_covariates,
+            covariates=adjustment.kept,
             predictors=kept_predictors,
             means=np.append(0.0, raw.mean(axis=0)),
             scales=np.append(n**0.5, np.einsum("ij,ij->j", unit, centred(raw))),
@@ -126,15 +125,3 @@ class Design:
             basis, triangle = np.linalg.qr(columns[:, kept])
         nuisance = int(np.searchsorted(kept, self.nuisance))
         return Factor(basis, triangle, kept, columns.shape[1], nuisance)
-
-
-def gap_patterns(observed: Mask, columns: Indices) -> Iterator[tuple[Mask, Indices]]:
-    """Group the given columns by the rows in which they are observed."""
-    complete = observed[:, columns].all(axis=0)
-    if complete.any():
-        yield np.ones(len(observed), dtype=bool), columns[complete]
-    groups: dict[bytes, list[int]] = {}
-    for column in columns[~complete]:
-        groups.setdefault(observed[:, column].tobytes(), []).append(column)
-    for group in groups.values():
-        yield observed[:, group[0]], np.array(group, dtype=np.intp)

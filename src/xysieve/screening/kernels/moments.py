@@ -1,4 +1,4 @@
-"""Sums of squares about the mean, in one pass over a block of either memory layout."""
+"""Each predictor's sum of squares and kurtosis."""
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -60,3 +60,27 @@ def _squares(flat: Floats, step: int, by_sample: bool, n: int, out: Floats) -> b
         near_zero = n * flat[k if by_sample else k * step] ** 2 < _LARGEST_OFFSET**2 * out[k]
         safe &= sizes[k] == 0 or (1e-70 < sizes[k] < 1e70 and near_zero)
     return safe
+
+
+@jit_sums
+def kurtoses(rows: Floats, unit: Floats) -> Floats:
+    """Also writes the rows, centred and of norm one, to `unit`."""
+    w, n = rows.shape
+    kurtosis = np.zeros(w)
+    for k in range(w):
+        mean = size = second = fourth = 0.0
+        for i in range(n):
+            mean += rows[k, i] * (1 / n)
+        for i in range(n):
+            unit[k, i] = rows[k, i] - mean
+            size += abs(unit[k, i])
+        scale = 1 / size if size > 1e-300 else 0.0
+        for i in range(n):
+            unit[k, i] *= scale
+            second += unit[k, i] ** 2
+            fourth += (unit[k, i] ** 2) ** 2
+        if second > 0:
+            kurtosis[k], scale = n * fourth / second**2, second**-0.5
+            for i in range(n):
+                unit[k, i] *= scale
+    return kurtosis

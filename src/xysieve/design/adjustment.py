@@ -1,0 +1,77 @@
+"""What every stage removes from predictors and responses before it relates them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.core.linalg import centred, independent_columns, residualise
+from xysieve.design.gaps import fitted_gaps, gap_patterns, medians
+
+
+@dataclass(frozen=True, eq=False)
+class Adjustment:
+    """A constant and the covariates."""
+
+    covariates: Floats  # (n, c) as they were coded
+    kept: Indices  # those that a constant and the ones before them do not explain
+    basis: Floats  # (n, rank) orthonormal and centred, with the span of those
+
+    @classmethod
+    def of(cls, covariates: "Floats | Adjustment | None", n: int) -> "Adjustment":
+        if isinstance(covariates, Adjustment):
+            return covariates
+        none = cls(np.empty((n, 0)), np.empty(0, np.intp), np.empty((n, 0)))
+        return none if covariates is None else none.given(covariates)
+
+    @property
+    def n(self) -> int:
+        return len(self.basis)
+
+    @property
+    def rank(self) -> int:
+        """The degrees of freedom that the covariates take."""
+        return self.basis.shape[1]
+
+    def on(self, rows: Indices | Mask) -> "Adjustment":
+        """The adjustment of these samples alone."""
+        covariates = self.covariates[rows]
+        return Adjustment.of(covariates, len(covariates))
+
+    def given(self, columns: Floats) -> Self:
+        """With further covariates."""
+        if not columns.shape[1]:
+            return self
+        kept, basis = independent_columns(columns, given=self.basis)
+        return type(self)(
+            np.hstack([self.covariates, columns]),
+            np.append(self.kept, self.covariates.shape[1] + kept),
+            np.hstack([self.basis, basis]) if self.rank else basis,
+        )
+
+    def residuals(self, A: Floats, gaps: Mask | None = None) -> Floats:
+        """What is left of each column, fitted outside its `gaps`, which get zero."""
+        if gaps is None or not gaps.any():
+            return residualise(centred(A), self.basis) if self.rank else centred(A)
+        shifted = np.where(gaps, np.nan, A - np.fmin.reduce(A, axis=0))  # an offset costs digits
+        return np.where(gaps, 0.0, self.residuals(fitted_gaps(shifted.T, self.basis).T))
+
+    def filled(self, A: Floats) -> Floats:
+        """With typical values in the gaps: each column's fit or, without covariates, its median."""
+        if self.rank:
+            return fitted_gaps(A.T, self.basis).T
+        return np.where(np.isnan(A), medians(A), A)
+
+    def coefficients(self, A: Floats) -> tuple[Floats, Floats]:
+        """Intercepts (k,) and slopes (k, c) of each column's fit, from its observed cells."""
+        intercepts = np.full(A.shape[1], np.nan)
+        slopes = np.zeros((A.shape[1], self.covariates.shape[1]))
+        observed = ~np.isnan(A)
+        for rows, columns in gap_patterns(observed, np.flatnonzero(observed.any(axis=0))):
+            part, a = self if rows.all() else self.on(rows), A[rows][:, columns]
+            triangle = part.basis.T @ centred(part.covariates[:, part.kept])
+            solved = np.linalg.solve(np.triu(triangle), part.basis.T @ centred(a))
+            slopes[np.ix_(columns, part.kept)] = solved.T
+            intercepts[columns] = a.mean(axis=0) - slopes[columns] @ part.covariates.mean(axis=0)
+        return intercepts, slopes

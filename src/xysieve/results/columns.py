@@ -1,0 +1,107 @@
+"""The output tables. Each column is declared here and nowhere else."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xysieve.roles.result import ResponseFit
+from xysieve.screening.selection import Selection
+
+ADMITTED = "admitted by iteration"
+
+
+def predictor_table(
+    selection: Selection, names: pd.Index, correlations: pd.DataFrame
+) -> pd.DataFrame:
+    """One row for each predictor, best first."""
+    order, selected, p = selection.ranking, selection.selected, len(names)
+
+    def ranked(values: Any, at: Any = None, others: Any = np.nan) -> Any:
+        """From values in X's order or, with `at`, those of some predictors only."""
+        if values is not None and at is None:
+            return values[order]
+        column = np.full(p, others, dtype=object if others == "" else None)
+        column[[] if at is None else at] = values
+        return column[order]
+
+    signed = correlations.to_numpy()
+    best = np.nan_to_num(np.abs(signed), nan=-1).argmax(axis=1)
+    notes = np.full(p, "", dtype=object)
+    for note, columns in (selection.set_aside() | {ADMITTED: selection.admitted}).items():
+        notes[columns] = note
+    significant = ranked(selection.significant)
+    table = {
+        "predictor": names[order],
+        "rank": np.arange(1, p + 1),
+        "score": ranked(selection.table.scores),
+        "p_value": ranked(selection.pvalues),
+        "q_value": ranked(selection.qvalues),
+        "selected": ranked(True, selected, others=False),
+        "significant": pd.array(significant, "boolean") if selection.log_p is None else significant,
+        "log10_p": ranked(selection.log_p) / np.log(10),
+        "n_observed": ranked(selection.table.observed).astype(np.int64),
+        "strongest_response": ranked(correlations.columns[best], selected, others=""),
+        "correlation": ranked(signed[np.arange(len(best)), best], selected),
+        "note": ranked(notes),
+    }
+    if selection.frequency is not None:
+        table["frequency"] = ranked(selection.frequency)
+    return pd.DataFrame(table, copy=False)
+
+
+def response_table(fit: ResponseFit, response_names: Sequence[object]) -> pd.DataFrame:
+    """One row for each response, in Y's column order."""
+    names = _labels(response_names)
+    plain = names.to_numpy()
+    return pd.DataFrame(
+        {
+            "response": names,
+            "role": fit.roles.astype(object),
+            "p_value": fit.pvalues,
+            "inconclusive": fit.inconclusive,
+            "ancillaries": ["; ".join(map(str, plain[used])) for used in fit.ancillaries],
+            "n_observed": fit.sampling.observed.sum(axis=0),
+            "note": [fit.set_aside_responses.get(position, "") for position in range(len(names))],
+        }
+    )
+
+
+def coefficient_table(
+    fit: ResponseFit,
+    response_names: Sequence[object],
+    predictor_names: Sequence[object],
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """One row for each estimated coefficient of a dynamic response."""
+    cells = np.nonzero(~np.isnan(fit.stderr))
+    limits = fit.conf_int(level)[cells]
+    return pd.DataFrame(
+        {
+            "response": _labels(response_names)[cells[0]],
+            "predictor": _labels(predictor_names)[cells[1]],
+            "estimate": fit.coef[cells],
+            "std_error": fit.stderr[cells],
+            "ci_low": limits[:, 0],
+            "ci_high": limits[:, 1],
+            "ols_estimate": fit.ols_coef[cells],
+            "p_value": fit.coef_pvalues[cells],
+            "ols_std_error": fit.ols_stderr[cells],
+            "efficiency_gain": fit.efficiency[cells],
+        }
+    )
+
+
+def _labels(names: Sequence[object]) -> pd.Index:
+    return pd.Index(list(names), tupleize_cols=False) if len(names) else pd.Index([""])[:0]
+
+
+def with_annotations(table: pd.DataFrame, annotations: pd.DataFrame) -> pd.DataFrame:
+    """Append the columns that describe each row, under names that are still free."""
+    for name, column in annotations.items():
+        free = str(name)
+        while free in table:
+            free += "_annotation"
+        table[free] = column.array
+    return table

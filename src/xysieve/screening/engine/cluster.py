@@ -1,0 +1,53 @@
+"""Working on the blocks of X with Dask."""
+
+from collections.abc import Callable, Generator
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from xysieve.core.arrays import Array
+from xysieve.core.errors import InputError, import_extra
+from xysieve.core.source import Loader
+from xysieve.core.threads import single_blas_thread
+
+
+def on_cluster(
+    work: Callable[[Array], Any], source: Any, width: int, scheduler: Any, threads: int
+) -> Generator[Any]:
+    """The work is one node of the graph: each worker fetches it once, and none is vital."""
+    distributed = import_extra("distributed", "dask", "screening on a cluster")
+    from dask import compute, delayed
+
+    if hasattr(source, "delayed_blocks"):
+        blocks = source.delayed_blocks(width)
+    else:
+        blocks = (delayed(load, traverse=False) for load in source.blocks(width))
+    shared = delayed([work], traverse=False)
+    tasks = [delayed(_remotely)(shared, block) for block in blocks]
+    with ExitStack() as stack:
+        try:
+            client = _connect(distributed, scheduler, stack)
+        except OSError as error:
+            raise InputError(f"no Dask scheduler answers at {scheduler}") from error
+        if client is None:
+            yield from compute(*tasks, num_workers=threads)
+        else:
+            futures = client.compute(tasks)
+            stack.callback(client.cancel, futures)
+            yield from (future.result() for future in futures)
+
+
+def _remotely(shared: list[Callable[[Array], Any]], block: Array | Loader) -> Any:
+    with single_blas_thread():
+        return shared[0](block() if callable(block) else np.asarray(block))
+
+
+def _connect(distributed: Any, scheduler: Any, stack: ExitStack) -> Any:
+    """The client that was given, one for the address, the default one, or None."""
+    if isinstance(scheduler, str):
+        return stack.enter_context(distributed.Client(scheduler, set_as_default=False, timeout=10))
+    try:
+        return scheduler or distributed.default_client()
+    except ValueError:
+        return None
