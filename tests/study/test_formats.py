@@ -5,7 +5,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import anndata
-import bed_reader
 import dask
 import dask.array as da
 import numpy as np
@@ -14,7 +13,9 @@ import polars as pl
 import pytest
 import scipy.sparse
 
-from xysieve.study import ReadOptions, annotated, load_study, npy, read_table
+from xysieve.io.formats import h5ad, npy
+from xysieve.options import ReadOptions
+from xysieve.study import load_study, read_table
 
 
 def assert_blocks_travel(study, expected):
@@ -84,8 +85,8 @@ def plain_strings():
 @pytest.mark.usefixtures("plain_strings")
 @pytest.mark.parametrize("form", [np.array, scipy.sparse.csr_matrix, scipy.sparse.csc_matrix])
 def test_anndata(form, X, Y, tmp_path, holds, monkeypatch):
-    monkeypatch.setattr(annotated, "_CHUNK_CELLS", 40)
-    monkeypatch.setattr(annotated, "comfortable_bytes", lambda: 100)
+    monkeypatch.setattr(h5ad, "_CHUNK_CELLS", 40)
+    monkeypatch.setattr(h5ad, "comfortable_bytes", lambda: 100)
     X, path = X.clip(lower=0), tmp_path / "x.h5ad"
     obs = pd.DataFrame({"batch": ["a", "b"] * 12}, X.index.astype(object))
     var = pd.DataFrame({"chromosome": range(12)}, X.columns.astype(object))
@@ -137,16 +138,16 @@ def genotypes():
 
 @pytest.fixture
 def bed(genotypes, tmp_path):
-    properties = {
-        "fid": [f"f{i // 2}" for i in range(37)],
-        "iid": genotypes.index,
-        "sid": genotypes.columns,
-        "chromosome": ["1"] * 30 + ["X"] * 30,
-        "bp_position": range(100, 160),
-        "allele_1": ["T"] * 60,
-        "allele_2": ["C"] * 60,
-    }
-    bed_reader.to_bed(tmp_path / "set.1.bed", genotypes.to_numpy(copy=True), properties)
+    """A file set, written call by call as PLINK's manual describes it."""
+    fam = [f"f{i // 2} {id_} 0 0 0 0\n" for i, id_ in enumerate(genotypes.index)]
+    bim = [f"{'1X'[j // 30]}\t{id_}\t0\t{100 + j}\tT\tC\n" for j, id_ in enumerate(genotypes)]
+    packed = bytearray([0x6C, 0x1B, 0x01])
+    for _, counts in genotypes.items():
+        calls = [{2: 0b00, 1: 0b10, 0: 0b11}.get(count, 0b01) for count in counts]
+        packed += sum(call << 2 * i for i, call in enumerate(calls)).to_bytes(10, "little")
+    (tmp_path / "set.1.fam").write_text("".join(fam))
+    (tmp_path / "set.1.bim").write_text("".join(bim))
+    (tmp_path / "set.1.bed").write_bytes(packed)
     return tmp_path / "set.1.bed"
 
 
@@ -214,11 +215,10 @@ def test_truncated_binary_files_are_refused(X, Y, tmp_path, refusal):
             assert path.name in refusal(path, Y)
 
 
-def test_a_missing_extra_is_named(bed, write, Y, refusal, monkeypatch):
-    for module in ("bed_reader", "python_calamine", "anndata.io"):
+def test_a_missing_extra_is_named(write, Y, refusal, monkeypatch):
+    for module in ("python_calamine", "anndata.io"):
         monkeypatch.setitem(sys.modules, module, None)
     for path, extra in [
-        (bed, "plink"),
         (write("", "x.xlsx"), "excel"),
         (write("", "x.h5ad"), "anndata"),
     ]:

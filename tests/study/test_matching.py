@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from xysieve.core.errors import InputError, XysieveWarning
-from xysieve.study import Reading, ReadOptions, load_study
+from xysieve.options import ReadOptions
+from xysieve.study import Reading, load_study
 
 LOOSE = ReadOptions(match_ids="loose")
 

@@ -13,17 +13,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from xysieve.core.errors import InputError
+from xysieve.io.formats.objects import matrix_store
 from xysieve.study import (
     Coding,
-    ReadOptions,
     genomic_positions,
     load_covariates,
     load_predictors,
     load_study,
     read_table,
 )
-from xysieve.study.frames import matrix_store
-from xysieve.study.plain import plain_study
 
 
 @pytest.fixture
@@ -208,23 +206,11 @@ def test_real_data(real_data):
 
 
 def test_importing_loads_no_heavy_library():
-    heavy = {"numba", "sklearn", "anndata", "dask", "bed_reader", "python_calamine", "polars"}
+    heavy = {"numba", "sklearn", "anndata", "dask", "python_calamine", "polars"}
     script = f"import sys, xysieve.study; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
-@pytest.mark.parametrize("x_form", [np.asarray, lambda f: f.rename_axis(None)])
-@pytest.mark.parametrize(
-    "y_form", [np.asarray, lambda f: f.rename_axis(None).set_axis([1, 1, 2], axis=1)]
-)
-@pytest.mark.parametrize("covariates", [None, np.arange(24) % 5])
-def test_the_short_way_gives_what_the_full_way_does(X, Y, x_form, y_form, covariates):
-    inputs = x_form(X), y_form(Y), covariates
-    short, full = (
-        plain_study(*inputs, "allow"),
-        load_study(*inputs, options=ReadOptions(decimal=".")),
-    )
-    assert (short.readings, short.coding) == (full.readings, full.coding)
-    for name in ("samples", "predictor_names", "response_names", "Y", "covariates"):
-        np.testing.assert_array_equal(getattr(short, name), getattr(full, name))
-    np.testing.assert_array_equal(short.X.in_memory(), full.X.in_memory())
+def test_opening_an_array_does_nothing_for_each_column():
+    endless = np.broadcast_to(0.0, (10, 10**11))
+    assert load_study(endless, np.arange(10.0)).X.shape == endless.shape

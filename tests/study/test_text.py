@@ -13,7 +13,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xysieve.study import ReadOptions, load_study, read_table, stores, text
+from xysieve.io import stores
+from xysieve.io.text import files as text
+from xysieve.options import ReadOptions
+from xysieve.study import load_study, read_table
 
 FOLDERS = sorted(p.name for p in (Path(__file__).parents[1] / "files").iterdir() if p.is_dir())
 

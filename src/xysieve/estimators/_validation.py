@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 from xysieve.core.arrays import Floats, Mask
 from xysieve.core.errors import InputError, counted, listing
 from xysieve.core.memory import require_memory
-from xysieve.study.names import default_names
+from xysieve.io.names import default_names
 
 
 def check_same_index(X: Any, y: Any, other: str = "y") -> None:

@@ -4,15 +4,13 @@ import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from xysieve.core.arrays import Floats
-from xysieve.core.errors import InputError, XysieveWarning, counted, listing
+from xysieve.core.errors import XysieveWarning
 from xysieve.core.seeds import seed_from
 from xysieve.estimators._scoring import ObservedScoreMixin
 from xysieve.estimators._validation import (
@@ -28,7 +26,7 @@ from xysieve.roles.bootstrap import RoleBootstrap, bootstrap_roles
 from xysieve.roles.given import roles_in_order
 from xysieve.roles.result import Contrast
 from xysieve.roles.select import select_responses
-from xysieve.study import Coding
+from xysieve.study import code_covariates
 
 _TOO_MANY_PREDICTORS = (
     "Reduce the predictors first: xysieve.analyze does so, with reduce='pca' or 'lasso', or by "
@@ -122,9 +120,9 @@ class ResponseSelector(ObservedScoreMixin, RegressorMixin, BaseEstimator):
             column_names(y, "y", Y.shape[1]),
             column_names(X, "x", values.shape[1]),
         )
-        frame = _covariate_frame(X, covariates, len(Y))
-        self._coding = Coding.learn(frame)
-        self._problem = (values.copy(), Y.copy(), self._options(responses, frame))
+        check_same_index(X, covariates, "covariates")
+        self._coding, coded = code_covariates(covariates, len(Y))
+        self._problem = (values.copy(), Y.copy(), self._options(responses, coded))
         self._names = (responses, predictors)
         fit = self._fit = select_responses(values, Y, **self._problem[2])
         if sentences := cautions(fit, *self._names):
@@ -146,10 +144,8 @@ class ResponseSelector(ObservedScoreMixin, RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         values, coded = checked_predictors(self, X, reset=False), None
         if self._coding.names:
-            frame = _covariate_frame(X, covariates, len(values))
-            if lacking := [name for name in self._coding.covariates if name not in frame]:
-                raise InputError(f"the model needs the covariates {listing(lacking)}")
-            coded = self._coding.encode(frame)
+            check_same_index(X, covariates, "covariates")
+            _, coded = code_covariates(covariates, len(values), self._coding)
         fitted = self._fit.predict(values, coded)
         return fitted[:, 0] if self._flat else fitted
 
@@ -180,9 +176,9 @@ class ResponseSelector(ObservedScoreMixin, RegressorMixin, BaseEstimator):
         how = self.method if self.roles is None else "known roles"
         return Summary.of(self._fit, how, *self._names, level)
 
-    def _options(self, responses: list[Any], covariates: pd.DataFrame) -> dict[str, Any]:
+    def _options(self, responses: list[Any], covariates: Floats) -> dict[str, Any]:
         return {
-            "covariates": self._coding.encode(covariates),
+            "covariates": covariates,
             "method": self.method,
             "fdr": self.fdr,
             "roles": roles_in_order(self.roles, responses),
@@ -194,22 +190,3 @@ class ResponseSelector(ObservedScoreMixin, RegressorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         return with_regressor_tags(super().__sklearn_tags__())
-
-
-def _covariate_frame(X: Any, covariates: Any, n: int) -> pd.DataFrame:
-    """The covariates as `Coding` takes them: floats or text, under names that are text."""
-    if covariates is None:
-        return pd.DataFrame(index=range(n))
-    check_same_index(X, covariates, "covariates")
-    frame = pd.DataFrame(covariates).infer_objects()
-    if len(frame) != n:
-        raise InputError(f"X has {counted(n, 'sample')}, and the covariates have {len(frame):,}")
-    columns = {}
-    names = column_names(covariates, "c", frame.shape[1])
-    for name, (_, column) in zip(map(str, names), frame.items(), strict=True):
-        if name in columns:
-            raise InputError(f"two covariates are named {name!r}")
-        if column.isna().any() or column.isin([np.inf, -np.inf]).any():
-            raise InputError(f"the covariate {name!r} has missing or infinite values")
-        columns[name] = column.astype(float if column.dtype.kind in "biuf" else str).to_numpy()
-    return pd.DataFrame(columns, index=range(n))

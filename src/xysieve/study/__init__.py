@@ -1,20 +1,18 @@
-"""Reading the inputs, and matching their samples."""
+"""From tables to one study: `infer` finds what each holds, and `align` pairs their samples."""
 
-from xysieve.options import ReadOptions
-from xysieve.study.covariates import Coding
+from xysieve.study.covariates import Coding, code_covariates
 from xysieve.study.genome import genomic_positions
 from xysieve.study.loading import load_study
-from xysieve.study.reading import Reading
-from xysieve.study.single import load_covariates, load_predictors, read_table
-from xysieve.study.study import Study
-from xysieve.study.table import Table
+from xysieve.study.new_samples import load_covariates, load_predictors
+from xysieve.study.study import Reading, Study
+from xysieve.study.table import Table, read_table
 
 __all__ = [
     "Coding",
-    "ReadOptions",
     "Reading",
     "Study",
     "Table",
+    "code_covariates",
     "genomic_positions",
     "load_covariates",
     "load_predictors",

@@ -1,94 +1,112 @@
-"""Predictors, responses and covariates on the same samples: what the other stages work on."""
+"""Predictors, responses and covariates on the same samples, and the record of how each was read."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import InputError, counted, listing
+from xysieve.io.names import look_up
+from xysieve.io.stores import Selection, View, indexer, narrowed
 from xysieve.study.covariates import NO_CODING, Coding
-from xysieve.study.frames import header_of
-from xysieve.study.genome import allele_frequencies, groups_of
-from xysieve.study.names import CHROMOSOME, default_names, look_up, make_unique
-from xysieve.study.plink import Bed
-from xysieve.study.reading import Reading
-from xysieve.study.stores import Selection, View, indexer, narrowed
+from xysieve.study.genome import groups_of
+from xysieve.study.infer.vocabulary import CHROMOSOME
 from xysieve.study.table import Table
+
+_NOUNS = {"X": "predictor", "Y": "response", "covariates": "covariate"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How an input was read."""
+
+    role: str  # "X", "Y" or "covariates"
+    file: str | None  # the path as it was given, or None for an object in memory
+    format: str
+    samples_in: str  # "rows" or "columns"
+    samples: int  # that it holds
+    used: int  # of those, by the study
+    variables: int
+    id_column: str | None = None
+    by_position: bool = False  # whether its samples were paired by their order, not by id
+    annotations: tuple[str, ...] = ()  # the rows or columns that describe the variables
+    set_apart: tuple[str, ...] = ()  # those that describe the samples, and are not used
+    rare: int = 0  # the predictors that `maf` removed
+    decimal: str = "."
+
+    def describe(self) -> str:
+        """The reading in a sentence."""
+        form = self.format + (" with decimal commas" if self.decimal == "," else "")
+        clauses = [
+            f"{self.role}: {form if self.file is None else f'{self.file} ({form})'} with "
+            f"{counted(self.samples, 'sample')} in {self.samples_in} and "
+            f"{counted(self.variables, _NOUNS[self.role])}",
+            f"{self.used:,} matched by {'position' if self.by_position else 'id'}",
+        ]
+        if self.used < self.samples:
+            clauses[-1] += f" and {self.samples - self.used:,} dropped"
+        if self.annotations:
+            clauses.append(f"annotated with {listing(self.annotations)}")
+        if self.set_apart:
+            clauses.append(f"{listing(self.set_apart)} set apart as no data")
+        if self.rare:
+            clauses.append(f"{counted(self.rare, 'rare variant')} left out")
+        return "; ".join(clauses) + "."
+
+    def to_dict(self) -> dict[str, Any]:
+        """The reading as plain JSON types."""
+        return {key: list(x) if isinstance(x, tuple) else x for key, x in asdict(self).items()}
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> "Reading":
+        """The reverse of `to_dict`."""
+        lists: Any = {key: tuple(x) for key, x in record.items() if isinstance(x, list)}
+        return cls(**record | lists)
 
 
 @dataclass(frozen=True, eq=False)
 class Variables:
     """The predictors or the responses. Their labels are made only when they are asked for."""
 
-    prefix: str
-    lines: Selection
-    table: Table | None = None
-    header: pd.Index | None = None  # without a table: the names, if there are any
+    table: Table
+    positions: Selection
 
     @cached_property
     def names(self) -> pd.Index:
-        if self.header is not None:
-            return make_unique(header_of(self.header))[indexer(self.lines)]
-        if self.table is None:
-            return default_names(self.prefix, len(self.lines))
-        return self.table.names[indexer(self.lines)]
+        return self.table.names[indexer(self.positions)]
 
     @cached_property
     def annotations(self) -> pd.DataFrame:
-        if self.table is None:
-            return pd.DataFrame(index=pd.RangeIndex(len(self.lines)))
-        return self.table.annotations_of(self.lines)
-
-    def subset(self, chosen: Indices) -> "Variables":
-        return replace(self, lines=narrowed(self.lines, chosen))
+        return self.table.annotations_of(self.positions)
 
     def groups(self, column: str) -> dict[str, Indices]:
         """The variables with each value of an annotation. Those without one come under ""."""
         names = pd.Index(map(str, self.annotations), dtype=object)
         if column not in names and CHROMOSOME.fullmatch(column):
             column = next(filter(CHROMOSOME.fullmatch, names), column)
-        owner = self.prefix.upper() if self.table is None else self.table.grid.name
-        groups = groups_of(
-            self.annotations.iloc[:, look_up([column], names, owner, "annotation")[0]]
-        )
+        [position] = look_up([column], names, self.table.grid.name, "annotation")
+        groups = groups_of(self.annotations.iloc[:, position])
         members = pd.Series(groups.codes).groupby(groups.codes).indices
-        return {
-            "" if code < 0 else groups.categories[code]: members[code] for code in sorted(members)
-        }
+        values = [*groups.categories, ""]  # a missing value has the code −1
+        return {values[code]: members[code] for code in sorted(members)}
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """The inputs of one analysis, with their samples matched.
+    """The inputs of one analysis, with their samples matched."""
 
-    Attributes
-    ----------
-    X : Source, of shape (n, p)
-    Y : ndarray of shape (n, q), with NaN for a gap
-    covariates : ndarray of shape (n, c) without an intercept, or None
-    coding : Coding
-        How the covariates were coded. Without covariates, it has no names.
-    readings : tuple of Reading
-    dropped_samples : dict
-        The ids of the samples that are not used, under each reason.
-    """
-
-    X: View
-    Y: Floats
+    X: View  # (n, p)
+    Y: Floats  # (n, q), with NaN for a gap
     predictors: Variables
     responses: Variables
     readings: tuple[Reading, ...]
-    ids: pd.Index | None = None
-    covariates: Floats | None = None
+    samples: pd.Index  # their ids or, if they have none, their row numbers from 0
+    covariates: Floats | None = None  # (n, c), without an intercept
     coding: Coding = NO_CODING
-    dropped_samples: dict[str, list[str]] = field(default_factory=dict)
-
-    @property
-    def samples(self) -> pd.Index:
-        """The samples' ids or, if they have none, their row numbers from 0."""
-        return pd.RangeIndex(len(self.Y)) if self.ids is None else self.ids
+    dropped_samples: dict[str, list[str]] = field(default_factory=dict)  # their ids, by reason
 
     @property
     def predictor_names(self) -> pd.Index:
@@ -100,13 +118,12 @@ class Study:
 
     @cached_property
     def predictor_annotations(self) -> pd.DataFrame:
-        """A row for each predictor. For PLINK, it takes a pass to count the alleles."""
+        """A row for each predictor. For genotypes, it takes a pass to count the alleles."""
         annotations = self.predictors.annotations
-        if isinstance(self.X.store, Bed):
-            return pd.DataFrame(
-                {**annotations, "allele_frequency": allele_frequencies(self.X)}, copy=False
-            )
-        return annotations
+        if not self.X.store.holds_genotypes:
+            return annotations
+        frequencies = self.X.store.allele_frequencies(self.X)
+        return pd.DataFrame({**annotations, "allele_frequency": frequencies}, copy=False)
 
     @property
     def response_annotations(self) -> pd.DataFrame:
@@ -131,11 +148,9 @@ class Study:
         """In words, the variables that `split` cannot place."""
         predictors, responses = self.predictors.groups(column), self.responses.groups(column)
         notes = []
-        for noun, groups, others in [
-            ("predictor", predictors, responses),
-            ("response", responses, predictors),
-        ]:
-            if lone := [group for group in groups if group and group not in others]:
+        shared = predictors.keys() & responses.keys()
+        for noun, groups in [("predictor", predictors), ("response", responses)]:
+            if lone := [group for group in groups if group and group not in shared]:
                 count = counted(sum(len(groups[group]) for group in lone), noun)
                 notes.append(f"{count} in {listing(lone, 30)}, which the other table lacks")
             if "" in groups:
@@ -147,6 +162,10 @@ class Study:
             self,
             X=self.X.subset(columns=predictors),
             Y=np.ascontiguousarray(self.Y[:, responses]),
-            predictors=self.predictors.subset(predictors),
-            responses=self.responses.subset(responses),
+            predictors=Variables(
+                self.predictors.table, narrowed(self.predictors.positions, predictors)
+            ),
+            responses=Variables(
+                self.responses.table, narrowed(self.responses.positions, responses)
+            ),
         )

@@ -1,29 +1,111 @@
 """A table whose orientation is known: its samples, its features and what describes them.
 
-A "line" is a row or a column of the grid: whichever runs across the samples.
+A variable is a row or a column of the grid, whichever runs across the samples, and is given by its
+position. It holds ids, or is a feature, or describes the samples and is set apart.
 """
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xysieve.core.arrays import Floats, Indices
-from xysieve.core.errors import InputError
-from xysieve.study.axes import Axis
-from xysieve.study.cells import NUMBER_LIKE, WHOLE, is_gap
-from xysieve.study.grid import NOWHERE, Grid, Strays
-from xysieve.study.labels import positions_of
-from xysieve.study.names import POSITION, TOTAL, default_names, look_up, make_unique, named
-from xysieve.study.stores import Selection, View, indexer
+from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.core.errors import InputError, check_choice
+from xysieve.io.cells import NUMBER_LIKE, WHOLE, as_text, is_gap
+from xysieve.io.contents import Request
+from xysieve.io.names import default_names, look_up, make_unique
+from xysieve.io.stores import NOWHERE, Selection, View, as_indices, indexer, without
+from xysieve.options import LayoutOptions
+from xysieve.study.align.refusals import refuse_long_format
+from xysieve.study.infer.axes import Axis, find_axes, likeliest_first
+from xysieve.study.infer.grid import Grid, NonNumbers
+from xysieve.study.infer.inputs import open_grid
+from xysieve.study.infer.labels import positions_of
+from xysieve.study.infer.vocabulary import POSITION, TOTAL, fitting
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    samples: str | None = None,
+    id_column: str | None = None,
+    decimal: str | None = None,
+) -> "Table":
+    """Read a file of any supported format.
+
+    Parameters
+    ----------
+    path : path
+        Delimited text, a workbook, Parquet, .npy, .h5ad or a PLINK .bed file. Name a
+        workbook's sheet as in ``book.xlsx::Traits``.
+    samples : {"rows", "columns"}, optional
+        Where the samples are. By default they are shown in rows, unless the table's labels say
+        otherwise, and an analysis still finds them by the ids that its tables share.
+    id_column : str, optional
+        The column of sample ids. By default it is found by its name and its values.
+    decimal : {".", ","}, optional
+        The decimal mark, where the file leaves it open: ``1,234`` is 1234 with "." and 1.234
+        with ",".
+
+    Returns
+    -------
+    Table
+        It can be passed as X, Y or covariates. ``to_frame()`` gives samples × features.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "expression.csv")
+    ...     _ = path.write_text("gene,chr,s1,s2\\nTP53,17,0.5,1.5\\nMYC,8,2.5,3.5\\n")
+    ...     table = xs.read_table(path)
+    >>> table.to_frame()
+        TP53  MYC
+    s1   0.5  2.5
+    s2   1.5  3.5
+    """
+    if samples is not None:
+        check_choice("samples", samples, ("rows", "columns"))
+    options = LayoutOptions(id_column=id_column, decimal=decimal)
+    axes = open_axes(path, "the table", samples, options)
+    if id_column is not None and axes[0].grid.label(id_column) is None:
+        raise InputError(f"{axes[0].grid.name} has no column {id_column!r}")
+    axis = likeliest_first(axes)[0]
+    if axis.ids.has_duplicates:
+        refuse_long_format(axis.grid)
+    return Table(axis)
+
+
+def open_axes(
+    data: Any,
+    name: str,
+    samples_in: str | None,
+    options: LayoutOptions,
+    by: str | None = None,
+    plink: bool = False,
+) -> list[Axis]:
+    """Open any supported input, and list the places where its samples may be."""
+    request = Request(name, options.decimal, [*filter(None, (by, options.id_column))], plink)
+    grid = data.grid if isinstance(data, Table) else open_grid(data, request)
+    if 0 in grid.shape:
+        raise InputError(f"{grid.name} is empty: its shape is {grid.shape}")
+    if grid.declares_ids and samples_in == "columns":
+        raise InputError(f"{grid.name} has its samples in rows, as all {grid.format} data does")
+    samples_in, id_column = samples_in or grid.samples_in, options.id_column or grid.id_column
+    return find_axes(replace(grid, samples_in=samples_in, id_column=id_column, by=by))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """A table as `read_table` returns it. Pass it wherever a path is taken, or use `to_frame`."""
+    """A table as `read_table` returns it. Pass it wherever a path is taken, or use `to_frame`.
+
+    Its `samples` and `features` label the numbers. `annotations` describe the features, and
+    `sample_annotations` the samples.
+    """
 
     axis: Axis
     prefix: str = "x"  # of default names
@@ -36,32 +118,30 @@ class Table:
     @property
     def features(self) -> pd.Index:
         """The names of the numeric variables, made unique."""
-        return self.names[self.data_lines]
+        return self.names[indexer(self.feature_positions)]
 
     @property
     def shape(self) -> tuple[int, int]:
         """The number of samples and of features."""
-        return len(self.axis.positions), len(self.data_lines)
+        return len(self.axis.positions), len(self.feature_positions)
 
     @property
     def annotations(self) -> pd.DataFrame:
         """What describes the features, such as their chromosome, with a row for each."""
-        return self.annotations_of(self.data_lines).set_axis(self.features)
+        return self.annotations_of(self.feature_positions).set_axis(self.features)
 
     @property
     def sample_annotations(self) -> pd.DataFrame:
         """What describes the samples, such as their batch, with a row for each."""
-        samples = self.axis.positions
-        columns = {self.names[line]: self.text(line)[samples] for line in self.unused_lines}
+        columns = {self.names[i]: self.text(i)[self.axis.positions] for i in self.set_apart}
         return pd.DataFrame(columns, index=self.samples)
 
     def to_frame(self) -> pd.DataFrame:
         """The numbers, as samples × features."""
-        values = self.values(self.axis.positions, self.data_lines)
-        return pd.DataFrame(values, index=self.samples, columns=self.features, copy=False)
+        return pd.DataFrame(np.asarray(self), index=self.samples, columns=self.features, copy=False)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        return np.asarray(self.values(self.axis.positions, self.data_lines), dtype=dtype)
+        return np.asarray(self.values(self.axis.positions, self.feature_positions), dtype=dtype)
 
     def __repr__(self) -> str:
         n, p = self.shape
@@ -72,7 +152,7 @@ class Table:
         return self.axis.grid
 
     @property
-    def _line_count(self) -> int:
+    def _variable_count(self) -> int:
         return self.grid.shape[not self.axis.flipped]
 
     @cached_property
@@ -81,119 +161,137 @@ class Table:
 
     @property
     def given_names(self) -> pd.Index | None:
-        """The name of each line as it is written, if the table names them."""
+        """The name of each variable as it is written, if the table names them."""
         if not self.axis.flipped:
             return self.grid.header
         return None if self.grid.row_names is None else self.grid.row_names.text
 
     @cached_property
     def names(self) -> pd.Index:
-        """A unique name for each line. The ids come last, so that they change no other name."""
+        """A unique name for each variable. The ids come last, so that they change no other name."""
         given = self.given_names
-        if given is not None and not len(self._id_lines):
-            return make_unique(given)
-        order = np.append(np.delete(np.arange(self._line_count), self._id_lines), self._id_lines)
+        if not len(self._id_variables):
+            count = self._variable_count
+            return default_names(self.prefix, count) if given is None else make_unique(given)
+        order = np.argsort(np.isin(range(self._variable_count), self._id_variables), kind="stable")
         if given is None:
             return default_names(self.prefix, len(order))[np.argsort(order)]
         return make_unique(given[order])[np.argsort(order)]
 
     def find(self, names: Sequence[str], noun: str) -> Indices:
-        """The lines that a user asks for by name."""
+        """The variables that a user asks for by name."""
         return np.array(look_up(names, self.names, self.grid.name, noun), dtype=np.intp)
 
     @cached_property
-    def data_lines(self) -> Indices:
-        """The lines that are features."""
-        return np.delete(np.arange(self._line_count), np.append(self._id_lines, self.unused_lines))
+    def feature_positions(self) -> Selection:
+        """The variables that are features."""
+        return without(range(self._variable_count), np.append(self._id_variables, self.set_apart))
 
     @cached_property
-    def _id_lines(self) -> Indices:
-        """The lines that hold the ids in use, row numbers or nothing at all."""
+    def _id_variables(self) -> Indices:
+        """The variables that hold the ids in use, row numbers or nothing at all."""
         if self.axis.flipped:
             return NOWHERE
         return np.union1d(positions_of(self.axis.labels), self.grid.void_columns)
 
     @cached_property
-    def unused_lines(self) -> Indices:
-        """The lines that say something of the samples, but are no features."""
+    def set_apart(self) -> Indices:
+        """The variables that say something of the samples, but are no features."""
         flipped = self.axis.flipped
-        lines = [
-            self.text_lines,
-            np.arange(self.grid.declared[not flipped]),
-            self._totals() if flipped else self._other_ids(),
-        ]
-        return np.setdiff1d(np.concatenate(lines), self._id_lines)
+        leading = np.arange(self.grid.leading[not flipped])
+        others = self._totals() if flipped else self._other_ids()
+        apart = np.concatenate([self.text_variables, leading, others])
+        return np.setdiff1d(apart, self._id_variables) if len(apart) else NOWHERE
 
     @cached_property
-    def text_lines(self) -> Indices:
-        """The lines with words for the samples, and nothing that was meant as a number."""
+    def text_variables(self) -> Indices:
+        """The variables with words for the samples, and nothing that was meant as a number."""
         samples = self.axis.positions
-        lines = self.grid.text_rows if self.axis.flipped else self.grid.text_columns
-        lines = np.setdiff1d(lines, self._id_lines)
-        if not len(lines):
-            return lines
-        lines = lines[np.isnan(self._whole.subset(samples).take(lines)).all(axis=0)]
-        strays = self.strays(samples, lines)
-        owners = strays.rows if self.axis.flipped else strays.columns
-        meant = pd.Series(named(strays.text(), NUMBER_LIKE)).groupby(owners).mean() > 0.5
-        return np.setdiff1d(lines, meant.index[meant]).astype(np.intp)
+        variables = self.grid.text_rows if self.axis.flipped else self.grid.text_columns
+        variables = as_indices(without(variables, self._id_variables))
+        if not len(variables):
+            return variables
+        variables = variables[np.isnan(self._whole.subset(samples).take(variables)).all(axis=0)]
+        non_numbers = self.non_numbers(samples, variables)
+        owners = non_numbers.rows if self.axis.flipped else non_numbers.columns
+        meant = pd.Series(fitting(non_numbers.text(), NUMBER_LIKE)).groupby(owners).mean() > 0.5
+        return np.setdiff1d(variables, meant.index[meant]).astype(np.intp)
 
     def _other_ids(self) -> Indices:
         """Columns such as a patient's number, and the pedigree that PLINK puts before its data."""
-        lines = positions_of([label for label in self.grid.labels if label.names_samples])
-        leading = (
-            [] if self.grid.header is None else [name.upper() for name in self.grid.header[:7]]
-        )
-        if self.grid.is_plink and {"PAT", "MAT"} <= set(leading):
+        variables = positions_of([label for label in self.grid.labels if label.names_samples])
+        header = self.grid.header if self.grid.is_plink else None
+        leading = [] if header is None else [name.upper() for name in header[:7]]
+        if {"PAT", "MAT"} <= set(leading):
             pedigree = {"PAT", "MAT", "SEX"} | ({"PHENOTYPE"} if self.prefix == "x" else set())
-            return np.append(lines, np.flatnonzero([name in pedigree for name in leading]))
-        return lines
+            return np.append(variables, np.flatnonzero([name in pedigree for name in leading]))
+        return variables
 
     def _totals(self) -> Indices:
         """The last row, if it is called a total and holds the sums or means of those above it."""
         if not any(TOTAL.fullmatch(label.text[-1]) for label in self.grid.labels):
             return NOWHERE
-        lines = np.arange(self._line_count)
-        values = np.nan_to_num(self._whole.subset(self.axis.positions[:3]).take(lines))
+        variables = np.arange(self._variable_count)
+        values = np.nan_to_num(self._whole.subset(self.axis.positions[:3]).take(variables))
         sums, last = values[:, :-1].sum(axis=1), values[:, -1]
-        fits = any(np.allclose(last, sums / k, 0.02, 0.01) for k in (1, max(len(lines) - 1, 1)))
-        return lines[-1:] if fits else NOWHERE
+        fits = any(np.allclose(last, sums / k, 0.02, 0.01) for k in (1, max(len(variables) - 1, 1)))
+        return variables[-1:] if fits else NOWHERE
 
-    def strays(self, samples: Indices, lines: Indices) -> Strays:
-        """The cells of these samples and lines that are neither numbers nor gaps."""
-        return self.grid.strays.within(
-            *((lines, samples) if self.axis.flipped else (samples, lines))
-        )
+    def non_numbers(self, samples: Indices, variables: Selection) -> NonNumbers:
+        """The cells of these samples and variables that are neither numbers nor gaps."""
+        rows, columns = (variables, samples) if self.axis.flipped else (samples, variables)
+        return self.grid.non_numbers.within(rows, columns)
 
-    def refuse_strays(self, samples: Indices, lines: Indices) -> None:
+    def refuse_non_numbers(self, samples: Indices, variables: Selection) -> None:
         """Refuse text and infinities among what should be numbers."""
-        if strays := self.strays(samples, lines).faults():
+        if self.grid.non_numbers and (non_numbers := self.non_numbers(samples, variables).faults()):
             sample_ids = self.axis.text if self.axis.labels else None
             row_names = self.given_names if self.axis.flipped else sample_ids
-            raise InputError(self.grid.complaint(strays, row_names))
+            raise InputError(self.grid.complaint(non_numbers, row_names))
 
-    def source(self, samples: Indices, lines: Indices) -> View:
-        """The numbers of these samples and ascending lines."""
-        if not len(lines):
+    def source(self, samples: Indices, variables: Selection) -> View:
+        """The numbers of these samples and ascending variables."""
+        if not len(variables):
             example = "".join(
-                f": {self.names[line]!r} holds text such as {self.text(line)[samples[0]]!r}"
-                for line in self.text_lines[:1]
+                f": {self.names[variable]!r} holds text such as {self.text(variable)[samples[0]]!r}"
+                for variable in self.text_variables[:1]
             )
             raise InputError(f"{self.grid.name} has no numeric variables{example}")
-        self.refuse_strays(samples, lines)
-        return self._whole.subset(samples, lines)
+        self.refuse_non_numbers(samples, variables)
+        return self._whole.subset(samples, variables)
 
-    def values(self, samples: Indices, lines: Indices) -> Floats:
+    def values(self, samples: Indices, variables: Selection) -> Floats:
         """Like `source`, as an array. In PLINK's files of phenotypes, −9 is missing."""
-        ascending, order = np.unique(lines, return_inverse=True)
-        values = self.source(samples, ascending).take(order)
+        ascending = variables if isinstance(variables, range) else np.unique(variables)
+        source = self.source(samples, ascending)
+        if isinstance(variables, range) and (matrix := source.in_memory()) is not None:
+            values = np.array(matrix, dtype=np.float64)
+        else:
+            values = source.take(np.searchsorted(as_indices(ascending), as_indices(variables)))
         if self.grid.is_plink and self.grid.is_file:
             values[values == -9] = np.nan
         return values
 
-    def text(self, line: int) -> pd.Index:
-        """The cells of a line, as text."""
-        return self.grid.row_text(line) if self.axis.flipped else self.grid.column_text(line)
+    def finite_values(self, samples: Indices, variables: Selection, noun: str) -> Floats:
+        """Like `values`, for variables that are used whole, and may hold no infinity."""
+        values = self.values(samples, variables)
+        self.refuse_cell(np.isinf(values), samples, variables, noun, "is infinite")
+        return values
+
+    def refuse_cell(
+        self, faulty: Mask, samples: Indices, variables: Selection, noun: str, problem: str
+    ) -> None:
+        """Name the first faulty cell, if there is one."""
+        if faulty.any():
+            row, column = np.argwhere(faulty)[0]
+            name, sample = self.names[variables[column]], as_text(self.axis.values[samples[row]])
+            raise InputError(
+                f"{self.grid.name}: the {noun} {name!r} of sample {sample!r} {problem}"
+            )
+
+    def text(self, variable: int) -> pd.Index:
+        """The cells of a variable, as text."""
+        return (self.grid.row_text if self.axis.flipped else self.grid.column_text)(variable)
 
     @cached_property
     def _annotation_places(self) -> dict[str, int]:
@@ -210,16 +308,14 @@ class Table:
         own = [] if self.grid.annotations is None else list(map(str, self.grid.annotations))
         return [*own, *self._annotation_places]
 
-    def annotations_of(self, lines: Selection) -> pd.DataFrame:
-        """What describes the features in these lines, in their order."""
-        index = pd.RangeIndex(len(lines))
+    def annotations_of(self, variables: Selection) -> pd.DataFrame:
+        """What describes the features in these variables, in their order."""
+        index = pd.RangeIndex(len(variables))
         if self.grid.annotations is not None:
-            return self.grid.annotations.iloc[indexer(lines)].set_axis(index)
+            return self.grid.annotations.iloc[indexer(variables)].set_axis(index)
         read = self.grid.column_text if self.axis.flipped else self.grid.row_text
-        places = self._annotation_places.items()
-        return pd.DataFrame(
-            {name: _typed(name, read(at)[indexer(lines)]) for name, at in places}, index
-        )
+        cells = {name: read(at)[indexer(variables)] for name, at in self._annotation_places.items()}
+        return pd.DataFrame({name: _typed(name, cells[name]) for name in cells}, index)
 
 
 def _typed(name: str, cells: pd.Index) -> Any:

@@ -1,59 +1,63 @@
-"""Finding the table in the first records of a file: its header, its width and its labels."""
+"""Finding the table in the first records of a file: its delimiter, header, width and labels."""
 
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from statistics import mode
 
-from xysieve.core.errors import InputError, counted
-from xysieve.study.cells import NUMBER, NUMBER_LIKE, WHOLE, is_gap, is_word
-from xysieve.study.labels import at_edge
-from xysieve.study.names import ANNOTATION, SAMPLE_ID, fold
-from xysieve.study.records import JOINT, Record, is_blank, is_comment
+from xysieve.core.errors import InputError
+from xysieve.io.cells import NUMBER, NUMBER_LIKE, WHOLE, Notation, is_gap, is_word
+from xysieve.io.names import fold
+from xysieve.io.text.records import JOINT, Record, filled_width, is_blank, is_comment, single_spaced
+from xysieve.io.text.rows import Layout
+from xysieve.study.infer.labels import at_edge
+from xysieve.study.infer.vocabulary import ANNOTATION, SAMPLE_ID, is_known_label
 
 Row = list[str]
 
 # Of a very wide table, so many leading cells tell a header from a title or from data.
 _GLANCE = 300
+HEAD_RECORDS = 60
+_FEWEST_HEAD_RECORDS = 12
+_HEAD_CHARACTERS = 1 << 22
+
+_DELIMITERS = "\t;,| "
+_QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*"(?:"[^"]*")*')
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Where a table starts among a file's records, and what its rows look like."""
+def find_delimiter(lines: Iterable[str]) -> str:
+    """The delimiter that splits the most lines alike. A space stands for any run of blanks."""
+    lines = [line for line in lines if not is_blank(line)]
+    lines = [line for line in lines if not is_comment(line)] or lines
+    unquoted = _QUOTED.sub("_", "".join(lines))
+    lines = [line.rstrip(" \r\n") for line in io.StringIO(unquoted, newline="")][:HEAD_RECORDS]
 
-    header: list[str] | None
-    start: int  # the first record of the body
-    width: int
-    written_width: int  # with any trailing delimiters
+    def agreement(delimiter: str) -> int:
+        if delimiter == " ":
+            counts = [single_spaced(line).strip().count(" ") for line in lines]
+        else:
+            counts = [line.count(delimiter) for line in lines]
+        usual = mode(reversed(counts)) if counts else 0
+        alike = sum(count > 0 and count in (usual, usual - 1) for count in counts)
+        # Spaces also occur in names and titles, so a delimiter that every line has beats them.
+        return 0 if usual == 0 else len(counts) if all(counts) and delimiter != " " else alike
 
-    def body(self, records: Iterable[Record], name: str) -> Iterator[Record]:
-        """The rows among these records, each with the table's number of cells."""
-        for record in records:
-            if (text := self._fitted(record, name)) is not None:
-                yield record if text is record.text else record._replace(text=text)
+    return max(_DELIMITERS, key=agreement)
 
-    def _fitted(self, record: Record, name: str) -> str | None:
-        """A record's text at the table's width, or None if it is blank or a comment."""
-        text = record.text
-        if is_blank(text):
-            return None
-        count = text.count(JOINT) + 1
-        if is_comment(text) and (count < self.width or _filled_width(record.cells) == 1 < count):
-            return None
-        if count == self.width == self.written_width:
-            return text
-        kept, *extra = text.rsplit(JOINT, max(count - self.width, 0))
-        # With another number of trailing delimiters, an empty last cell may be a lost one.
-        whole = count == self.written_width or kept.rpartition(JOINT)[2].strip()
-        if count >= self.width and whole and is_blank("".join(extra)):
-            return kept
-        expected = self.width if count == self.written_width else self.written_width
-        cause = "the file is cut short" if count < expected else "a cell holds the delimiter"
-        raise InputError(
-            f"{name}, line {record.line}: this row has {counted(count, 'cell')} where the table "
-            f"has {expected:,}: the row is ragged, or {cause}"
-        )
+
+def take_head(records: Iterator[Record]) -> list[Record]:
+    """Enough records to see past any preamble into the table."""
+    head, count, size = [], 0, 0
+    for record in records:
+        head.append(record)
+        if JOINT in record.text and not (is_blank(record.text) or is_comment(record.text)):
+            count, size = count + 1, size + len(record.text)
+        if count >= (_FEWEST_HEAD_RECORDS if size > _HEAD_CHARACTERS else HEAD_RECORDS):
+            break
+        if len(head) >= 100 * HEAD_RECORDS:
+            break
+    return head
 
 
 def find_layout(head: Sequence[Record], name: str) -> Layout:
@@ -75,29 +79,17 @@ def find_layout(head: Sequence[Record], name: str) -> Layout:
         return Layout(None, start, filled, written)
     header = head[top].cells
     header[0] = header[0].lstrip("# ") or header[0]
-    if (
-        written == len(header) + 1
-        and filled > _filled_width(header)
-        and _lacks_corner(header, below)
-    ):
+    is_one_short = written == len(header) + 1 and filled > filled_width(header)
+    if is_one_short and _lacks_corner(header, below):
         header.insert(0, "")
-    width = max(_filled_width(header), min(filled, len(header)))
+    width = max(filled_width(header), min(filled, len(header)))
     return Layout(header[:width], start, width, max(written, width))
 
 
 def _lacks_corner(header: Row, below: list[Row]) -> bool:
     """Whether a header is one short as R writes it, rather than by the loss of a name."""
     seconds = [row[1] for row in below if len(row) > 1]
-    return not _is_corner(header[0]) or all(is_word(x) or WHOLE.fullmatch(x) for x in seconds)
-
-
-def _is_corner(cell: str) -> bool:
-    """Whether a cell is a usual first name of a header."""
-    return bool(SAMPLE_ID.fullmatch(cell) or ANNOTATION.fullmatch(cell))
-
-
-def _filled_width(row: Row) -> int:
-    return JOINT.join(row).rstrip().count(JOINT) + 1
+    return not is_known_label(header[0]) or all(is_word(x) or WHOLE.fullmatch(x) for x in seconds)
 
 
 def _has_numbers(row: Row) -> bool:
@@ -111,11 +103,13 @@ def _find_top(head: Sequence[Record], rows: list[Row]) -> int:
     width = mode(len(rows[i]) for i in reversed(plain))
     # What each row has beside its first cell, which R leaves out of a header.
     cells = {i: [cell for cell in rows[i][len(rows[i]) != width - 1 :] if cell] for i in plain}
+    # A title or a note fills less than half as many cells as the table's rows do.
     usual = sorted(map(len, cells.values()))[len(plain) * 3 // 4]
     full = [i for i in plain if 2 * len(cells[i]) > usual and not rows[i][0].endswith(":")] or plain
     comments = [i for i in written if i < full[0] and is_comment(head[i].text)]
     if heading := [i for i in reversed(comments) if _heads(rows[i], rows[full[0]])]:
         return max(heading, key=lambda i: len(set(rows[i])))
+    # Of the rows of words above the numbers, the header has about the most distinct names.
     words = list(takewhile(lambda i: not _has_numbers(rows[i]), full))
     if not words:
         return full[0]
@@ -123,7 +117,11 @@ def _find_top(head: Sequence[Record], rows: list[Row]) -> int:
     words = [i for i in words if distinct[i] >= 0.8 * max(distinct.values())]
     gaps = [i for i in range(words[-1]) if not any(rows[i]) and len(words) < len(full) / 2]
     likeliest = [
-        *(i for i in words if len(rows[i]) >= width and (not rows[i][0] or _is_corner(rows[i][0]))),
+        *(
+            i
+            for i in words
+            if len(rows[i]) >= width and (not rows[i][0] or is_known_label(rows[i][0]))
+        ),
         *(i for i in words if gaps and i > gaps[-1]),  # an empty row parts a title from the table
     ]
     return (likeliest or words)[0]
@@ -131,10 +129,10 @@ def _find_top(head: Sequence[Record], rows: list[Row]) -> int:
 
 def _heads(comment: Row, first: Row) -> bool:
     """Whether a comment is the header of the row below it."""
-    if len(comment) != len(first) or _is_corner(first[0]):
+    if len(comment) != len(first) or is_known_label(first[0]):
         return False
     is_named = all(comment[1:]) and not _has_numbers(comment) and _has_numbers(first)
-    return is_named or (_is_corner(comment[0]) and 2 * sum(map(bool, comment)) > len(comment))
+    return is_named or (is_known_label(comment[0]) and 2 * sum(map(bool, comment)) > len(comment))
 
 
 def _is_header(row: Row, below: list[Row]) -> bool:
@@ -142,7 +140,7 @@ def _is_header(row: Row, below: list[Row]) -> bool:
     corner = row[0]
     if not below or (not any(map(NUMBER.fullmatch, row)) and any(map(is_word, row))):
         return True
-    if _is_corner(corner) or len(row) == mode(map(len, below)) - 1:
+    if is_known_label(corner) or len(row) == mode(map(len, below)) - 1:
         return True
     columns = list(zip(row, *(other for other in below if len(other) >= len(row)), strict=False))
     names = [top for top, *rest in columns if is_word(top) and not any(map(is_word, rest))]
@@ -163,6 +161,7 @@ def _numbers_are_names(columns: list[tuple[str, ...]]) -> bool:
     if all(map(str.isdecimal, tops)):
         whole = sum(cell.lstrip("-").isdecimal() or is_gap(cell) for cell in cells)
         from_zero = tops == [str(i) for i in range(len(columns))]
+        # Any two of three signs: they count from 0, they are several, and fractions lie below.
         if from_zero + (len(tops) > 2) + (2 * whole < len(cells)) >= 2:
             return True
     values = [float(top) for top in tops if re.fullmatch(r"\d+\.?\d*", top)]
@@ -192,7 +191,21 @@ def find_labels(header: Sequence[str] | None, rows: list[Row], wanted: Sequence[
     return [position for position in range(len(rows[0])) if is_label(position)]
 
 
-def data_cells(rows: list[Row], labels: list[int]) -> Iterator[str]:
-    """Enough of the cells outside the labels to see how they write numbers."""
+def find_notation(
+    rows: list[Row], labels: list[int], stated: str | None, semicolons: bool
+) -> Notation:
+    """Take the decimal mark that more of the cells can only be read with."""
+    if stated:
+        return Notation(stated, stated=True)
     columns = sorted(set(range(min(len(rows[0]), _GLANCE))) - set(labels)) or labels
-    return (row[column].strip() for row in rows for column in columns)
+    cells = (row[column].strip() for row in rows for column in columns)
+    votes, unclear = {".": 0, ",": 0}, False
+    for cell in filter(NUMBER.fullmatch, cells):
+        mark = max(votes, key=cell.rfind)
+        if re.fullmatch(r"\D?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*", cell):  # perhaps thousands
+            unclear = True
+        elif mark in cell:
+            votes[mark] += 1
+    if semicolons and unclear and not votes["."]:
+        return Notation(",")
+    return Notation(max(votes, key=votes.__getitem__))

@@ -10,23 +10,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xysieve.core.arrays import Array, Floats
-from xysieve.core.errors import InputError, import_extra
+from xysieve.core.errors import InputError
 from xysieve.core.source import Loader
-from xysieve.study.grid import Grid
-from xysieve.study.labels import Label
-from xysieve.study.stores import Selection, Store, compact, indexer, pick
+from xysieve.io.contents import Matrix, Request
+from xysieve.io.stores import Selection, Store, View, compact, indexer, pick
 
 _MAGIC = b"\x6c\x1b\x01"
 _BIM_COLUMNS = ["chromosome", "variant", "cm", "position", "counted_allele", "other_allele"]
 _COUNTING_BYTES = 1 << 19
 
-# The four genotypes in each possible byte.
+# A call takes two bits: 00 is two counted alleles, 01 is missing, 10 is one and 11 is none.
+# These are the four calls in each possible byte.
 _CODES = (np.arange(256)[:, None] >> [0, 2, 4, 6]) & 3
 _GENOTYPES = np.array([2, np.nan, 1, 0], dtype=np.float32)[_CODES]
 
 
-def find_bed(path: Path) -> Path | None:
+def find_bed(name: str) -> Path | None:
     """The .bed file that a path means, if it names a PLINK file set or its prefix."""
+    path = Path(name).expanduser()
     suffix = path.suffix.lower()
     if suffix == ".bim":
         return path.with_suffix(".bed")
@@ -37,32 +38,24 @@ def find_bed(path: Path) -> Path | None:
     return prefixed if not path.is_file() and prefixed.is_file() else None
 
 
-def read_plink(path: Path, name: str) -> Grid:
+def read(path: Path, request: Request) -> Matrix:
     """Read the samples and the variants, and leave the genotypes in their file."""
-    import_extra("bed_reader", "plink", f"reading {name}")
     samples = _read_columns(path.with_suffix(".fam"), ["FID", "IID", "PAT", "MAT", "SEX", "PHENO"])
     variants = _read_columns(path.with_suffix(".bim"), _BIM_COLUMNS)
     store = Bed(path.resolve(), len(samples), len(variants))
-    store.check(name)
+    store.check(request.name)
     ids = variants["variant"]
     if pc.any(unnamed := pc.equal(ids, ".")).as_py():
-        places = pc.binary_join_element_wise(
-            variants["chromosome"], variants["position"].cast(pa.string()), ":"
-        )
-        ids = pc.if_else(unnamed, places, ids)
+        place = variants["chromosome"], variants["position"].cast(pa.string())
+        ids = pc.if_else(unnamed, pc.binary_join_element_wise(*place, ":"), ids)
     pa.default_memory_pool().release_unused()
-    annotations = variants.drop_columns(["variant", "cm"])
-    return Grid(
-        name,
-        "PLINK",
+    in_arrow = {pa.string(): pd.StringDtype("pyarrow")}.get
+    about = variants.drop_columns(["variant", "cm"]).to_pandas(types_mapper=in_arrow)
+    return Matrix(
         store,
         pd.Index(pd.arrays.ArrowStringArray(ids)),
-        tuple(Label(key, pd.Index(samples[key].to_pylist())) for key in ("FID", "IID")),
-        annotations=annotations.to_pandas(
-            types_mapper={pa.string(): pd.StringDtype("pyarrow")}.get
-        ),
-        samples_in="rows",
-        is_file=True,
+        row_annotations=samples.select(["FID", "IID"]).to_pandas(),
+        column_annotations=about,
     )
 
 
@@ -94,6 +87,7 @@ class Bed(Store):
     path: Path
     samples: int
     variants: int
+    holds_genotypes = True
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -107,9 +101,7 @@ class Bed(Store):
         """Refuse a file that does not fit its .fam and .bim."""
         with self.path.open("rb") as file:
             if file.read(3) != _MAGIC:
-                raise InputError(
-                    f"{name} is not in variant order: rewrite it with plink --make-bed"
-                )
+                raise InputError(f"{name} is not in variant order: rerun plink --make-bed")
         size, expected = self.path.stat().st_size, len(_MAGIC) + self._stride * self.variants
         if size != expected:
             raise InputError(
@@ -118,30 +110,23 @@ class Bed(Store):
             )
 
     def loader(self, rows: Selection, columns: Selection) -> Loader:
-        is_run = len(columns) and 0 <= columns[-1] - columns[0] < 16 * len(columns)
-        return partial(self._decode if is_run else self._read_scattered, rows, columns)
+        return partial(self._decode, rows, columns)
 
     def _decode(self, rows: Selection, columns: Selection) -> Array:
-        """Decode neighbouring variants by table, since bed-reader takes as long as scoring does."""
         genotypes = _GENOTYPES.take(self._packed(columns), axis=0, mode="wrap")
-        return pick(genotypes.reshape(len(columns), -1).T, rows, range(len(columns)))
-
-    def _read_scattered(self, rows: Selection, columns: Selection) -> Array:
-        from bed_reader import open_bed
-
-        with open_bed(self.path, self.samples, self.variants, num_threads=1) as bed:
-            return bed.read((indexer(rows), indexer(columns)))
+        return pick(genotypes.reshape(len(columns), 4 * self._stride).T, rows, range(len(columns)))
 
     def _packed(self, columns: Selection) -> Array:
         """The bytes of some variants, a row each."""
         shape = self.variants, self._stride
         return np.array(np.memmap(self.path, np.uint8, "r", len(_MAGIC), shape)[indexer(columns)])
 
-    def frequencies(self, rows: Selection, columns: Selection) -> Floats:
-        """Each counted allele's frequency among these samples, from the bits as they are stored."""
-        chosen = np.zeros((-(-self.samples // 32) * 32, 2), dtype=bool)
+    def allele_frequencies(self, view: View) -> Floats:
+        """Count the bits as they are stored, in words of 32 calls."""
+        rows, columns = view.rows, view.columns
+        chosen = np.zeros((32 * ((self.samples + 31) // 32), 2), dtype=bool)
         chosen[indexer(rows), 0] = True
-        low_bits = np.packbits(chosen, bitorder="little").view("<u8")
+        low_bits = np.packbits(chosen, bitorder="little").view("<u8")  # of the chosen calls
         step = max(_COUNTING_BYTES // self._stride, 1)
         frequencies = np.empty(len(columns))
         for start in range(0, len(columns), step):
@@ -150,6 +135,7 @@ class Bed(Store):
             words.view(np.uint8)[:, : self._stride] = packed
             low, high = words & low_bits, (words >> 1) & low_bits
             missing = _bits(low & ~high)
+            # A call's set bits count its other alleles, but for the one bit of a missing call.
             others = _bits(low | high << 1) - missing
             with np.errstate(invalid="ignore"):
                 frequencies[start : start + step] = 1 - others / (2 * (len(rows) - missing))

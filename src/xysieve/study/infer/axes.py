@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from xysieve.core.arrays import Indices, Mask
-from xysieve.study.grid import Grid
-from xysieve.study.labels import Label
-from xysieve.study.names import ANNOTATION, CHROMOSOME, FEATURE_ID, WITH_DIGIT, fold, named, tidy
+from xysieve.io.names import fold, tidy
+from xysieve.study.infer.grid import Grid
+from xysieve.study.infer.labels import Label
+from xysieve.study.infer.vocabulary import ANNOTATION, CHROMOSOME, FEATURE_ID, WITH_DIGIT, fitting
 
 
 class Trust(IntEnum):
@@ -61,10 +62,10 @@ class Axis:
     def positions(self) -> Indices:
         """The rows or columns that are samples. The others describe the features."""
         grid = self.grid
-        if self.trust is Trust.NUMBERING or grid.annotations is not None or grid.is_plink:
+        if self.trust is Trust.NUMBERING or grid.declares_ids or grid.is_plink:
             return np.arange(self.length)
         apart = np.zeros(self.length, dtype=bool)
-        apart[: grid.declared[self.flipped]] = apart[self.text_positions] = True
+        apart[: grid.leading[self.flipped]] = apart[self.text_positions] = True
         if self.flipped:
             apart[grid.naming_columns] = True
         if self.values.inferred_type == "string":
@@ -77,7 +78,7 @@ class Axis:
         if self.flipped:
             return self.grid.text_columns
         rows = self.grid.text_rows
-        return rows[~named(self.text[rows], WITH_DIGIT)] if len(rows) else rows
+        return rows[~fitting(self.text[rows], WITH_DIGIT)] if len(rows) else rows
 
     @cached_property
     def ids(self) -> pd.Index:
@@ -105,11 +106,14 @@ class Axis:
 
 def _with_annotations(labels: pd.Index, apart: Mask, by: str | None, in_block: bool) -> Mask:
     """Add the labels that name annotations to those that are known to be no samples."""
-    known, numbered = named(labels, ANNOTATION), named(labels, WITH_DIGIT)
-    others = ~(known | apart)
+    known = fitting(labels, ANNOTATION)
+    if by is None and not known.any():
+        return apart
+    numbered, others = fitting(labels, WITH_DIGIT), ~(known | apart)
     if 2 * np.count_nonzero(numbered & others) < np.count_nonzero(others):
         # Among ids without digits, "ID" may be Idaho and "Len" a person: trust only the edges.
-        known &= ~(np.logical_or.accumulate(others) & np.logical_or.accumulate(others[::-1])[::-1])
+        first, last = np.flatnonzero(others)[[0, -1]]
+        known[first:last] = False
     elif in_block:
         # A block of annotations before numbered samples may have members of any name.
         first = int(np.argmax(numbered & others))
@@ -121,15 +125,9 @@ def _with_annotations(labels: pd.Index, apart: Mask, by: str | None, in_block: b
 
 def lists_features(grid: Grid) -> bool:
     """Whether a grid's labels say that its rows are genes, probes or the like."""
-    return any(
-        CHROMOSOME.fullmatch(label.name)
-        or (FEATURE_ID.fullmatch(label.name) and not label.position and _may_name_rows(label))
-        for label in grid.labels
-    )
-
-
-def _may_name_rows(label: Label) -> bool:
-    return label.has_words or label.is_distinct
+    first = [x for x in grid.labels if not x.position and FEATURE_ID.fullmatch(x.name)]
+    are_named = any(label.has_words or label.is_distinct for label in first)
+    return are_named or any(CHROMOSOME.fullmatch(label.name) for label in grid.labels)
 
 
 def _is_surely_of_samples(label: Label) -> bool:
@@ -139,11 +137,11 @@ def _is_surely_of_samples(label: Label) -> bool:
 def find_axes(grid: Grid) -> list[Axis]:
     """Every plausible place for the samples, the likeliest of each orientation first."""
     if grid.samples_in == "columns":
-        return [Axis(grid, "columns", Trust.NUMBERING if grid.header is None else Trust.IDS)]
+        return [Axis(grid, "columns", Trust.NUMBERING if grid.columns is None else Trust.IDS)]
     if grid.id_column and (chosen := grid.label(grid.id_column)):
         return [Axis(grid, "rows", Trust.IDS, (chosen,))]
     axes = _family_axes(grid) or _row_axes(grid)
-    if not (grid.samples_in or grid.is_plink or grid.header is None):
+    if not (grid.samples_in or grid.is_plink or grid.columns is None):
         axes += _column_axes(grid)
     return axes
 
@@ -151,7 +149,7 @@ def find_axes(grid: Grid) -> list[Axis]:
 def _column_axes(grid: Grid) -> list[Axis]:
     """In "gene, chr, control, s1, s2", it takes the other table to say that control is a sample."""
     axis = Axis(grid, "columns", Trust.IDS)
-    if not grid.is_file or not named(axis.values[1:20], ANNOTATION).any():
+    if not grid.is_file or not fitting(axis.values[1:20], ANNOTATION).any():
         return [axis]
     return [axis, Axis(grid, "columns", Trust.IDS, literal=True)]
 
@@ -166,12 +164,9 @@ def _family_axes(grid: Grid) -> list[Axis]:
     family, individual = grid.label("FID"), grid.label("IID")
     if family is None or individual is None:
         return []
-    choices = [(individual,), (family, individual), (family,)]
-    return [
-        Axis(grid, "rows", Trust.IDS, labels)
-        for labels in choices
-        if len(labels) == 2 or labels[0].text.is_unique
-    ]
+    alone = [(label,) if label.text.is_unique else () for label in (individual, family)]
+    choices = [alone[0], (family, individual), alone[1]]
+    return [Axis(grid, "rows", Trust.IDS, labels) for labels in choices if labels]
 
 
 def _row_axes(grid: Grid) -> list[Axis]:
@@ -186,9 +181,8 @@ def _trust(label: Label, grid: Grid) -> Trust | None:
     """Whether a label could hold the samples' ids."""
     if label.is_counter or (label.is_index and not label.name and label.is_numeric):
         return Trust.NUMBERING
-    if label.is_index or (
-        label.names_samples and (label.position is not None or label.is_distinct)
-    ):
+    is_column = label.position is not None
+    if label.is_index or (label.names_samples and (is_column or label.is_distinct)):
         return Trust.IDS
     is_first = label.position == grid.first_column
     if is_first and grid.is_file:

@@ -1,21 +1,15 @@
-"""Splitting text into records, whatever separates and quotes its cells."""
+"""Splitting text into records at a known delimiter, whatever quotes its cells."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from statistics import mode
 from typing import NamedTuple
 
 from xysieve.core.errors import InputError
 
 # Cells stay joined by one character, so that Arrow can split many records in one call.
 JOINT = "\x1f"
-HEAD_RECORDS = 60
-
-_DELIMITERS = "\t;,| "
-_QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*"(?:"[^"]*")*')
 _COMMENT = re.compile(r'[ "]*(#|!|```)')
 
 
@@ -42,24 +36,9 @@ def is_comment(text: str) -> bool:
     return _COMMENT.match(text) is not None
 
 
-def find_delimiter(lines: Iterable[str]) -> str:
-    """The delimiter that splits the most lines alike. A space stands for any run of blanks."""
-    lines = [line for line in lines if not is_blank(line)]
-    lines = [line for line in lines if not is_comment(line)] or lines
-    unquoted = _QUOTED.sub("_", "".join(lines))
-    lines = [line.rstrip(" \r\n") for line in io.StringIO(unquoted, newline="")][:HEAD_RECORDS]
-
-    def agreement(delimiter: str) -> int:
-        if delimiter == " ":
-            counts = [_single_spaced(line).strip().count(" ") for line in lines]
-        else:
-            counts = [line.count(delimiter) for line in lines]
-        usual = mode(reversed(counts)) if counts else 0
-        alike = sum(count > 0 and count in (usual, usual - 1) for count in counts)
-        # Spaces also occur in names and titles, so a delimiter that every line has beats them.
-        return 0 if usual == 0 else len(counts) if all(counts) and delimiter != " " else alike
-
-    return max(_DELIMITERS, key=agreement)
+def filled_width(cells: list[str]) -> int:
+    """The number of cells up to the last that is not blank."""
+    return JOINT.join(cells).rstrip().count(JOINT) + 1
 
 
 def split_records(lines: Iterable[str], delimiter: str, name: str) -> Iterator[Record]:
@@ -87,7 +66,7 @@ def split_records(lines: Iterable[str], delimiter: str, name: str) -> Iterator[R
 def _joined(line: str, following: Iterator[str], delimiter: str) -> str:
     """Join a line's cells. The csv module sees only the part of the line that has quotes."""
     if delimiter == " ":
-        line = _single_spaced(line).strip()
+        line = single_spaced(line).strip()
     last_quote = line.rfind('"')
     if last_quote < 0:
         return line.rstrip("\r\n").replace(delimiter, JOINT)
@@ -102,6 +81,6 @@ def _joined(line: str, following: Iterator[str], delimiter: str) -> str:
     return JOINT.join(cells) + rest.replace(delimiter, JOINT)
 
 
-def _single_spaced(line: str) -> str:
+def single_spaced(line: str) -> str:
     line = line.replace("\t", " ").replace("\N{NO-BREAK SPACE}", " ")
     return re.sub(r'("[^"]*")| +', lambda run: run[1] or " ", line) if "  " in line else line

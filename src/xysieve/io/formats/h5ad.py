@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,68 +12,51 @@ import numpy as np
 import pandas as pd
 
 from xysieve.core.arrays import Array, Indices
-from xysieve.core.errors import InputError, import_extra
+from xysieve.core.errors import InputError
 from xysieve.core.source import Loader
-from xysieve.study.frames import header_of, label_of, matrix_store
-from xysieve.study.grid import Grid
-from xysieve.study.labels import Label
-from xysieve.study.rows import Hints
-from xysieve.study.stores import (
-    Selection,
-    Sparse,
-    Store,
-    comfortable_bytes,
-    compact,
-    indexer,
-    pick,
-    spelled_out,
-)
+from xysieve.io.contents import Matrix, Request
+from xysieve.io.formats.objects import comes_from, matrix_store
+from xysieve.io.stores import Selection, Sparse, Store, comfortable_bytes, compact, indexer, pick
 
 _CHUNK_CELLS = 1 << 22
 
 
-def read_h5ad(path: Path, name: str, hints: Hints) -> Grid:
-    """Read `obs` and `var`, and leave `X` and the layers where they are."""
-    io = import_extra("anndata.io", "anndata", f"reading {name}")
-    import h5py
+def is_anndata(data: Any) -> bool:
+    return comes_from(data, "anndata")
 
+
+def read(path: Path, request: Request) -> Matrix:
+    """Read `obs` and `var`, and leave `X` and the layers where they are."""
+    import h5py
+    from anndata.io import read_elem
+
+    name = request.name
     with h5py.File(path, "r") as file:
         if not {"X", "obs", "var"} <= file.keys():
             raise InputError(f"{name} lacks one of X, obs and var")
         if isinstance(file["X"], h5py.Group) and _encoding(file["X"]) == "array":
             raise InputError(f"{name} is in an old form: read and write it again with anndata")
-        obs, var = io.read_elem(file["obs"]), io.read_elem(file["var"])
-    store = H5ad(path.resolve(), np.arange(len(obs)), np.arange(len(var)))
-    return replace(_grid(name, store, obs, var), is_file=True)
+        obs, var = read_elem(file["obs"]), read_elem(file["var"])
+    return _annotated(H5ad(path.resolve(), np.arange(len(obs)), np.arange(len(var))), obs, var)
 
 
-def anndata_grid(data: Any, name: str) -> Grid:
-    """The grid of an AnnData object, or of a view of one."""
+def read_anndata(data: Any, request: Request) -> Matrix:
+    """An AnnData object, or a view of one."""
     if data.isbacked:
         whole = data._adata_ref if data.is_view else data
-        chosen = (data._oidx, data._vidx) if data.is_view else (slice(None), slice(None))
-        rows, columns = (
-            np.arange(size)[some] for size, some in zip(whole.shape, chosen, strict=True)
-        )
-        return _grid(name, H5ad(Path(data.filename).resolve(), rows, columns), data.obs, data.var)
+        rows, columns = map(np.arange, whole.shape)
+        if data.is_view:
+            rows, columns = rows[data._oidx], columns[data._vidx]
+        return _annotated(H5ad(Path(data.filename).resolve(), rows, columns), data.obs, data.var)
     if data.X is None:
-        raise InputError(f"{name} has no matrix X")
-    return _grid(name, matrix_store(data.X, name), data.obs, data.var)
+        raise InputError(f"{request.name} has no matrix X")
+    return _annotated(matrix_store(data.X, request.name), data.obs, data.var)
 
 
-def _grid(name: str, store: Store, obs: pd.DataFrame, var: pd.DataFrame) -> Grid:
-    numbered = obs.index.equals(pd.RangeIndex(len(obs)).astype(str))  # AnnData's default names
-    names = pd.RangeIndex(len(obs)) if numbered else obs.index
-    index = Label(obs.index.name or "", names, is_index=True)
-    return Grid(
-        name,
-        "AnnData",
-        store,
-        header_of(var.index),
-        (index, *(label_of(column, str(key), None) for key, column in obs.items())),
-        annotations=pd.DataFrame(var).reset_index(drop=True),
-        samples_in="rows",
-    )
+def _annotated(store: Store, obs: pd.DataFrame, var: pd.DataFrame) -> Matrix:
+    numbers = pd.RangeIndex(len(obs), name=obs.index.name)
+    index = numbers if obs.index.equals(numbers.astype(str)) else obs.index  # AnnData's default
+    return Matrix(store, var.index, index, obs, pd.DataFrame(var).reset_index(drop=True))
 
 
 @contextmanager
@@ -102,12 +85,16 @@ class H5ad(Store):
         return len(self.rows), len(self.columns)
 
     def loader(self, rows: Selection, columns: Selection) -> Loader:
-        return partial(
-            _read,
-            self.path,
-            compact(self.rows[indexer(rows)]),
-            compact(self.columns[indexer(columns)]),
-        )
+        return H5ad(self.path, self.rows[indexer(rows)], self.columns[indexer(columns)])._read
+
+    def _read(self) -> Array:
+        distinct, places = np.unique(self.columns, return_inverse=True)
+        with _matrix(self.path) as matrix:
+            if _encoding(matrix) == "array":
+                block = matrix[:, indexer(compact(distinct))]
+            else:
+                block = _sparse(matrix)[:, indexer(compact(distinct))].toarray()
+        return pick(block, compact(self.rows), compact(places))
 
     def sliced_along(self, axis: int) -> Store:
         """A sparse matrix that is stored by rows has no cheap columns, so it is sorted anew."""
@@ -120,34 +107,14 @@ class H5ad(Store):
     def _row_chunks(self, matrix: Any) -> Iterator[tuple[int, Any]]:
         step = max(_CHUNK_CELLS * matrix["indptr"].size // max(matrix["data"].size, 1), 1)
         for start in range(0, len(self.rows), step):
-            rows = _stored_lines(matrix, self.rows[start : start + step])
+            rows = _sparse(matrix)[indexer(compact(self.rows[start : start + step]))]
             yield start, rows[:, indexer(compact(self.columns))].tocsc()
 
 
-def _read(path: Path, rows: Selection, columns: Selection) -> Array:
-    distinct, places = np.unique(spelled_out(columns), return_inverse=True)
-    with _matrix(path) as matrix:
-        if _encoding(matrix) == "array":
-            block = matrix[:, indexer(compact(distinct))]
-        else:
-            block = _stored_lines(matrix, distinct).toarray().T
-    return pick(block, rows, compact(places))
+def _sparse(matrix: Any) -> Any:
+    from anndata.io import sparse_dataset
 
-
-def _stored_lines(matrix: Any, lines: Indices) -> Any:
-    """Rows of a CSR group, or columns of a CSC group, as the rows of a matrix in memory."""
-    from scipy.sparse import csr_array, vstack
-
-    length = matrix.attrs["shape"][int(_encoding(matrix) == "csr_matrix")]
-    values, places, pointers = (matrix[name] for name in ("data", "indices", "indptr"))
-    parts = []
-    for run in np.split(lines, np.flatnonzero(np.diff(lines) != 1) + 1):
-        starts = pointers[run[0] : run[-1] + 2]
-        cells = slice(starts[0], starts[-1])
-        parts.append(
-            csr_array((values[cells], places[cells], starts - starts[0]), (len(run), length))
-        )
-    return vstack(parts, format="csr")
+    return sparse_dataset(matrix)
 
 
 def _by_columns(
@@ -163,6 +130,7 @@ def _by_columns(
     free = starts[:-1].copy()
     for first_row, chunk in row_chunks():
         sizes = np.diff(chunk.indptr)
+        # An entry goes to its column's next free place, plus its rank in the chunk's column.
         places = np.repeat(free - chunk.indptr[:-1], sizes) + np.arange(chunk.nnz)
         values[places], rows[places] = chunk.data, chunk.indices + first_row
         free += sizes

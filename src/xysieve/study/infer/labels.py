@@ -8,8 +8,16 @@ import numpy as np
 import pandas as pd
 
 from xysieve.core.arrays import Indices
-from xysieve.study.cells import NUMBER, NUMBER_LIKE, WHOLE, as_text, is_gap, is_word
-from xysieve.study.names import ANNOTATION, FEATURE_ID, SAMPLE_ID, UNNAMED, WITH_DIGIT, named, tidy
+from xysieve.io.cells import NUMBER, NUMBER_LIKE, WHOLE, as_text, is_gap, is_word
+from xysieve.io.names import tidy
+from xysieve.study.infer.vocabulary import (
+    ANNOTATION,
+    FEATURE_ID,
+    SAMPLE_ID,
+    UNNAMED,
+    WITH_DIGIT,
+    fitting,
+)
 
 _GLANCE = 200
 
@@ -73,7 +81,7 @@ class Label:
     @cached_property
     def is_coded(self) -> bool:
         """Whether whole numbers are codes rather than counts: they are padded, or have no gaps."""
-        if not self.is_distinct or not named(self.text, WHOLE).all():
+        if not self.is_distinct or not fitting(self.text, WHOLE).all():
             return False
         steps = np.diff(np.unique(self.text.astype(float)))
         return bool(self.text.str.match(r"0\d").any() or (len(steps) > 3 and (steps == 1).all()))
@@ -124,6 +132,6 @@ def _is_no_sample(first: Label, header: pd.Index | None) -> bool:
     """Whether a first column of numbers is something other than the first sample's values."""
     if header is None:
         return first.has_words
-    odd_one_out = not WITH_DIGIT.match(first.name) and named(header[1:9], WITH_DIGIT).all()
+    odd_one_out = not WITH_DIGIT.match(first.name) and fitting(header[1:9], WITH_DIGIT).all()
     known = first.is_unnamed or first.names_features or first.names_samples
     return bool(known or odd_one_out or first.has_words or first.is_coded)

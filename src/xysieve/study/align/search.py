@@ -1,41 +1,42 @@
-"""Finding the samples that two inputs share, and with them the orientation of each."""
+"""Searching two inputs' axes for the samples that they share, which settles each orientation."""
 
 from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 
-from xysieve.study import mismatch
-from xysieve.study.axes import Axis, Trust, likeliest_first, lists_features
-from xysieve.study.labels import counts_from
-from xysieve.study.names import WITH_DIGIT, fold
-from xysieve.study.overlap import Match
+from xysieve.io.names import fold
+from xysieve.study.align import refusals
+from xysieve.study.align.pairing import Pairing
+from xysieve.study.infer.axes import Axis, Trust, likeliest_first, lists_features
+from xysieve.study.infer.labels import counts_from
+from xysieve.study.infer.vocabulary import WITH_DIGIT
 
 Axes = Sequence[Axis]
-Pair = tuple[Axis, Axis]
+AxisPair = tuple[Axis, Axis]
 
 # So few shared labels are a coincidence, if another orientation shares more.
 _FEW = 5
 
 
-def match_samples(first: Axes, second: Axes, mode: str | None) -> Match:
+def align_samples(first: Axes, second: Axes, mode: str | None) -> Pairing:
     """Choose an axis of each input and pair their samples, or say why that cannot be done."""
     if _is_array(first) or _is_array(second):
         return _by_position(first, second)
     if aligned := _by_equal_indexes(first, second):
         return aligned
     pairs = _candidates(first, second)
-    exact = _best([Match.by_id(*pair) for pair in pairs])
+    exact = _best([Pairing.by_id(*pair) for pair in pairs])
     if mode != "exact" or exact is None:
-        loose = _best([Match.by_id(*pair, loose=True) for pair in _worth_loosening(pairs, exact)])
+        loose = _best([Pairing.by_id(*pair, loose=True) for pair in _worth_loosening(pairs, exact)])
         if loose is not None and loose.count > (exact.count if exact else 0):
             if mode != "loose":
-                mismatch.refuse_near_ids(loose, some_exact=exact is not None)
-            mismatch.refuse_repeats(loose, loose=True)
+                refusals.refuse_near_ids(loose, some_exact=exact is not None)
+            refusals.refuse_repeats(loose, loose=True)
             return loose
     if exact is None:
         return _by_numbering(first, second)
-    mismatch.refuse_repeats(exact, loose=False)
+    refusals.refuse_repeats(exact, loose=False)
     return exact
 
 
@@ -47,7 +48,7 @@ def _is_array(axes: Axes) -> bool:
     return axes[0].grid.by_position and not _has_ids(axes)
 
 
-def _by_position(first: Axes, second: Axes) -> Match:
+def _by_position(first: Axes, second: Axes) -> Pairing:
     """Pair an array with an input that has as many samples."""
     sides = [
         [axis for axis in likeliest_first(axes) if axis is axes[0] or axis.grid.row_names]
@@ -55,14 +56,13 @@ def _by_position(first: Axes, second: Axes) -> Match:
     ]
     for a, b in product(*sides):
         if len(a.positions) == len(b.positions):
-            return Match.in_order(a, b)
-    mismatch.refuse_unequal_lengths(sides[0][0], sides[1][0])
+            return Pairing.in_order(a, b)
+    refusals.refuse_unequal_lengths(sides[0][0], sides[1][0])
 
 
-def _by_equal_indexes(first: Axes, second: Axes) -> Match | None:
+def _by_equal_indexes(first: Axes, second: Axes) -> Pairing | None:
     """Pair frames with equal indexes, unless both have ids that say otherwise."""
-    indexes = [next((axis for axis in axes if axis.is_index), None) for axes in (first, second)]
-    a, b = indexes
+    a, b = [next((axis for axis in axes if axis.is_index), None) for axes in (first, second)]
     if a is None or b is None or not a.values.equals(b.values) or a.is_unlikely or b.is_unlikely:
         return None
     if a.trust is Trust.NUMBERING:
@@ -70,17 +70,17 @@ def _by_equal_indexes(first: Axes, second: Axes) -> Match | None:
         if all(others) and not others[0][0].text.equals(others[1][0].text):
             return None
     a, b = first[0], second[0]
-    return Match.in_order(a, b) if np.array_equal(a.positions, b.positions) else None
+    return Pairing.in_order(a, b) if np.array_equal(a.positions, b.positions) else None
 
 
-def _candidates(first: Axes, second: Axes) -> list[Pair]:
+def _candidates(first: Axes, second: Axes) -> list[AxisPair]:
     """The pairs of axes whose labels are worth comparing."""
     both_have_ids = _has_ids(first) and _has_ids(second)
     pairs = [(a, b) for a, b in product(first, second) if _are_comparable(a, b, both_have_ids)]
     for a, b in pairs:
         families = len(a.labels) == len(b.labels) == 2
         frames = a.is_index and b.is_index and not (a.is_unlikely or b.is_unlikely)
-        if (families or (frames and a.trust is b.trust is Trust.IDS)) and Match.by_id(a, b).count:
+        if (families or (frames and a.trust is b.trust is Trust.IDS)) and Pairing.by_id(a, b).count:
             return [(a, b)]
     return pairs
 
@@ -97,7 +97,7 @@ def _are_comparable(a: Axis, b: Axis, both_have_ids: bool) -> bool:
     return a.flipped or b.flipped or not (a.is_unlikely and b.is_unlikely)
 
 
-def _worth_loosening(pairs: list[Pair], exact: Match | None) -> list[Pair]:
+def _worth_loosening(pairs: list[AxisPair], exact: Pairing | None) -> list[AxisPair]:
     """The pairs in which near ids could change the result."""
     if exact is None or exact.count < _FEW:
         return pairs
@@ -118,7 +118,7 @@ def _may_share_columns(a: Axis, b: Axis) -> bool:
     if any(axis.grid.samples_in or lists_features(axis.grid) for axis in (a, b)):
         return True
     rows = [axis.grid.row_names for axis in (a, b) if axis.grid.row_names]
-    if not rows or counts_from(a.values) == 0 or Match.by_id(a, b).count < _FEW:
+    if not rows or counts_from(a.values) == 0 or Pairing.by_id(a, b).count < _FEW:
         return False
     two_cohorts = (
         all(label.names_samples and not label.names_features for label in rows)
@@ -149,30 +149,30 @@ def _only_counts_rows(axis: Axis, other: Axis) -> bool:
     return start == 0 and not axis.text.equals(other.ids)
 
 
-def _best(matches: list[Match]) -> Match | None:
-    """The match that shares most, if only one orientation is believable."""
-    matches = sorted(filter(_is_believable, matches), key=_rank)
-    if not matches:
+def _best(pairings: list[Pairing]) -> Pairing | None:
+    """The pairing that shares most, if only one orientation is believable."""
+    pairings = sorted(filter(_is_believable, pairings), key=_rank)
+    if not pairings:
         return None
-    matches = [match for match in matches if match.count >= min(_FEW, matches[0].count)]
-    doubts = [match.first.is_unlikely + match.second.is_unlikely for match in matches]
-    best, *others = (m for m, doubt in zip(matches, doubts, strict=True) if doubt == min(doubts))
+    pairings = [pairing for pairing in pairings if pairing.count >= min(_FEW, pairings[0].count)]
+    doubts = [pairing.first.is_unlikely + pairing.second.is_unlikely for pairing in pairings]
+    best, *others = (m for m, doubt in zip(pairings, doubts, strict=True) if doubt == min(doubts))
     for other in others:
         if other.orientation != best.orientation and other.share > best.share / 4:
-            mismatch.refuse_ambiguous(best, other)
+            refusals.refuse_ambiguous(best, other)
     return best
 
 
-def _is_believable(match: Match) -> bool:
-    doubtful = Trust.MAYBE in (match.first.trust, match.second.trust)
-    return match.share >= 0.5 if doubtful else match.count > 0
+def _is_believable(pairing: Pairing) -> bool:
+    doubtful = Trust.MAYBE in (pairing.first.trust, pairing.second.trust)
+    return pairing.share >= 0.5 if doubtful else pairing.count > 0
 
 
-def _rank(match: Match) -> tuple[int, bool]:
-    return -match.count, match.first.ids.has_duplicates or match.second.ids.has_duplicates
+def _rank(pairing: Pairing) -> tuple[int, bool]:
+    return -pairing.count, pairing.first.ids.has_duplicates or pairing.second.ids.has_duplicates
 
 
-def _by_numbering(first: Axes, second: Axes) -> Match:
+def _by_numbering(first: Axes, second: Axes) -> Pairing:
     """Pair inputs that share no ids, if they merely number the same count of rows."""
     numbered = [[a for a in axes if a.trust is Trust.NUMBERING] for axes in (first, second)]
     if not (_has_ids(first) and _has_ids(second)):
@@ -180,5 +180,5 @@ def _by_numbering(first: Axes, second: Axes) -> Match:
             files = a.grid.is_file and b.grid.is_file
             counting = counts_from(a.values) is not None and counts_from(b.values) is not None
             if a.text.equals(b.text) or (files and counting and a.length == b.length):
-                return Match.in_order(a, b)
-    mismatch.refuse_disjoint(first, second)
+                return Pairing.in_order(a, b)
+    refusals.refuse_disjoint(first, second)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from xysieve.core.arrays import Indices
-from xysieve.study.axes import Axis
+from xysieve.study.infer.axes import Axis
 
 _BARCODE = re.compile(r"TCGA[-._]\w\w[-._]\w{4}", re.IGNORECASE)
 # R's prefix before a digit, and the fraction that a spreadsheet gives a whole number.
@@ -16,7 +16,7 @@ _ADDED = re.compile(r"^X(?=[\d._])|(?<=\d)\.0$")
 
 
 @dataclass(frozen=True, eq=False)
-class Match:
+class Pairing:
     """The shared samples, in the first input's order, as places among each axis's samples."""
 
     first: Axis
@@ -26,12 +26,12 @@ class Match:
     by_position: bool = False
 
     @classmethod
-    def in_order(cls, first: Axis, second: Axis) -> "Match":
+    def in_order(cls, first: Axis, second: Axis) -> "Pairing":
         places = np.arange(len(first.positions))
         return cls(first, second, places, places, by_position=True)
 
     @classmethod
-    def by_id(cls, first: Axis, second: Axis, loose: bool = False) -> "Match":
+    def by_id(cls, first: Axis, second: Axis, loose: bool = False) -> "Pairing":
         """Pair the first occurrence, on each axis, of every id that both have."""
         these, those = keys(first, second, loose)
         distinct = np.flatnonzero(~those.duplicated())

@@ -10,13 +10,16 @@ from typing import Any, Self
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Indices
+from xysieve.core.errors import InputError
 from xysieve.core.memory import memory_limit, require_memory
 from xysieve.core.source import Loader, Source
 
 # Positions along one axis. A range stands for a run of them, and reads without a copy.
 Selection = range | Indices
+NOWHERE: Indices = np.empty(0, dtype=np.intp)
 
 _TAKE_CELLS = 1 << 22
+_COUNTING_CELLS = 1 << 20
 
 
 def comfortable_bytes() -> int:
@@ -26,9 +29,7 @@ def comfortable_bytes() -> int:
 
 def compact(positions: Selection) -> Selection:
     """Write consecutive positions as a range."""
-    if isinstance(positions, range):
-        return positions
-    if len(positions) and (np.diff(positions) == 1).all():
+    if not isinstance(positions, range) and len(positions) and (np.diff(positions) == 1).all():
         return range(positions[0], positions[-1] + 1)
     return positions
 
@@ -38,21 +39,30 @@ def indexer(positions: Selection) -> slice | Indices:
     return slice(positions.start, positions.stop) if isinstance(positions, range) else positions
 
 
-def spelled_out(positions: Selection) -> Indices:
+def as_indices(positions: Selection) -> Indices:
     """The positions as an array."""
     return np.arange(positions.start, positions.stop) if isinstance(positions, range) else positions
 
 
-def narrowed(positions: Selection, chosen: Indices | None) -> Selection:
+def narrowed(positions: Selection, chosen: Selection | None) -> Selection:
     """Choose among positions."""
     if chosen is None:
         return positions
+    if isinstance(chosen, range):
+        return compact(positions[chosen.start : chosen.stop])
     chosen = np.asarray(chosen, dtype=np.intp)
     if not isinstance(positions, range):
         return compact(positions[chosen])
     if len(chosen) and not 0 <= chosen.min() <= chosen.max() < len(positions):
         raise IndexError(f"positions must lie between 0 and {len(positions) - 1}")
     return compact(chosen + positions.start)
+
+
+def without(positions: Selection, others: Indices) -> Selection:
+    """Leave some positions out. If there are none to leave out, a range costs nothing."""
+    if not len(others):
+        return positions
+    return np.setdiff1d(as_indices(positions), others, assume_unique=True)
 
 
 def as_float(block: Array) -> Array:
@@ -71,11 +81,13 @@ def _cells(matrix: Array, rows: Selection, columns: Selection) -> Array:
         return _cells(matrix.T, columns, rows).T
     if isinstance(columns, range):
         return matrix[indexer(rows), indexer(columns)]
-    return matrix[np.ix_(spelled_out(rows), columns)]
+    return matrix[np.ix_(as_indices(rows), columns)]
 
 
 class Store(ABC):
     """A matrix of numbers, whichever of its axes holds the samples."""
+
+    holds_genotypes = False  # whether the format says that every cell counts an allele
 
     @property
     @abstractmethod
@@ -89,6 +101,15 @@ class Store(ABC):
     def sliced_along(self, axis: int) -> "Store":
         """The same numbers, arranged so that a few rows (0) or columns (1) are cheap to read."""
         return self
+
+    def at_hand(self) -> Array | None:
+        """The whole matrix, if it is a dense array in memory."""
+        return None
+
+    def allele_frequencies(self, view: "View") -> Floats:
+        """Half the mean of each column of a view. A store of genotypes may know a faster way."""
+        width = max(_COUNTING_CELLS // view.shape[0], 1)
+        return np.concatenate([_half_means(load()) for load in view.blocks(width)])
 
     def source(self, flipped: bool = False) -> "View":
         """The store as samples × predictors. It is `flipped` if its samples are columns."""
@@ -116,7 +137,7 @@ class View(Source):
     def take(self, columns: Indices) -> Floats:
         n, count = len(self.rows), len(columns)
         require_memory(8 * n * count, f"holding {count:,} columns of {n:,} samples", "use fewer")
-        wanted = spelled_out(narrowed(self.columns, columns))
+        wanted = as_indices(narrowed(self.columns, columns))
         order = np.argsort(wanted)
         taken = np.empty((n, count), order="F")
         width = max(_TAKE_CELLS // max(n, 1), 1)
@@ -126,18 +147,16 @@ class View(Source):
             taken[:, places] = self._loader(compact(distinct))()[:, repeats]
         return taken
 
-    def subset(self, rows: Indices | None = None, columns: Indices | None = None) -> Self:
-        return replace(
-            self, rows=narrowed(self.rows, rows), columns=narrowed(self.columns, columns)
-        )
+    def subset(self, rows: Selection | None = None, columns: Selection | None = None) -> Self:
+        rows, columns = narrowed(self.rows, rows), narrowed(self.columns, columns)
+        return replace(self, rows=rows, columns=columns)
 
     def in_memory(self) -> Array | None:
         """The matrix, if that takes no copy: scattered rows or columns are not at hand."""
-        if not isinstance(self.store, Dense) or isinstance(self.store.matrix, np.memmap):
+        matrix = self.store.at_hand()
+        if matrix is None or not (isinstance(self.rows, range) and isinstance(self.columns, range)):
             return None
-        if not (isinstance(self.rows, range) and isinstance(self.columns, range)):
-            return None
-        matrix = self.store.matrix.T if self.flipped else self.store.matrix
+        matrix = matrix.T if self.flipped else matrix
         return matrix[indexer(self.rows), indexer(self.columns)]
 
     def _loader(self, columns: Selection) -> Loader:
@@ -150,7 +169,7 @@ def _transposed(load: Loader) -> Array:
     return load().T
 
 
-def span(positions: Selection) -> tuple[slice, Selection]:
+def _span(positions: Selection) -> tuple[slice, Selection]:
     """The run that covers some positions, and their places within it."""
     if isinstance(positions, range):
         return slice(positions.start, positions.stop), range(len(positions))
@@ -159,23 +178,8 @@ def span(positions: Selection) -> tuple[slice, Selection]:
 
 
 @dataclass(frozen=True, eq=False)
-class Dense(Store):
-    """An array in memory."""
-
-    matrix: Array
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.matrix.shape[0], self.matrix.shape[1]
-
-    def loader(self, rows: Selection, columns: Selection) -> Loader:
-        (row_run, rows), (column_run, columns) = span(rows), span(columns)
-        return partial(_cells, np.asarray(self.matrix)[row_run, column_run], rows, columns)
-
-
-@dataclass(frozen=True, eq=False)
-class Sparse(Store):
-    """A SciPy sparse matrix, made dense a block at a time."""
+class Wrapped(Store):
+    """A matrix of another library."""
 
     matrix: Any
 
@@ -183,17 +187,32 @@ class Sparse(Store):
     def shape(self) -> tuple[int, int]:
         return self.matrix.shape
 
+
+class Dense(Wrapped):
+    """A NumPy array."""
+
+    def at_hand(self) -> Array | None:
+        return None if isinstance(self.matrix, np.memmap) else self.matrix
+
+    def loader(self, rows: Selection, columns: Selection) -> Loader:
+        (row_run, rows), (column_run, columns) = _span(rows), _span(columns)
+        return partial(_cells, np.asarray(self.matrix)[row_run, column_run], rows, columns)
+
+
+class Sparse(Wrapped):
+    """A SciPy sparse matrix, made dense a block at a time."""
+
     def sliced_along(self, axis: int) -> Store:
         return Sparse(self.matrix.tocsc() if axis else self.matrix.tocsr())
 
     def loader(self, rows: Selection, columns: Selection) -> Loader:
         if self.matrix.format == "csr":
             part = self.matrix[indexer(rows), :].T
-            return partial(_transposed, partial(densified, part, columns))
-        return partial(densified, self.matrix[:, indexer(columns)], rows)
+            return partial(_transposed, partial(_densified, part, columns))
+        return partial(_densified, self.matrix[:, indexer(columns)], rows)
 
 
-def densified(part: Any, rows: Selection) -> Array:
+def _densified(part: Any, rows: Selection) -> Array:
     """Some rows of a sparse block, as dense floats."""
     return pick(part.toarray(order="F"), rows, range(part.shape[1]))
 
@@ -212,3 +231,10 @@ def collected(chunks: Iterable[Floats], width: int) -> Dense:
                 file.flush()
                 return Dense(np.memmap(file, np.float64, "r").reshape(-1, width))
     return Dense(np.frombuffer(kept).reshape(-1, width))
+
+
+def _half_means(block: Array) -> Floats:
+    if (outside := block[(block < 0) | (block > 2)]).size:
+        raise InputError(f"maf needs allele counts from 0 to 2, and X holds {outside[0]:g}")
+    with np.errstate(invalid="ignore"):
+        return np.nansum(block, axis=0, dtype=np.float64) / (2 * (~np.isnan(block)).sum(axis=0))

@@ -7,20 +7,20 @@ from typing import NoReturn
 import numpy as np
 
 from xysieve.core.errors import InputError, counted, listing, spelled
-from xysieve.study.axes import Axis, Trust
-from xysieve.study.grid import Grid
-from xysieve.study.labels import counts_from
-from xysieve.study.overlap import Match, keys
+from xysieve.study.align.pairing import Pairing, keys
+from xysieve.study.infer.axes import Axis, Trust
+from xysieve.study.infer.grid import Grid
+from xysieve.study.infer.labels import counts_from
 
 # A long table has few columns of values beside its labels.
 _MOST_LONG_VALUES = 4
 
 
-def refuse_repeats(match: Match, loose: bool) -> None:
+def refuse_repeats(pairing: Pairing, loose: bool) -> None:
     """Refuse a shared id that either input has twice."""
-    sides = keys(match.first, match.second, loose)
-    shared = sides[0][match.in_first]
-    for axis, ids in zip((match.first, match.second), sides, strict=True):
+    sides = keys(pairing.first, pairing.second, loose)
+    shared = sides[0][pairing.in_first]
+    for axis, ids in zip((pairing.first, pairing.second), sides, strict=True):
         repeated = ids[ids.duplicated() & ids.isin(shared)].unique()
         if repeated.empty:
             continue
@@ -54,13 +54,13 @@ def refuse_long_format(grid: Grid) -> None:
             )
 
 
-def refuse_ambiguous(best: Match, other: Match) -> NoReturn:
+def refuse_ambiguous(best: Pairing, other: Pairing) -> NoReturn:
     """Refuse inputs that share labels in two orientations."""
     side = "x_samples" if best.first.along != other.first.along else "y_samples"
     readings = [
-        f"the {match.first.along} of {match.first.grid.name} and the {match.second.along} of "
-        f"{match.second.grid.name} share {listing(match.first.ids[match.in_first], 2)}"
-        for match in (best, other)
+        f"the {pairing.first.along} of {pairing.first.grid.name} and the {pairing.second.along} of "
+        f"{pairing.second.grid.name} share {listing(pairing.first.ids[pairing.in_first], 2)}"
+        for pairing in (best, other)
     ]
     raise InputError(
         f"it is ambiguous where the samples are: {', but also '.join(readings)}: "
@@ -68,14 +68,14 @@ def refuse_ambiguous(best: Match, other: Match) -> NoReturn:
     )
 
 
-def refuse_near_ids(match: Match, some_exact: bool) -> NoReturn:
+def refuse_near_ids(pairing: Pairing, some_exact: bool) -> NoReturn:
     """Refuse to lose samples whose ids differ only in how they are written."""
-    first, second = match.first.ids[match.in_first], match.second.ids[match.in_second]
+    first, second = pairing.first.ids[pairing.in_first], pairing.second.ids[pairing.in_second]
     differing = np.flatnonzero(first != second)
     without = f", or {spelled('match_ids', 'exact')} to drop them" if some_exact else ""
     raise InputError(
         f"{len(differing):,} of the sample ids nearly match, such as {first[differing[0]]!r} in "
-        f"{match.first.grid.name} and {second[differing[0]]!r} in {match.second.grid.name}: "
+        f"{pairing.first.grid.name} and {second[differing[0]]!r} in {pairing.second.grid.name}: "
         f"set {spelled('match_ids', 'loose')} to pair them{without}"
     )
 
@@ -109,7 +109,7 @@ def refuse_disjoint(first: Sequence[Axis], second: Sequence[Axis]) -> NoReturn:
             )
     hint = ""
     for a, b in [(first[-1], second[-1]), (first[0], second[0])]:
-        if a.along == b.along and a.trust is Trust.IDS and Match.by_id(a, b).count:
+        if a.along == b.along and a.trust is Trust.IDS and Pairing.by_id(a, b).count:
             hint = f" (if the {a.along} are samples, set {spelled('x_samples', a.along)})"
     raise InputError(f"no shared samples: {_labels_of(first)}; {_labels_of(second)}{hint}")
 

@@ -12,16 +12,17 @@ import pyarrow.compute as pc
 
 from xysieve.core.arrays import Array, Indices, Mask
 from xysieve.core.errors import spelled
-from xysieve.study.cells import GAP_WORDS, NUMBER, WHOLE, as_text
-from xysieve.study.labels import Label, choose_row_names, positions_of
-from xysieve.study.names import fold, named, tidy
-from xysieve.study.stores import Store
+from xysieve.io.cells import GAP_WORDS, NUMBER, WHOLE, as_text
+from xysieve.io.names import fold, header_of, tidy
+from xysieve.io.stores import NOWHERE, Selection, Store, as_indices
+from xysieve.study.infer.labels import Label, choose_row_names, positions_of
+from xysieve.study.infer.vocabulary import fitting
 
-NOWHERE: Indices = np.empty(0, dtype=np.intp)
+_INFINITE = re.compile(r"(?i)[+−-]?(inf|infinity|[0-9.]+e\+?[0-9]{3,})")
 
 
 @dataclass(frozen=True, eq=False)
-class Strays:
+class NonNumbers:
     """The cells that hold neither a finite number nor a gap. They matter only inside the data."""
 
     rows: Indices = field(default_factory=NOWHERE.copy)
@@ -31,51 +32,51 @@ class Strays:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def within(self, rows: Indices, columns: Indices) -> "Strays":
+    def within(self, rows: Selection, columns: Selection) -> "NonNumbers":
         """Those that lie in these rows and columns."""
         if not self:
             return self
-        return self._where(np.isin(self.columns, columns) & np.isin(self.rows, rows))
+        in_rows = np.isin(self.rows, as_indices(rows))
+        return self._where(in_rows & np.isin(self.columns, as_indices(columns)))
 
-    def faults(self) -> "Strays":
+    def faults(self) -> "NonNumbers":
         """Those that cannot stand among numbers."""
-        if not self:
-            return self
         words = pc.utf8_lower(pc.utf8_trim_whitespace(self.texts))
         return self._where(~pc.is_in(words, pa.array(GAP_WORDS)).to_numpy(zero_copy_only=False))
 
-    def _where(self, kept: Mask) -> "Strays":
-        return Strays(self.rows[kept], self.columns[kept], self.texts.filter(kept))
+    def _where(self, kept: Mask) -> "NonNumbers":
+        return NonNumbers(self.rows[kept], self.columns[kept], self.texts.filter(kept))
 
     def text(self, most: int | None = None) -> pd.Index:
         """What they say."""
         return tidy(self.texts[:most].to_pylist())
 
 
-def wordy(strays: Array, numbers: Array) -> Mask:
+def is_mostly_text(non_numbers: Array, numbers: Array) -> Mask:
     """From their counts of each kind of cell, which rows or columns are text."""
-    return strays > 9 * numbers
+    return non_numbers > 9 * numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """The cells of one input. Text is NaN in `numbers`, and is kept in `labels` and `strays`."""
+    """The cells of one input. Text is NaN in `numbers`, and kept in `labels` and `non_numbers`."""
 
     name: str  # the file as its user gave it, or the argument's name
     format: str
     numbers: Store
-    header: pd.Index | None = None
+    columns: pd.Index | None = None  # their names, of any type; `header` has them as text
     labels: tuple[Label, ...] = ()
-    strays: Strays = field(default_factory=Strays)
+    non_numbers: NonNumbers = field(default_factory=NonNumbers)
     text_rows: Indices = field(default_factory=NOWHERE.copy)
     text_columns: Indices = field(default_factory=NOWHERE.copy)
     empty_columns: Indices = field(default_factory=NOWHERE.copy)  # without name or values
-    declared: tuple[int, int] = (0, 0)  # leading rows and columns that the format calls no data
+    leading: tuple[int, int] = (0, 0)  # the first rows and columns that the format calls no data
     annotations: pd.DataFrame | None = None  # of the columns, where the format keeps them apart
     line_numbers: Indices | None = None
     decimal: str = "."
     is_file: bool = False
-    by_position: bool = False  # whether, lacking ids, it pairs with any input of its length
+    by_position: bool = False  # these two as its `Format` has them
+    declares_ids: bool = False
     samples_in: str | None = None  # these three, if the format or the user says so
     id_column: str | None = None
     by: str | None = None
@@ -83,6 +84,10 @@ class Grid:
     @property
     def shape(self) -> tuple[int, int]:
         return self.numbers.shape
+
+    @cached_property
+    def header(self) -> pd.Index | None:
+        return None if self.columns is None else header_of(self.columns)
 
     @property
     def first_column(self) -> int:
@@ -92,15 +97,16 @@ class Grid:
     def row_names(self) -> Label | None:
         """The label that names the rows, if these are features."""
         grouping = self.label(self.by) if self.by else None
-        return choose_row_names([x for x in self.labels if x is not grouping], self.header)
+        header = self.header if self.label_at(0) else None  # it is needed only to judge that one
+        return choose_row_names([x for x in self.labels if x is not grouping], header)
 
     @cached_property
     def void_columns(self) -> Indices:
         """The empty columns, and the row numbers that R or pandas wrote, perhaps of a subset."""
         first = self.label_at(0)
-        if first is None or self.header is None:
+        if first is None or self.columns is None:
             return self.empty_columns
-        numbering = first.is_counter or (not first.name and named(first.text, WHOLE).all())
+        numbering = first.is_counter or (not first.name and fitting(first.text, WHOLE).all())
         return np.union1d(self.empty_columns, [0]) if numbering else self.empty_columns
 
     @property
@@ -133,8 +139,8 @@ class Grid:
     def _text(self, rows: Indices, columns: Indices) -> pd.Index:
         numbers = self.numbers.loader(rows, columns)()
         cells = np.array([[as_text(number) for number in row] for row in numbers], dtype=object)
-        strays = self.strays.within(rows, columns)
-        cells[strays.rows - rows[0], strays.columns - columns[0]] = strays.text()
+        non_numbers = self.non_numbers.within(rows, columns)
+        cells[non_numbers.rows - rows[0], non_numbers.columns - columns[0]] = non_numbers.text()
         return pd.Index(cells.ravel(), dtype=object)
 
     def row_place(self, row: int) -> str:
@@ -143,27 +149,18 @@ class Grid:
             return f"row {row + self.is_file}"
         return f"{'row' if self.format == 'Excel' else 'line'} {self.line_numbers[row]}"
 
-    def column_place(self, column: int) -> str:
-        """Where a user finds a column."""
-        if self.header is not None and self.header[column]:
-            return f"column {self.header[column]!r}"
-        return f"column {column + self.is_file}"
-
-    def complaint(self, strays: Strays, row_names: pd.Index | None) -> str:
-        """Name the first of some strays, and say what is wrong with it."""
-        row, column, text = strays.rows[0], strays.columns[0], strays.text(1)[0]
+    def complaint(self, non_numbers: NonNumbers, row_names: pd.Index | None) -> str:
+        """Name the first of these cells, and say what is wrong with it."""
+        row, column, text = non_numbers.rows[0], non_numbers.columns[0], non_numbers.text(1)[0]
         foreign_mark = r",|\..*\." if self.decimal == "." else r"\."
         if NUMBER.fullmatch(text) and re.search(foreign_mark, text):
-            problem = (
-                "has an unclear decimal mark: write all numbers alike, or set "
-                f"{spelled('decimal', ',')} or {spelled('decimal', '.')}"
-            )
+            options = f"{spelled('decimal', ',')} or {spelled('decimal', '.')}"
+            problem = f"has an unclear decimal mark: write all numbers alike, or set {options}"
         else:
-            infinite = re.fullmatch(r"(?i)[+−-]?(inf|infinity|[0-9.]+e\+?[0-9]{3,})", text)
-            problem = (
-                f"is {'infinite' if infinite else 'not a number'}: correct it, or leave it empty"
-            )
+            fault = "infinite" if _INFINITE.fullmatch(text) else "not a number"
+            problem = f"is {fault}: correct it, or leave it empty"
         whose = "" if row_names is None else f" ({row_names[row]!r})"
-        others = f" ({len(strays):,} such cells)" if len(strays) > 1 else ""
-        place = f"{self.name}, {self.row_place(row)}{whose}, {self.column_place(column)}"
-        return f"{place}: {text[:60]!r} {problem}{others}"
+        others = f" ({len(non_numbers):,} such cells)" if len(non_numbers) > 1 else ""
+        name = "" if self.header is None else self.header[column]
+        place = f"{self.row_place(row)}{whose}, column {name or int(column + self.is_file)!r}"
+        return f"{self.name}, {place}: {text[:60]!r} {problem}{others}"

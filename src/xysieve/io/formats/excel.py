@@ -1,34 +1,40 @@
-"""Excel and OpenDocument sheets, read by calamine and laid out as text is."""
+"""Excel and OpenDocument sheets, read by calamine and turned into records of text."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from xysieve.core.errors import InputError, import_extra, listing
-from xysieve.study.cells import as_text
-from xysieve.study.grid import Grid
-from xysieve.study.layout import find_layout
-from xysieve.study.names import look_up, tidy
-from xysieve.study.records import JOINT, Record
-from xysieve.study.rows import GridBuilder, Hints, RowParser, take_head
+from xysieve.core.errors import InputError, listing
+from xysieve.io.cells import as_text
+from xysieve.io.contents import Request
+from xysieve.io.names import look_up, tidy
+from xysieve.io.text.records import JOINT, Record
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+Sheet = Iterator[Record]
 
 
-def read_excel(path: Path, name: str, hints: Hints, sheet: str | None = None) -> Grid:
+def find(name: str) -> Path | None:
+    """The file, if a name such as ``book.xlsx::Traits`` also gives a sheet."""
+    file, _, sheet = name.partition("::")
+    return Path(file).expanduser() if sheet and file.lower().endswith(WORKBOOKS) else None
+
+
+def read(path: Path, request: Request) -> Sheet:
     """Read the named sheet, or the only one that holds a table."""
-    calamine = import_extra("python_calamine", "excel", f"reading {name}")
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    name = request.name
+    sheet = name.partition("::")[2] if find(name) else None
     try:
         with path.open("rb") as file:
-            rows = _sheet_rows(calamine.CalamineWorkbook.from_filelike(file), name, sheet)
-    except calamine.CalamineError as error:
+            rows = _sheet_rows(CalamineWorkbook.from_filelike(file), name, sheet)
+    except CalamineError as error:
         raise InputError(f"{name} cannot be read as a workbook: {error}") from None
-    # Cells that are stored as numbers have no decimal mark of their own.
-    comma = hints.decimal == ","
-    records = (
-        Record(JOINT.join(_cell_text(cell, comma) for cell in row), number)
-        for number, row in enumerate(rows, start=1)
-    )
-    head = take_head(records)
-    builder = GridBuilder(RowParser.of(name, head, find_layout(head, name), hints))
-    return builder.grid("Excel", builder.collect(head, records))
+    comma = request.decimal == ","  # cells stored as numbers have no decimal mark of their own
+    for number, row in enumerate(rows, start=1):
+        yield Record(JOINT.join(_cell_text(cell, comma) for cell in row), number)
 
 
 def _cell_text(cell: object, comma: bool) -> str:

@@ -1,7 +1,6 @@
 """Turning the text of cells into numbers, and typed values into text."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xysieve.core.arrays import Floats, Mask
+from xysieve.core.arrays import Array, Floats, Mask
 
 MISSING = frozenset(
     {"", ".", "na", "n/a", "n.a.", "nan", "-nan", "null", "#n/a", "#na", "<na>"}
@@ -36,26 +35,10 @@ NUMBER_LIKE = re.compile(
 
 @dataclass(frozen=True)
 class Notation:
-    """How numbers are written. Only a `declared` mark settles what ``1,234`` is."""
+    """How numbers are written. Only a mark that the user `stated` settles what ``1,234`` is."""
 
     decimal: str = "."
-    declared: bool = False
-
-    @classmethod
-    def of(cls, cells: Iterable[str], declared: str | None, semicolons: bool) -> "Notation":
-        """Take the decimal mark that more of the cells can only be read with."""
-        if declared:
-            return cls(declared, declared=True)
-        votes, unclear = {".": 0, ",": 0}, False
-        for cell in filter(NUMBER.fullmatch, cells):
-            mark = max(votes, key=cell.rfind)
-            if re.fullmatch(r"\D?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*", cell):
-                unclear = True
-            elif mark in cell:
-                votes[mark] += 1
-        if semicolons and unclear and not votes["."]:
-            return cls(",")
-        return cls(max(votes, key=votes.__getitem__))
+    stated: bool = False
 
 
 def is_gap(cell: str) -> bool:
@@ -86,21 +69,21 @@ def as_text(value: object) -> str:
 def parse_numbers(
     cells: pa.Array, notation: Notation, skip: Mask | None = None
 ) -> tuple[Floats, Mask]:
-    """Parse strings, correctly rounded, and mark the strays: neither finite number nor gap.
+    """Parse strings, correctly rounded, and mark the cells that are neither finite nor gaps.
 
-    Gaps, strays and skipped cells are NaN.
+    Those, the gaps and the skipped cells are NaN.
     """
     if notation.decimal == ",":
         cells = _swap_marks(cells)
     gaps = _usual_gaps(cells)
     cells = _hide(cells, gaps if skip is None else gaps | skip)
     try:
-        values, strays = _cast(cells), np.zeros(len(cells), dtype=bool)
+        values, non_numbers = _cast(cells), np.zeros(len(cells), dtype=bool)
     except pa.ArrowInvalid:
-        values, strays = _parse_untidy(cells, notation)
+        values, non_numbers = _parse_untidy(cells, notation)
     infinite = np.isinf(values)
     values[infinite] = np.nan
-    return values, strays | infinite
+    return values, non_numbers | infinite
 
 
 def _usual_gaps(cells: pa.Array) -> Mask:
@@ -124,7 +107,7 @@ def _parse_untidy(cells: pa.Array, notation: Notation) -> tuple[Floats, Mask]:
         return _cast(cells), np.zeros(len(cells), dtype=bool)
     grouped = _mask(pc.match_substring_regex(cells, _THOUSANDS))
     if grouped.any():
-        if not notation.declared:
+        if not notation.stated:
             grouped &= _mask(pc.match_substring_regex(cells, "[,.].*[,.]"))
         cells = pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells)
     for spelling, plain in [("−", "-"), ("true", "1"), ("false", "0")]:
@@ -151,3 +134,11 @@ def _swap_marks(cells: pa.Array) -> pa.Array:
     valid, offsets, text = cells.buffers()
     swapped = pa.py_buffer(text.to_pybytes().translate(_SWAP_MARKS))
     return pa.Array.from_buffers(cells.type, len(cells), [valid, offsets, swapped])
+
+
+def parse_values(values: Array, decimal: str | None = None) -> tuple[Floats, Mask, pa.Array]:
+    """Parse a matrix of Python objects as its text would be. Also gives the non-numbers' text."""
+    cells = pa.array([as_text(value) for value in values.ravel()], pa.string())
+    numbers, non_numbers = parse_numbers(cells, Notation(decimal or ".", decimal is not None))
+    shape = values.shape
+    return numbers.reshape(shape), non_numbers.reshape(shape), cells.filter(non_numbers)

@@ -1,0 +1,1 @@
+"""A reader for each format. `xysieve.io.registry` lists them."""

@@ -1,0 +1,1 @@
+"""Delimited text: its lines, their cells, and the numbers in those."""

@@ -1,0 +1,1 @@
+"""All guessing about one table: its dialect, header, labels, and where its samples may be."""

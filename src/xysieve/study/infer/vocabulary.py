@@ -1,0 +1,67 @@
+"""What the names of rows and columns say."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from xysieve.core.arrays import Mask
+
+_GAP = r"[\s_.#%()/:\[\]-]*"
+
+_BUILDS = r"hg\d\d grch\d\d mm10 mm39 b3[678]"
+
+
+def _vocabulary(words: str, qualifiers: str = "") -> re.Pattern[str]:
+    """Match one of the words, run together with any others and with qualifiers, in any case."""
+    word = "|".join(words.split())
+    other = "|".join(f"{words} {qualifiers}".split())
+    pattern = f"{_GAP}(?:(?:{other}){_GAP})*(?:{word}){_GAP}(?:(?:{other}){_GAP})*"
+    # Most names of genes and samples have digits, and the look-ahead rejects them at once.
+    return re.compile(rf"(?=\D*$|.*(?:{'|'.join(_BUILDS.split())})){pattern}", re.IGNORECASE)
+
+
+_FEATURES = (
+    "genes? symbols? hugo hgnc entrez ensembl refseq uniprot probes? probeset transcript "
+    "protein peptide features? snps? rsid rs variant marker locus mirna cpg peak metabolite otu"
+)
+_CHROMOSOMES = "chr chrom chromosome seqnames? contig scaffold"
+_POSITIONS = "pos position start tss bp mapinfo coordinates? location nucleotide"
+
+CHROMOSOME = _vocabulary(_CHROMOSOMES, f"name id no number {_BUILDS}")
+POSITION = _vocabulary(
+    _POSITIONS, f"{_FEATURES} {_CHROMOSOMES} {_BUILDS} tx genomic physical base pair nuc kb mb"
+)
+FEATURE_ID = _vocabulary(
+    f"{_FEATURES} id_ref phenotype_id", "ids? names? stable ncbi accession official set"
+)
+# Along the samples, these name something that describes each feature, and never a sample.
+ANNOTATION = _vocabulary(
+    f"{_FEATURES} {_CHROMOSOMES} {_POSITIONS} ids? names? description annotation accession "
+    r"end stop tes strand length len width size cytoband band gc biotype exons? maf alleles? "
+    r"\(c\)m cm entrezid taxonomy m/z mz rt retention units? totals? sum mean average basemean",
+    f"{_BUILDS} tx cds genomic physical genetic base pair nuc kb mb stable ncbi official set type "
+    "effective eff exonic content percent percentage pct count number no num of in freq frequency "
+    "map distance mid midpoint time row grand arm karyotype tax version index",
+)
+# Along the features, these name the samples, and never a measurement.
+SAMPLE_ID = re.compile(
+    rf"{_GAP}(?:(?:sample|patient|subject|participant|individual|donor|specimen)s?{_GAP}"
+    r"(?:id|name|no|nr|number|code|barcode)?|[fie]?id|.*[\s_.](?:id|identifier)|.*barcode"
+    rf"|(?:case|animal|mouse|cell|person|record|study)id|row{_GAP}names?){_GAP}",
+    re.IGNORECASE,
+)
+# What R, pandas and people write above a column of row numbers.
+UNNAMED = re.compile(r"(?i)|Unnamed: 0(?:\.\d+)?|\.\.\.1|(?-i:X)|index|#|row|no\.?|nr\.?|obs")
+WITH_DIGIT = re.compile(r"\D*\d.*", re.DOTALL)
+TOTAL = re.compile(r"(?:grand )?totals?:?|sum|mean|average", re.IGNORECASE)
+
+
+def fitting(names: Iterable[str], kind: re.Pattern[str]) -> Mask:
+    """Which of the names are of this kind."""
+    return np.array([kind.fullmatch(name) is not None for name in names], dtype=bool)
+
+
+def is_known_label(name: str) -> bool:
+    """Whether a name is that of an id or an annotation, as a header's first cell often is."""
+    return bool(SAMPLE_ID.fullmatch(name) or ANNOTATION.fullmatch(name))
