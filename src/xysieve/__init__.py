@@ -3,63 +3,51 @@
 Names load on first use, so that importing the package costs nothing.
 """
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from xysieve.core.errors import InputError, XysieveWarning
 from xysieve.core.version import __version__
 
 if TYPE_CHECKING:
-    from xysieve import datasets, plot
-    from xysieve.api import analyze, screen
-    from xysieve.estimators import Concord, MultiResponseLasso, ResponseSelector, Screener
-    from xysieve.options import Penalties
-    from xysieve.report import render_report
-    from xysieve.results.analysis import Analysis
-    from xysieve.results.grouped import GroupedAnalysis
-    from xysieve.results.screening import Screening
-    from xysieve.study import read_table
+    from xysieve import datasets as datasets
+    from xysieve import plot as plot
+    from xysieve.api import analyze as analyze
+    from xysieve.api import screen as screen
+    from xysieve.estimators.concord import Concord as Concord
+    from xysieve.estimators.lasso import MultiResponseLasso as MultiResponseLasso
+    from xysieve.estimators.screener import Screener as Screener
+    from xysieve.estimators.selector import ResponseSelector as ResponseSelector
+    from xysieve.options import Penalties as Penalties
+    from xysieve.report.page import render_report as render_report
+    from xysieve.results.analysis import Analysis as Analysis
+    from xysieve.results.grouped import GroupedAnalysis as GroupedAnalysis
+    from xysieve.results.screening import Screening as Screening
+    from xysieve.study import read_table as read_table
 
-__all__ = [
-    "Analysis",
-    "Concord",
-    "GroupedAnalysis",
-    "InputError",
-    "MultiResponseLasso",
-    "Penalties",
-    "ResponseSelector",
-    "Screener",
-    "Screening",
-    "XysieveWarning",
-    "__version__",
-    "analyze",
-    "datasets",
-    "plot",
-    "read_table",
-    "render_report",
-    "screen",
-]
-
-_MODULES = {
-    "api": ("analyze", "screen"),
-    "estimators": ("Concord", "MultiResponseLasso", "ResponseSelector", "Screener"),
-    "options": ("Penalties",),
-    "report": ("render_report",),
-    "results.analysis": ("Analysis",),
-    "results.grouped": ("GroupedAnalysis",),
-    "results.screening": ("Screening",),
-    "study": ("read_table",),
+_HOMES = {
+    "datasets": "datasets:",
+    "plot": "plot:",
+    "analyze": "api:analyze",
+    "screen": "api:screen",
+    "Concord": "estimators.concord:Concord",
+    "MultiResponseLasso": "estimators.lasso:MultiResponseLasso",
+    "Screener": "estimators.screener:Screener",
+    "ResponseSelector": "estimators.selector:ResponseSelector",
+    "Penalties": "options:Penalties",
+    "render_report": "report.page:render_report",
+    "Analysis": "results.analysis:Analysis",
+    "GroupedAnalysis": "results.grouped:GroupedAnalysis",
+    "Screening": "results.screening:Screening",
+    "read_table": "study:read_table",
 }
+__all__ = ["InputError", "XysieveWarning", "__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("datasets", "plot"):
-        return import_module(f"xysieve.{name}")
-    for module, names in _MODULES.items():
-        if name in names:
-            globals()[name] = getattr(import_module(f"xysieve.{module}"), name)
-            return globals()[name]
-    raise AttributeError(f"module 'xysieve' has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'xysieve' has no attribute {name!r}")
+    return globals().setdefault(name, resolve_name(f"xysieve.{_HOMES[name]}"))
 
 
 def __dir__() -> list[str]:

@@ -12,14 +12,10 @@ class Entry(NamedTuple):
     null: str = "permutation"  # how a report says that its p-values were obtained
 
 
+_F = "an F test or by permutation"
 STATISTICS = {
     "mrcc2": Entry("kendall:mrcc2", "Kendall", "canonical correlation, from Kendall's tau-b"),
-    "mrcc1": Entry(
-        "linear:mrcc1",
-        "Spearman",
-        "canonical correlation, from Spearman's rho",
-        "an F test or by permutation",
-    ),
+    "mrcc1": Entry("linear:mrcc1", "Spearman", "canonical correlation, from Spearman's rho", _F),
     "mcc": Entry("linear:mcc", "Pearson", "canonical correlation, from Pearson's r"),
     "msis": Entry("linear:msis", "Pearson", "the sum of squared Pearson correlations"),
     "mrrcs": Entry("kendall:mrrcs", "Kendall", "the sum of squared Kendall correlations"),

@@ -9,13 +9,8 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 from xysieve import InputError, XysieveWarning
-from xysieve.solvers import (
-    concord_path,
-    refitted_precision,
-    rescaled_precision,
-    solve_concord,
-    tune_concord,
-)
+from xysieve.solvers.concord import concord_path, solve_concord, tune_concord
+from xysieve.solvers.precision import refitted_precision, rescaled_precision
 
 
 def chain(n, q, rho=0.5, seed=0):

@@ -12,13 +12,8 @@ from sklearn.preprocessing import StandardScaler
 
 from xysieve import InputError, XysieveWarning
 from xysieve.prediction.lasso import cross_validate_lasso
-from xysieve.solvers import (
-    Quadratic,
-    group_lasso_path,
-    lasso_path,
-    solve_group_lasso,
-    solve_lasso,
-)
+from xysieve.solvers.group_lasso import Quadratic, group_lasso_path, solve_group_lasso
+from xysieve.solvers.lasso import lasso_path, solve_lasso
 
 
 def draw(n, p, q, seed=0, gaps=0.0, noise=1.0):

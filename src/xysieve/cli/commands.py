@@ -69,7 +69,7 @@ def demo(*, out: Folder = Path("demo"), quiet: Quiet = False, options: Keywords)
       xysieve demo --out demo
     """
     from xysieve import analyze, datasets
-    from xysieve.report import compare_with_truth
+    from xysieve.report.truth import compare_with_truth
     from xysieve.results.folder import check_writable
 
     check_writable(out)

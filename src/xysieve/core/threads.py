@@ -5,18 +5,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from numbers import Integral
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from xysieve.core.errors import InputError
-
 
 def thread_count(n_jobs: int | None) -> int:
     """Threads for `n_jobs`: None or -1 is every available core, -2 all but one, and so on."""
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"the number of threads must be a whole number other than 0: {n_jobs!r}")
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -6,13 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.linalg import (
-    COLLINEAR,
-    centred,
-    independent_columns,
-    residualise,
-    unit_columns,
-)
+from xysieve.core.linalg import COLLINEAR, centred, independent_columns, residualise, unit_columns
 from xysieve.design.adjustment import Adjustment
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,15 +17,11 @@ from xysieve.core.errors import XysieveWarning, listing
 from xysieve.core.linalg import centred, is_constant
 from xysieve.core.memory import require_memory
 from xysieve.estimators._validation import checked_predictors, column_names
-from xysieve.solvers import (
-    ConcordFit,
-    concord_path,
-    refitted_precision,
-    solve_concord,
-    tune_concord,
-)
+from xysieve.solvers.concord import ConcordFit, concord_path, solve_concord, tune_concord
+from xysieve.solvers.precision import refitted_precision
 
 
+@dataclass(repr=False, eq=False)
 class Concord(EmpiricalCovariance):
     """A sparse graph of partial correlations, also for more variables than samples.
 
@@ -70,18 +67,11 @@ class Concord(EmpiricalCovariance):
     [True, True, False, False]
     """
 
-    def __init__(
-        self,
-        alpha: float | None = None,
-        *,
-        tol: float = 1e-4,
-        max_iter: int = 10_000,
-        warm_start: bool = False,
-    ) -> None:
-        self.alpha = alpha
-        self.tol = tol
-        self.max_iter = max_iter
-        self.warm_start = warm_start
+    alpha: float | None = None
+    _: KW_ONLY
+    tol: float = 1e-4
+    max_iter: int = 10_000
+    warm_start: bool = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the graph of the columns of X (n, q). y is ignored."""

@@ -18,7 +18,7 @@ from xysieve.estimators._validation import (
     with_regressor_tags,
 )
 from xysieve.prediction.lasso import cross_validate_lasso
-from xysieve.solvers import LassoPath, lasso_path, solve_lasso
+from xysieve.solvers.lasso import LassoPath, lasso_path, solve_lasso
 
 
 @dataclass(repr=False, eq=False)

@@ -54,15 +54,10 @@ class ResponseSelector(ObservedScoreMixin, RegressorMixin, BaseEstimator):
     roles : sequence or mapping, optional
         Known roles, in y's order or by name; a response that is not named is static. Nothing is
         then selected.
-    lambda1, lambda2 : float, optional
-        For "lasso", the penalties of Steps 1 and 2. By default, chosen by extended BIC.
-    gamma1, gamma2 : float
-        For "lasso", the powers of the adaptive weights.
-    concord_alpha : float, optional
-        For "lasso", the penalty of CONCORD. By default it is chosen by BIC, and CONCORD is used
-        only when the responses are too many for their covariance to be inverted.
     random_state : int, optional
         Draws the folds behind the standard errors of "stepwise". Roles do not depend on it.
+    lambda1, lambda2, gamma1, gamma2, concord_alpha : float, optional
+        For "lasso": see `Penalties`.
 
     Attributes
     ----------

@@ -18,7 +18,7 @@ from xysieve.design.resampling import Split
 from xysieve.options import Progress
 from xysieve.prediction.linear import LinearMap
 from xysieve.prediction.validation import Validation, held_out_errors
-from xysieve.solvers import lasso_path, solve_lasso
+from xysieve.solvers.lasso import lasso_path, solve_lasso
 
 _PENALTIES = 40
 _FOLD_TOLERANCE = 1e-2  # of the optimality residual; the objective's error goes with its square
@@ -39,11 +39,8 @@ class _Problem:
 
     @classmethod
     def learn(cls, data: Data, rows: Indices, columns: Indices) -> "_Problem":
-        X, adjustment, Z = (
-            data.X.take(columns),
-            data.adjustment.on(rows),
-            data.adjustment.covariates,
-        )
+        X, Z = data.X.take(columns), data.adjustment.covariates
+        adjustment = data.adjustment.on(rows)
         fill, varying = medians(X[rows]), np.flatnonzero(~is_constant(data.Y[rows]))
         X, scale = np.where(np.isnan(X), fill, X), spreads(data.Y[rows][:, varying])
         x_fit, y_fit = adjustment.coefficients(X[rows]), adjustment.coefficients(data.Y[rows])

@@ -47,14 +47,8 @@ def inches(ax: Axes) -> float:
 
 def legend(ax: Axes) -> None:
     """Above the axes, where it hides no data."""
-    ax.legend(
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=4 if inches(ax) > 5.5 else 2,
-        frameon=False,
-        fontsize=9,
-        borderaxespad=0.2,
-    )
+    style: dict[str, Any] = {"frameon": False, "fontsize": 9, "borderaxespad": 0.2}
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4 if inches(ax) > 5.5 else 2, **style)
 
 
 def say_nothing_to_show(ax: Axes, message: str) -> Axes:
@@ -74,9 +68,15 @@ def visible(x: Array, y: Array) -> Indices:
 
 
 def dots(
-    ax: Axes, x: Array, y: Array, color: str, label: str | None = None, size: float = 4
+    ax: Axes,
+    x: Array,
+    y: Array,
+    color: str,
+    label: str | None = None,
+    size: float = 4,
+    mark: str = "o",
 ) -> None:
     if len(x):
         shown = visible(x, y)
         many = len(shown) > 300
-        ax.plot(x[shown], y[shown], "o", ms=size, mew=0, color=color, label=label, rasterized=many)
+        ax.plot(x[shown], y[shown], mark, ms=size, mew=0, color=color, label=label, rasterized=many)

@@ -53,10 +53,7 @@ def scores(result: Analysis | Screening, ax: Axes | None = None) -> Axes:
         return say_nothing_to_show(ax, "No predictor could be scored")
     significant = table["significant"].fillna(False).to_numpy(dtype=bool)
     positions = genomic_positions(table) if table["p_value"].notna().all() else None
-    if (
-        positions is not None
-        and (placed := (positions[0].codes >= 0) & ~np.isnan(positions[1])).any()
-    ):
+    if positions and (placed := (positions[0].codes >= 0) & ~np.isnan(positions[1])).any():
         x, odd = _along_genome(ax, positions[0][placed], positions[1][placed])
         y, significant = -table["log10_p"].to_numpy()[placed], significant[placed]
         dots(ax, x[odd & ~significant], y[odd & ~significant], LIGHT, size=3)
@@ -65,22 +62,13 @@ def scores(result: Analysis | Screening, ax: Axes | None = None) -> Axes:
         ax.axhline(np.log10(total / FAMILY_WISE_LEVEL), color=DARK, lw=1, ls="--", label="The cut")
         ax.set_ylabel(_EVIDENCE)
     else:
-        x, y, selected = (
-            table["rank"].to_numpy(),
-            table["score"].to_numpy(),
-            table["selected"].to_numpy(),
-        )
+        x, y, selected = (table[name].to_numpy() for name in ("rank", "score", "selected"))
+        kept = selected & ~significant
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         ax.tick_params(which="minor", bottom=False, labelbottom=False)
         dots(ax, x[~selected & ~significant], y[~selected & ~significant], GREY, "Not kept", 3)
-        dots(
-            ax,
-            x[selected & ~significant],
-            y[selected & ~significant],
-            BLUE,
-            "Kept, but may be chance",
-        )
+        dots(ax, x[kept], y[kept], BLUE, "Kept, but may be chance")
         if significant.any():
             lowest = y[significant].min()
             cut = (lowest + y[y < lowest].max()) / 2 if (y < lowest).any() else lowest
@@ -96,14 +84,10 @@ def _along_genome(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Lay the chromosomes end to end and label them. Also says who is on every other one."""
     chromosomes = chromosomes.remove_unused_categories()
-    codes, spans = (
-        chromosomes.codes,
-        pd.Series(places).groupby(chromosomes.codes).agg(["min", "max"]),
-    )
+    codes = chromosomes.codes
+    spans = pd.Series(places).groupby(codes).agg(["min", "max"])
     if len(spans) == 1:
-        ax.set_xlabel(
-            f"Position on chromosome {short(chromosomes.categories[0])}", parse_math=False
-        )
+        ax.set_xlabel(f"Position on chromosome {short(chromosomes[0])}", parse_math=False)
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         return places, codes > 0
@@ -174,28 +158,13 @@ def roles(analysis: Analysis, ax: Axes | None = None) -> Axes:
         role.capitalize(): ((table["role"] == role).to_numpy() & ~doubtful, *style)
         for role, style in ROLE_STYLES.items()
     }
-    for label, (members, color, marker) in (
-        kinds | {"Inconclusive": (doubtful, ORANGE, "D")}
-    ).items():
-        if len(x := np.flatnonzero(members)):
-            ax.plot(
-                x + 1,
-                evidence[x],
-                marker,
-                color=color,
-                ms=size,
-                mew=0,
-                label=label,
-                rasterized=len(x) > 300,
-            )
+    kinds["Inconclusive"] = doubtful, ORANGE, "D"
+    for label, (members, color, marker) in kinds.items():
+        x = np.flatnonzero(members)
+        dots(ax, x + 1, evidence[x], color, label, size, marker)
     if len(table) <= MOST_COLUMNS:
-        name_ticks(
-            ax.xaxis,
-            map(short, table["response"]),
-            range(1, len(table) + 1),
-            fontsize=8,
-            rotation=90,
-        )
+        names = map(short, table["response"])
+        name_ticks(ax.xaxis, names, range(1, len(table) + 1), fontsize=8, rotation=90)
     else:
         ax.set_xlabel("Response, in the order of the input")
     ax.set(
@@ -258,19 +227,12 @@ def groups(analysis: GroupedAnalysis, ax: Axes | None = None) -> Axes:
     below = np.zeros(len(table))
     for role, (color, _) in ROLE_STYLES.items():
         color = LIGHT if role == "static" else color
-        ax.bar(
-            np.arange(len(table)), table[role], bottom=below, color=color, label=role.capitalize()
-        )
+        ax.bar(range(len(table)), table[role], bottom=below, color=color, label=role.capitalize())
         below = below + table[role].to_numpy()
     shown = np.arange(0, len(table), -(-len(table) // MOST_COLUMNS))
     names = [short(name) for name in table["group"].iloc[shown]]
-    name_ticks(
-        ax.xaxis,
-        names,
-        shown,
-        fontsize=9,
-        rotation=90 * ((max(map(len, names)) + 1) * len(names) > 75),
-    )
+    upright = (max(map(len, names)) + 1) * len(names) > 75
+    name_ticks(ax.xaxis, names, shown, fontsize=9, rotation=90 * upright)
     ax.set_xlabel(short(analysis.by), parse_math=False)
     ax.set_ylabel("Responses")
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))

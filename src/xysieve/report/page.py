@@ -37,9 +37,7 @@ def render_report(analysis: Analysis | GroupedAnalysis, truth: DemoStudy | None 
     True
     """
     grouped = isinstance(analysis, GroupedAnalysis)
-    first = (
-        next(iter(analysis.groups.values())) if isinstance(analysis, GroupedAnalysis) else analysis
-    )
+    first = analysis if isinstance(analysis, Analysis) else next(iter(analysis.groups.values()))
     template = _environment().get_template("grouped.html" if grouped else "single.html")
     return template.render(
         analysis=analysis,

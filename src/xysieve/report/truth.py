@@ -10,12 +10,8 @@ from xysieve.results.findings import in_words
 def compare_with_truth(analysis: Analysis, study: DemoStudy) -> pd.DataFrame:
     """For predictors and each active role: how many are true, found, missed and found in error."""
     predictors, responses = analysis.predictors, analysis.responses
-    pairs = {
-        "predictors": (
-            study.coefficients.columns,
-            predictors["predictor"][predictors["significant"]],
-        )
-    }
+    hits = predictors["predictor"][predictors["significant"]]
+    pairs = {"predictors": (study.coefficients.columns, hits)}
     for role in ("dynamic", "ancillary"):
         found = responses["response"][responses["role"] == role]
         pairs[f"{role} responses"] = study.roles.index[study.roles == role], found

@@ -135,11 +135,7 @@ class Analysis(Shown):
         top = self.predictors.head(5).filter(
             ["predictor", "score", "p_value", "strongest_response", "correlation"]
         )
-        return [
-            *self.findings,
-            *dropped_notes(self.record.samples_dropped),
-            *self.record.notes,
-        ], top
+        return [*self.findings, *dropped_notes(self.record.samples_dropped), *self.notes], top
 
 
 def load_model(folder: Path) -> Model:

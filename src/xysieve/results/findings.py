@@ -74,11 +74,8 @@ def about_responses(responses: pd.DataFrame, record: Record) -> list[str]:
     else:
         sentences = [f"None of the {total} was shown to react to the predictors."]
     if len(ancillary):
-        shares = (
-            "shares noise with those and sharpens"
-            if len(ancillary) == 1
-            else "share noise with those and sharpen"
-        )
+        s = "s" * (len(ancillary) == 1)
+        shares = f"share{s} noise with those and sharpen{s}"
         sentences.append(
             f"{len(ancillary):,} more {shares} their estimates (ancillary): {in_words(ancillary)}."
         )

@@ -52,12 +52,9 @@ def _cells(column: pd.Series) -> pa.Array:
     if column.dtype.kind not in "fiub":
         return _text_cells(column)
     values = pa.array(column, from_pandas=True)
-    text = (
-        pc.if_else(values, "True", "False")
-        if column.dtype.kind == "b"
-        else values.cast(pa.string())
-    )
-    return pc.fill_null(text, "NA")
+    if column.dtype.kind == "b":
+        values = pc.if_else(values, "True", "False")
+    return pc.fill_null(values.cast(pa.string()), "NA")
 
 
 def tsv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:

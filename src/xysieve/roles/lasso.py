@@ -16,16 +16,10 @@ from xysieve.options import Penalties
 from xysieve.roles.ftest import sum_of_squares
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.stepwise.search import r2_cutoff
-from xysieve.solvers import (
-    ConcordFit,
-    Quadratic,
-    group_lasso_path,
-    rescaled_precision,
-    solve_concord,
-    solve_group_lasso,
-    tune_concord,
-)
 from xysieve.solvers.checks import warn_unless_converged
+from xysieve.solvers.concord import ConcordFit, solve_concord, tune_concord
+from xysieve.solvers.group_lasso import Quadratic, group_lasso_path, solve_group_lasso
+from xysieve.solvers.precision import rescaled_precision
 
 _STEPS_PER_DECADE = 12
 _TOL = 1e-4

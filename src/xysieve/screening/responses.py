@@ -8,13 +8,7 @@ from scipy.special import fdtrc
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.errors import InputError
-from xysieve.core.linalg import (
-    COLLINEAR,
-    is_constant,
-    midranks,
-    normal_scores,
-    unit_columns,
-)
+from xysieve.core.linalg import COLLINEAR, is_constant, midranks, normal_scores, unit_columns
 from xysieve.design.adjustment import Adjustment
 from xysieve.screening.engine.tile import filled_rows
 from xysieve.screening.kernels.ranks import rank_rows

@@ -27,9 +27,7 @@ class Selection:
     scorer: Scorer
     table: Scores
     log_p: Floats | None
-    admitted: Indices = field(
-        default_factory=lambda: np.empty(0, np.intp)
-    )  # by `iterate`, in order
+    admitted: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # by `iterate`
     iterated: Indices | None = None  # the ranking that `iterate` gave
     frequency: Floats | None = None
 

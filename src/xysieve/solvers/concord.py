@@ -92,15 +92,8 @@ class _Solver:
         kept = self.values != 0
         unexplained = np.einsum("ij,ij->i", self.image, self.image) / self.diagonal**2
         unexplained[self.constant] = 1.0
-        return ConcordFit(
-            float(alpha),
-            self.diagonal.copy(),
-            self.edges[kept],
-            self.values[kept],
-            unexplained,
-            residual,
-            sweeps,
-        )
+        graph = self.diagonal.copy(), self.edges[kept], self.values[kept]
+        return ConcordFit(float(alpha), *graph, unexplained, residual, sweeps)
 
     def _descend(self, alpha: float, tol: float, max_iter: int) -> int:
         """Sweep over the working set, shuffled, until no entry moves by more than `tol`."""

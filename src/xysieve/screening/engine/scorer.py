@@ -147,15 +147,10 @@ def score_all(
         parts.append(part)
 
     tables: list[list[Scores]] = [[] for _ in scorers]
-    tasks = [
-        Task(
-            partial(x.score_block, kinds=kinds),
-            partial(keep, parts, x.adjustment.n),
-            x.tile_width,
-            rows,
-        )
-        for (x, rows), parts in zip(scorers, tables, strict=True)
-    ]
+    tasks = []
+    for (scorer, rows), parts in zip(scorers, tables, strict=True):
+        work = partial(scorer.score_block, kinds=kinds)
+        tasks.append(Task(work, partial(keep, parts, scorer.adjustment.n), scorer.tile_width, rows))
     sweep(data.X, tasks, options)
     return [Scores.join(parts) for parts in tables]
 

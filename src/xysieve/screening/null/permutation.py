@@ -7,10 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.linalg import (
-    independent_columns,
-    normal_scores,
-)
+from xysieve.core.linalg import independent_columns, normal_scores
 from xysieve.core.source import Source
 from xysieve.core.threads import thread_count
 from xysieve.design.data import Data
@@ -72,9 +69,7 @@ def _extremes(data: Data, responses: int) -> Mask:
     """The samples at either end of the first responses, so that a subsample keeps rare values."""
     order, extreme = data.resampler.order, np.zeros(data.n, dtype=bool)
     for y in data.Y[order, :responses].T:
-        extreme[order[np.argpartition(y, 2)[:2]]] = extreme[order[np.argpartition(-y, 2)[:2]]] = (
-            True
-        )
+        extreme[order[np.argpartition([y, -y], 2)[:, :2]]] = True
     return extreme
 
 
@@ -96,13 +91,11 @@ def _strata(covariates: Floats, Y: Floats) -> Indices:
     if others and (basis := independent_columns(np.column_stack(others))[1]).size:
         followed = np.linalg.svd(basis.T @ np.nan_to_num(normal_scores(Y)), False)[0][:, :2]
         finest = max(_SMALLEST_STRATA, n // _MOST_CUTS)
-        for to_come, along in zip(
-            range(followed.shape[1], 0, -1), followed.T @ basis.T, strict=True
-        ):
+        for done, along in enumerate(followed.T @ basis.T):
             along *= np.sign(along[np.abs(along).argmax()])
             order, sizes = np.lexsort((along.round(10), strata)), np.bincount(strata)
             place = np.arange(n) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-            cuts = np.maximum((sizes / finest) ** (1 / to_come), 1).astype(int)
+            cuts = np.maximum((sizes / finest) ** (1 / (followed.shape[1] - done)), 1).astype(int)
             strata[order] = np.repeat(np.cumsum(cuts) - cuts, sizes)
             strata[order] += place * np.repeat(cuts, sizes) // np.repeat(sizes, sizes)
     # Numbered by first member, so that the names of the groups do not matter.

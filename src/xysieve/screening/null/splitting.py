@@ -28,9 +28,7 @@ class Tail:
     def __call__(self, observed: Floats) -> Floats:
         """Interpolate. Beyond the last point, continue at the slope of the last decade."""
         observed = _snapped(observed)
-        start = min(
-            max(np.searchsorted(-self.log_p, -self.log_p[-1] - 2.3) - 1, 0), len(self.values) - 1
-        )
+        start = max(np.searchsorted(-self.log_p, -self.log_p[-1] - 2.3) - 1, 0)
         run = self.values[-1] - self.values[start]
         slope = (self.log_p[-1] - self.log_p[start]) / run if run else 0.0
         beyond = np.maximum(observed - self.values[-1], 0)

@@ -95,9 +95,8 @@ class Kendall:
         scores = np.einsum("ij,ij->i", parts, parts)
         share = first / squares
         rank_key = scores / (share * self.null_means[0] + (1 - share) * self.null_means[1])
-        return Measures(
-            scores, rank_key, rank_key, first > EXPLAINED * tile.ranks.squares / len(tile.raw)
-        )
+        varies = first > EXPLAINED * tile.ranks.squares / len(tile.raw)
+        return Measures(scores, rank_key, rank_key, varies)
 
     def correlations(self, tile: Tile) -> Floats:
         return self._compare(tile)[0]

@@ -40,9 +40,8 @@ class Linear:
     @classmethod
     def unscored(cls, responses: Responses, ranked: bool) -> "Linear":
         """For another statistic, which needs only the signed correlations."""
-        return cls(
-            _unit_responses(responses, ranked), responses.adjustment.basis, 0, 0.0, ranked, 0.0
-        )
+        unit = _unit_responses(responses, ranked)
+        return cls(unit, responses.adjustment.basis, 0, 0.0, ranked, 0.0)
 
     @property
     def tile_cells(self) -> int:
@@ -73,10 +72,8 @@ def _unit_responses(responses: Responses, ranked: bool) -> Floats:
     values = responses.values
     if ranked:
         values = rank_rows(np.ascontiguousarray(values.T), Scratch()).centred.T
-    residual = responses.adjustment.rank and not ranked  # already
-    return unit_columns(
-        responses.cleaned(values) if responses.adjusted and not residual else values
-    )
+    clean = not responses.adjusted or (responses.adjustment.rank and not ranked)
+    return unit_columns(values if clean else responses.cleaned(values))
 
 
 def _canonical(unit: Floats, tuning: Tuning, n: int) -> tuple[Floats, float]:
