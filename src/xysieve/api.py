@@ -5,6 +5,8 @@ from typing import Any, overload
 
 from xysieve.core.declaring import takes
 from xysieve.core.errors import XysieveWarning
+from xysieve.io.registry import files_of
+from xysieve.io.watch import unchanged
 from xysieve.options import AnalyzeOptions, ScreenOptions
 from xysieve.pipeline.analyze import analyze_inputs
 from xysieve.pipeline.screen import screen_study
@@ -44,8 +46,11 @@ def screen(X: Any, Y: Any, **options: Any) -> Screening:
     ['x7', 'x8']
     """
     chosen = ScreenOptions.given_to("screen", options)
-    study = load_study(X, Y, chosen.covariates, missing=chosen.missing, options=chosen)
-    screening = screen_study(study, chosen)
+    with unchanged(chosen, X, Y):
+        study = load_study(X, Y, chosen.covariates, missing=chosen.missing, options=chosen)
+        screening = screen_study(study, chosen)
+        if files_of(X):
+            _ = screening.correlations  # now, as the file may be another by the time they are used
     if screening.selection.scorer.set_aside:
         for note in set_aside_notes("response", screening.set_aside_responses):
             warnings.warn(note, XysieveWarning, stacklevel=2)
@@ -90,4 +95,5 @@ def analyze(X: Any, Y: Any, **options: Any) -> Analysis | GroupedAnalysis:
     >>> analysis.responses["role"].tolist()
     ['dynamic', 'ancillary', 'static']
     """
-    return analyze_inputs(X, Y, AnalyzeOptions.given_to("analyze", options))
+    with unchanged(chosen := AnalyzeOptions.given_to("analyze", options), X, Y):
+        return analyze_inputs(X, Y, chosen)

@@ -153,7 +153,10 @@ class ScreeningOptions(RunOptions):
     )
     subsample_fraction: float = option(0.8, SHARE, "The share of the samples in each subsample.")
     scheduler: Any = option(
-        None, Values("ADDRESS"), "Screen on this Dask cluster: an address or a client.", saved=False
+        None,
+        Values("ADDRESS"),
+        "Screen on this Dask cluster: an address, a client or a cluster.",
+        saved=False,
     )
 
     def __post_init__(self) -> None:

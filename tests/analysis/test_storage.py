@@ -1,6 +1,7 @@
 """Saving, loading and predicting."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,8 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import xysieve as xs
-from xysieve.results import folder, tsv
+from xysieve.report import page
+from xysieve.results import tsv
 
 SAVED = Path(__file__).parent / "format-1"
 ODD_NAMES = [
@@ -35,10 +37,6 @@ def analysis(study):
     X, Y = study
     names = dict(zip(X.columns, ODD_NAMES, strict=False))
     return xs.analyze(X.rename(columns=names), Y.set_axis(ODD_NAMES, axis=1))
-
-
-def contents(path):
-    return {file: file.read_bytes() for file in path.rglob("*") if file.is_file()}
 
 
 def test_a_loaded_analysis_is_the_saved_one(analysis, study, tmp_path):
@@ -67,17 +65,11 @@ def test_formulas_are_guarded_in_tables_and_exact_in_json(analysis, tmp_path):
 
 
 @given(st.lists(st.tuples(st.text("ab'=+-@\t\r\n\" 1µ"), st.floats(allow_nan=True)), min_size=1))
-def test_any_text_and_number_comes_back(tmp_path_factory, rows):
-    frame, path = (
-        pd.DataFrame(rows, columns=["=name", "value"]),
-        tmp_path_factory.mktemp("t") / "t.tsv",
-    )
-    path.write_bytes(b"".join(tsv.tsv_chunks(frame)))
-    assert_frame_equal(
-        tsv.read_tsv(path, tsv.column_types(frame), tsv.guarded_names(frame)),
-        frame,
-        check_exact=True,
-    )
+def test_any_text_and_number_comes_back(rows):
+    frame = pd.DataFrame(rows, columns=["=name", "value"])
+    written = b"".join(tsv.tsv_chunks(frame))
+    read = tsv.read_tsv(written, tsv.column_types(frame), tsv.guarded_names(frame))
+    assert_frame_equal(read, frame, check_exact=True)
 
 
 def test_predictors_are_found_by_name(study):
@@ -99,56 +91,103 @@ def test_format_version_1_still_opens():
     assert "GEN2" in xs.render_report(analysis)
 
 
-def test_newer_and_damaged_runs_are_refused(analysis, tmp_path):
+def test_version_1_opens_whole_and_is_saved_as_version_2(tmp_path):
+    old, stored = xs.Analysis.load(SAVED), json.loads((SAVED / "run.json").read_bytes())
+    old.save(tmp_path)
+    assert json.loads((tmp_path / "run.json").read_bytes())["format_version"] == 2
+    for name in stored["tables"]:
+        assert (tmp_path / f"{name}.tsv").read_bytes() == (SAVED / f"{name}.tsv").read_bytes()
+    new = xs.Analysis.load(tmp_path)
+    assert new.record == old.record
+    assert new.record.settings == stored["settings"]
+    assert new.validation.model_error == stored["validation"]["model_error"]
+    assert new.correlations.loc["GEN6", "trait2"] == 0.29165023847815413
+    assert_frame_equal(predicted_by(new), predicted_by(old), check_exact=True)
+
+
+def test_version_1_groups_open_and_are_replaced(analysis, tmp_path):
+    shutil.copytree(SAVED, tmp_path / "arm_p")
+    top = {"format_version": 1, "by": "arm", "groups": {"p": "arm_p"}, "notes": []}
+    (tmp_path / "run.json").write_text(json.dumps(top))
+    (tmp_path / "summary.tsv").write_text("group\tpredictors\n")
+    assert xs.GroupedAnalysis.load(tmp_path).summary["top_predictor"].tolist() == ["GEN2"]
     analysis.save(tmp_path)
-    table, record = tmp_path / "predictors.tsv", tmp_path / "run.json"
-    table.write_bytes(b"\n".join(table.read_bytes().split(b"\n")[:50]))
-    with pytest.raises(xs.InputError, match=r"predictors\.tsv has \d+ rows, not 300"):
+    assert {x.name for x in tmp_path.glob("arm_p/*")} == {"covariates.csv", "predicted.tsv"}
+    assert not (tmp_path / "summary.tsv").exists()
+
+
+def predicted_by(old):
+    return old.predict(SAVED.parents[1] / "files" / "clean" / "X.csv", SAVED / "covariates.csv")
+
+
+def test_a_newer_version_is_refused(tmp_path):
+    (tmp_path / "run.json").write_text('{"format_version": 3}')
+    with pytest.raises(xs.InputError, match=r"format version 3, which is newer.*upgrade"):
         xs.Analysis.load(tmp_path)
-    record.write_bytes(record.read_bytes().replace(b'"format_version": 1', b'"format_version": 2'))
-    with pytest.raises(xs.InputError, match=r"format version 2, which is newer.*upgrade"):
-        xs.Analysis.load(tmp_path)
-    record.write_text("{")
+
+
+def damaged_copies(value):
+    """With one entry at any depth made null, or gone. Of a list, only the first is tried."""
+    keys = value if isinstance(value, dict) else [0] if isinstance(value, list) and value else []
+    for key in keys:
+        for inner in [*[None] * (value[key] is not None), *damaged_copies(value[key])]:
+            copy = value.copy()
+            copy[key] = inner
+            yield copy
+        copy = value.copy()
+        del copy[key]
+        yield copy
+
+
+def test_a_damaged_version_1_record_works_or_is_refused(tmp_path, monkeypatch):
+    without_figures = page._environment.__wrapped__()
+    without_figures.globals["drawn"] = lambda *_: ""
+    monkeypatch.setattr(page, "_environment", lambda: without_figures)
+    shutil.copytree(SAVED, tmp_path, dirs_exist_ok=True)
+    stored, refused = json.loads((SAVED / "run.json").read_bytes()), 0
+    sound = xs.Analysis.load(SAVED)
+    for damaged in damaged_copies(stored):
+        (tmp_path / "run.json").unlink()  # some file systems wait for the disk to overwrite
+        (tmp_path / "run.json").write_text(json.dumps(damaged))
+        try:
+            loaded = xs.Analysis.load(tmp_path)
+            if loaded.record != sound.record or damaged["tables"] != stored["tables"]:
+                assert "GEN2" in xs.render_report(loaded)
+            if damaged["model"] != stored["model"]:
+                assert predicted_by(loaded).shape == (24, 3)
+        except xs.InputError:
+            refused += 1
+    assert refused > 100
+
+
+def test_any_change_to_a_version_2_record_is_refused(analysis, tmp_path):
+    analysis.save(tmp_path)
+    stored = json.loads((record := tmp_path / "run.json").read_bytes())
+    for text in ["", "{", "null", "[]", *map(json.dumps, [*damaged_copies(stored)][::7])]:
+        record.unlink()
+        record.write_text(text)
+        with pytest.raises(xs.InputError, match=r"run\.json.* damaged"):
+            xs.Analysis.load(tmp_path)
+    record.write_text(json.dumps(stored, indent=4))
+    assert xs.Analysis.load(tmp_path).record == analysis.record
+
+
+@pytest.mark.parametrize("name", ["predictors.tsv", "coefficients.tsv", "model.npz"])
+def test_a_file_that_is_cut_or_foreign_is_refused(analysis, tmp_path, name):
+    analysis.save(tmp_path / "one")
+    xs.Analysis.load(SAVED).save(tmp_path / "other")
+    path = tmp_path / "one" / name
+    for data in (path.read_bytes()[:-2], (tmp_path / "other" / name).read_bytes()):
+        path.write_bytes(data)
+        with pytest.raises(xs.InputError, match=f"{name} is damaged"):
+            xs.Analysis.load(tmp_path / "one")
+
+
+@pytest.mark.parametrize(
+    "edit", [lambda x: x[:200], lambda x: b"", lambda x: x.replace(b"\t1\t", b"\tone\t")]
+)
+def test_a_damaged_version_1_table_is_refused(tmp_path, edit):
+    shutil.copytree(SAVED, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "predictors.tsv").write_bytes(edit((SAVED / "predictors.tsv").read_bytes()))
     with pytest.raises(xs.InputError, match="damaged"):
         xs.Analysis.load(tmp_path)
-
-
-@pytest.mark.parametrize(("owner", "step"), [(folder, "_write"), (Path, "replace")])
-@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "No space left on device")])
-def test_a_failed_save_leaves_earlier_results_whole(
-    analysis, tmp_path, monkeypatch, owner, step, failure
-):
-    xs.Analysis.load(SAVED).save(tmp_path)
-    before, real, calls = contents(tmp_path), getattr(owner, step), iter(range(99))
-
-    def fail_the_third(*arguments):
-        if next(calls) == 2:
-            raise failure
-        return real(*arguments)
-
-    monkeypatch.setattr(owner, step, fail_the_third)
-    with pytest.raises((KeyboardInterrupt, xs.InputError)):
-        analysis.save(tmp_path)
-    assert contents(tmp_path) == before
-
-
-def test_other_files_are_neither_removed_nor_overwritten(analysis, tmp_path):
-    for name in ("notes.txt", "summary.tsv", "report.html"):
-        (tmp_path / name).write_text("mine")
-    analysis.save(tmp_path)
-    assert list(contents(tmp_path).values()).count(b"mine") == 3
-    (tmp_path / "responses.tsv").write_text("sample\tbmi\n")
-    with pytest.raises(xs.InputError, match=r"responses\.tsv was not written by xysieve"):
-        analysis.save(tmp_path)
-    assert (tmp_path / "responses.tsv").read_text() == "sample\tbmi\n"
-
-
-def test_stale_results_go(analysis, tmp_path):
-    grouped = xs.GroupedAnalysis("arm", {"../p": analysis, "..:P": analysis}, [])
-    grouped.save(tmp_path, xs.render_report(grouped))
-    assert_frame_equal(xs.GroupedAnalysis.load(tmp_path).summary, grouped.summary)
-    assert len({path.name.lower() for path in tmp_path.iterdir() if path.is_dir()}) == 2
-    with pytest.raises(xs.InputError, match="one analysis for each arm"):
-        xs.Analysis.load(tmp_path)
-    analysis.save(tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == set(analysis.files())

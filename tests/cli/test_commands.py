@@ -164,6 +164,48 @@ def test_bad_arguments_get_one_line(xysieve, arguments, cause):
     assert cause in message
 
 
+@pytest.mark.parametrize("given", ["set", "set.bed", "set.bim"])
+@pytest.mark.parametrize("out", ["set.bed", "set.bim", "set.fam"])
+def test_no_part_of_a_plink_set_is_overwritten(xysieve, given, out):
+    for name in ("set.bed", "set.bim", "set.fam"):
+        Path(name).write_bytes(b"\x6c\x1b\x01")
+    assert "overwrite an input" in xysieve("screen", given, Y, "--out", out, succeeds=False).err
+
+
+@pytest.mark.parametrize("command", ["run", "responses"])
+def test_the_table_of_roles_is_not_overwritten(xysieve, command):
+    xysieve("responses", X, Y, "--out", "out")
+    again = command, X, Y, "--out", "out", "--roles", "out/responses.tsv"
+    assert "overwrite an input" in xysieve(*again, succeeds=False).err
+
+
+def test_a_table_from_screen_is_not_part_of_the_run(xysieve):
+    xs.analyze(X, Y).save("out")
+    xysieve("screen", X, Y, "--method", "mcc", "--out", "out/predictors.tsv")
+    screened = Path("out/predictors.tsv").read_bytes()
+    assert "would be overwritten" in xysieve("run", X, Y, "--out", "out", succeeds=False).err
+    xysieve("responses", X, Y, "--out", "out")
+    assert Path("out/predictors.tsv").read_bytes() == screened
+    assert not Path("out/correlations.tsv").exists()
+
+
+def test_an_interrupt_after_saving_does_not_deny_it(xysieve, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(xs.Analysis, "__repr__", interrupt)
+    message = xysieve("responses", X, Y, "--out", "out", succeeds=False).err
+    assert message == "xysieve: interrupted\n"
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_a_table_is_exact_but_cannot_steer_a_terminal(xysieve, monkeypatch, terminal):
+    pd.read_csv(X).rename(columns={"GEN2": "a\x1b]0;b\x07\x9b"}).to_csv("odd.csv", index=False)
+    monkeypatch.setattr("sys.stdout.isatty", lambda: terminal)
+    name = table(xysieve("screen", "odd.csv", Y).out)["predictor"][0]
+    assert name == (r"a\x1b]0;b\x07\x9b" if terminal else "a\x1b]0;b\x07\x9b")
+
+
 def test_responses_refuses_too_many_predictors(xysieve):
     pd.read_csv(X)[:12].to_csv("few.csv", index=False)
     assert "--reduce" in xysieve("responses", "few.csv", Y, "--out", "out", succeeds=False).err

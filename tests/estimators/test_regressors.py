@@ -5,11 +5,20 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, stats
+from sklearn import config_context
 from sklearn.linear_model import Lasso
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from xysieve import Concord, InputError, MultiResponseLasso, ResponseSelector, XysieveWarning
+from xysieve import (
+    Concord,
+    InputError,
+    MultiResponseLasso,
+    ResponseSelector,
+    Screener,
+    XysieveWarning,
+)
 from xysieve.datasets import simulate_roles
 
 regressors = pytest.mark.parametrize("kind", [ResponseSelector, MultiResponseLasso])
@@ -119,6 +128,53 @@ def test_text_covariates():
         model.predict(X)
     with pytest.raises(InputError, match="'age' has missing"):
         model.fit(X, shifted, covariates=covariates.assign(age=np.nan))
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [(ResponseSelector, "covariates"), (Screener, "covariates"), (MultiResponseLasso, "groups")],
+)
+def test_indexes_are_compared_when_x_has_none(kind, name):
+    with pytest.raises(InputError, match=f"y and {name} have different indexes"):
+        kind().fit(STUDY.X, Y, **{name: X["gene0"][::-1]})
+
+
+def test_covariates_in_cross_validation():
+    Z = pd.DataFrame({"batch": ["a", "b"] * 50, "age": np.arange(100.0)})
+    y = Y.add(3.0 * (Z["batch"] == "b") + Z["age"] / 20, axis=0)
+    by_hand = []
+    for fit, test in KFold(2).split(X):
+        model = ResponseSelector().fit(X.iloc[fit], y.iloc[fit], Z.iloc[fit])
+        by_hand.append(r2_score(y.iloc[test], model.predict(X.iloc[test], Z.iloc[test])))
+    within = ResponseSelector(covariate_columns=["batch", "age"])
+    assert_allclose(cross_val_score(within, X.join(Z), y, cv=2, scoring="r2"), by_hand)
+    numbers = np.column_stack([Z["batch"] == "b", Z["age"], X])
+    within.set_params(covariate_columns=[0, 1])
+    assert_allclose(cross_val_score(within, numbers, y, cv=2), by_hand)
+    with config_context(enable_metadata_routing=True):
+        routed = cross_val_score(ResponseSelector(), X, y, cv=2, params={"covariates": Z})
+    assert_allclose(routed, by_hand)
+
+
+def test_the_lasso_keeps_groups_whole():
+    """Each subject comes four times, so a model can pass by recognising them."""
+    rng, groups = np.random.default_rng(0), np.repeat([f"s{i}" for i in range(20)], 4)
+    noise, y = (np.repeat(rng.normal(size=(20, k)), 4, axis=0) for k in (60, 2))
+    lasso = MultiResponseLasso(alphas=10)
+    assert lasso.fit(noise, y).cv_errors_.min() < 0.1 * y.var()
+    assert lasso.fit(noise, y, groups).cv_errors_.min() > 0.8 * y.var()
+    by_splitter = lasso.set_params(cv=GroupKFold(4)).fit(noise, y, groups=groups).cv_errors_
+    splits = list(GroupKFold(4).split(noise, y, groups))
+    assert_allclose(by_splitter, lasso.set_params(cv=splits).fit(noise, y).cv_errors_)
+
+
+@regressors
+@pytest.mark.parametrize("scale", [1e200, 1e-200])
+@pytest.mark.filterwarnings("error")
+def test_extreme_units(kind, scale):
+    plain, scaled = kind().fit(X, Y), kind().fit(X, Y * scale)
+    assert_allclose(scaled.coef_ / scale, plain.coef_, atol=1e-5)
+    assert scaled.score(X, Y * scale) == pytest.approx(plain.score(X, Y))
 
 
 def test_too_many_predictors_give_the_intercept_and_a_pointer():

@@ -70,3 +70,10 @@ def test_a_job_that_cannot_fit_is_refused_at_once():
     X = np.broadcast_to(np.arange(10.0)[:, None], (10, 10**11))
     with pytest.raises(xs.InputError, match=r"needs about [\d,.]+ GB of memory"):
         xs.screen(X, np.arange(10.0))
+
+
+def test_the_cluster_itself_serves_as_scheduler(study, client):
+    assert_allclose(xs.screen(*study, scheduler=client.cluster).scores, xs.screen(*study).scores)
+    for wrong in (LocalCluster, 8786):
+        with pytest.raises(xs.InputError, match="running Dask client or cluster"):
+            xs.screen(*study, scheduler=wrong)

@@ -1,14 +1,12 @@
 """Pairing samples: by id, by position, and when neither is safe."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from xysieve.core.errors import InputError, XysieveWarning
 from xysieve.options import ReadOptions
-from xysieve.study import Reading, load_study
+from xysieve.study import load_study
 
 LOOSE = ReadOptions(match_ids="loose")
 
@@ -114,7 +112,6 @@ def test_unmatched_samples_are_named(X, Y, write, holds):
     assert (
         "22 samples in rows and 3 responses; 20 matched by id and 2 dropped" in reading.describe()
     )
-    assert Reading.from_dict(json.loads(json.dumps(reading.to_dict()))) == reading
 
 
 def test_repeated_ids_are_refused(X, Y, write, refusal):

@@ -1,10 +1,10 @@
 """Covariates, gaps, groups and the inputs of a prediction."""
 
-import json
 import re
 import subprocess
 import sys
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -106,7 +106,7 @@ def test_faulty_responses_and_covariates_are_refused(X, Y, design, write, refusa
 
 def test_new_samples_are_coded_as_in_training(X, Y, design, write):
     trained = load_study(X, Y, design).coding
-    coding = Coding.from_dict(json.loads(json.dumps(trained.to_dict())))
+    coding = msgspec.json.decode(msgspec.json.encode(trained), type=Coding)
     assert coding == trained
     new = design.iloc[[5, 2]]
     for covariates in (design, write(design), new.to_numpy(), design[["diet", "age"]]):

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +11,8 @@ from typer import Argument, Option
 
 from xysieve.cli.console import Console, console
 from xysieve.cli.options import with_options
-from xysieve.core.errors import InputError
+from xysieve.core.declaring import Options
+from xysieve.core.errors import InputError, printable
 from xysieve.core.version import __version__
 from xysieve.options import (
     AnalyzeOptions,
@@ -70,9 +72,8 @@ def demo(*, out: Folder = Path("demo"), quiet: Quiet = False, options: Keywords)
     """
     from xysieve import analyze, datasets
     from xysieve.report.truth import compare_with_truth
-    from xysieve.results.folder import check_writable
 
-    check_writable(out)
+    _check_folder(out, RunOptions(**options))
     with console(quiet) as terminal:
         study = datasets.demo()
         analysis = analyze(study.X, study.Y, progress=terminal.progress, **options)
@@ -94,9 +95,8 @@ def run(
       xysieve run expression.tsv copy_number.tsv --by chromosome --out results
     """
     from xysieve import analyze
-    from xysieve.results.folder import check_writable
 
-    check_writable(out)
+    _check_folder(out, AnalyzeOptions(**options), x, y)
     with console(quiet) as terminal:
         _deliver(analyze(x, y, progress=terminal.progress, **options), out, terminal)
 
@@ -124,10 +124,7 @@ def screen(
     from xysieve.results.folder import replace_file
     from xysieve.results.tsv import tsv_chunks
 
-    names = (name for name in (x, y, options["covariates"]) if isinstance(name, str))
-    given = filter(Path.exists, (Path(name.partition("::")[0]) for name in names))
-    if out is not None and out.exists() and any(map(out.samefile, given)):
-        raise InputError(f"--out {out} would overwrite an input")
+    _spare_inputs([out] if out else [], ScreenOptions(**options), x, y)
     with console(quiet) as terminal:
         found = xysieve.screen(x, y, progress=terminal.progress, **options)
         terminal.say(*(reading.describe() for reading in found.readings), *found.findings)
@@ -151,10 +148,13 @@ def responses(
     Example:
       xysieve responses design.csv metabolites.csv --out results
     """
+    from xysieve.io.watch import unchanged
     from xysieve.pipeline.analyze import analyze_responses
 
+    _check_folder(out, chosen := ResponsesOptions(**options), x, y, screens=False)
     with console(quiet) as terminal:
-        analysis = analyze_responses(x, y, ResponsesOptions(**options))
+        with unchanged(chosen, x, y):
+            analysis = analyze_responses(x, y, chosen)
         _deliver(analysis, out, terminal, report=False)
 
 
@@ -184,6 +184,23 @@ def predict(
     _print_table(tsv_chunks(predicted.reset_index(allow_duplicates=True)))
 
 
+def _check_folder(out: Path, options: Options, *inputs: str, screens: bool = True) -> None:
+    """Refuse, before the work is done, to lose an input or another file of the user's."""
+    from xysieve.results.analysis import FILES_OF_A_RUN
+    from xysieve.results.folder import check_writable, results_in
+
+    check_writable(out, FILES_OF_A_RUN if screens else ())
+    _spare_inputs([out / name for name in results_in(out)], options, *inputs)
+
+
+def _spare_inputs(replaced: list[Path], options: Options, *inputs: str) -> None:
+    from xysieve.io.watch import input_files
+
+    for path, given in product(filter(Path.exists, replaced), input_files(options, *inputs)):
+        if path.samefile(given):
+            raise InputError(f"--out would overwrite an input, {given}: choose another place")
+
+
 def _deliver(
     analysis: "Analysis | GroupedAnalysis",
     out: Path,
@@ -201,4 +218,7 @@ def _deliver(
 
 
 def _print_table(chunks: Iterable[bytes]) -> None:
+    """Exactly, unless it goes to a terminal, which control characters in a name could steer."""
+    if sys.stdout.isatty():
+        chunks = ("\t".join(map(printable, x.decode().split("\t"))).encode() for x in chunks)
     sys.stdout.buffer.writelines(chunks)

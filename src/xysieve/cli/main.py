@@ -32,7 +32,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit would flush again
         sys.exit(_CLOSED_PIPE)
     except KeyboardInterrupt:
-        _fail("interrupted; earlier results are untouched", _INTERRUPTED)
+        _fail("interrupted", _INTERRUPTED)
     except MemoryError:
         _fail("error: out of memory; see docs/large-data.md for the limits")
     except (InputError, OSError) as error:

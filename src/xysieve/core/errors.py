@@ -12,6 +12,10 @@ class InputError(ValueError):
     """A mistake in the data or the options. The message is one line that names the cause."""
 
 
+class NothingToTest(InputError):
+    """The data are sound but hold nothing to analyse, as one group or subsample of them may."""
+
+
 class XysieveWarning(UserWarning):
     """The result stands, but something about it deserves a look."""
 

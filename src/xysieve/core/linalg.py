@@ -104,5 +104,14 @@ def normal_scores(A: Floats) -> Floats:
 def spreads(A: Floats) -> Floats:
     """Each column's standard deviation, or 1 if it has none."""
     varying, spread = ~is_constant(A), np.ones(A.shape[1])
-    spread[varying] = np.nanstd(A[:, varying], axis=0)
+    units = magnitudes(A)[varying]
+    spread[varying] = np.nanstd(A[:, varying] / units, axis=0) * units
     return spread
+
+
+def magnitudes(A: Floats) -> Floats:
+    """A power of two near each column's largest value.
+
+    Dividing by it is exact, and leaves numbers whose squares neither overflow nor vanish.
+    """
+    return np.ldexp(0.5, np.frexp(np.fmax.reduce(np.abs(A), axis=0, initial=0.0))[1])

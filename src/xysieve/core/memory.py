@@ -1,29 +1,42 @@
 """Refusing, before it starts, a job that cannot fit in memory."""
 
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 import psutil
 
+from xysieve.core.cgroups import memory_quota
 from xysieve.core.errors import InputError
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+BYTES_PER_PREDICTOR = 160  # scores, p-values, ranking and the table made of them
+
+
+def memory_limit() -> int:
+    """The bytes that a job may use: the least that machine, container and ``ulimit`` allow."""
+    return min([_share_of_machine(), *_left_by_ulimit()])
 
 
 @cache
-def memory_limit() -> int:
-    """The bytes that this process may use: the machine's memory, or its container's share."""
-    limit = psutil.virtual_memory().total
-    with suppress(OSError, ValueError):
-        limit = min(limit, int(_CONTAINER_LIMIT.read_text()))
-    return limit
+def _share_of_machine() -> int:
+    return int(min(psutil.virtual_memory().total, memory_quota()))
+
+
+def _left_by_ulimit() -> list[int]:
+    """``ulimit -v`` and ``-d`` count reserved addresses, of which the libraries take many."""
+    if not hasattr(psutil.Process, "rlimit"):
+        return []
+    process = psutil.Process()
+    limits = {"vms": process.rlimit(psutil.RLIMIT_AS), "data": process.rlimit(psutil.RLIMIT_DATA)}
+    return [
+        max(limit - getattr(process.memory_info(), taken), 0)
+        for taken, (limit, _) in limits.items()
+        if limit != psutil.RLIM_INFINITY
+    ]
 
 
 def require_memory(needed: float, job: str, advice: str) -> None:
     """Refuse a job that needs more bytes than there are, and say what would work."""
-    if needed > memory_limit():
+    if needed > 2**20 and needed > (limit := memory_limit()):  # a small job is not worth asking
         raise InputError(
-            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
-            f"{memory_limit() / 1e9:,.1f} GB: {advice}"
+            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and this process may use "
+            f"{limit / 1e9:,.1f} GB: {advice}"
         )

@@ -5,9 +5,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from math import ceil
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
+
+from xysieve.core.cgroups import cpu_quota
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -15,7 +18,10 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, (cores or 1) + 1 + (n_jobs or -1))
+    return max(1, ceil(min(cores or 1, _quota())) + 1 + (n_jobs or -1))
+
+
+_quota = cache(cpu_quota)
 
 
 @cache

@@ -7,26 +7,39 @@ from typing import Self
 
 import numpy as np
 
-from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.core.source import Source
 
 Split = tuple[Indices, Indices]  # the rows for training, and those held out
+
+_COLUMNS_AT_ONCE = 32
 
 
 @dataclass(frozen=True, eq=False)
 class Resampler:
-    """Draws that pick the same samples however the rows of a file were sorted."""
+    """Draws that pick the same samples however the rows of a file were sorted.
+
+    Samples are told apart by their responses, so that renaming them changes nothing either.
+    """
 
     Y: Floats
     seed: int | np.random.Generator | None
+    tiebreaks: tuple[Array | Source, ...] = ()  # further columns, such as covariates, ids and X
 
     @cached_property
     def order(self) -> Indices:
-        """The rows, sorted by their responses. All draws are made in this order."""
-        return np.lexsort(self.Y[:, :32].T[::-1])
+        """The rows, sorted by one column after another. All draws are made in this order."""
+        places = np.zeros(len(self.Y), np.intp)  # of the first sample that each is tied with
+        for columns in _in_blocks(self.Y, *self.tiebreaks):
+            if not _break_ties(places, columns):
+                break
+        return np.argsort(places, kind="stable")
 
     def on(self, rows: Indices | Mask) -> Self:
         """The draws from these samples alone."""
-        return replace(self, Y=self.Y[rows])
+        rows = np.arange(len(self.Y))[rows]
+        tiebreaks = (x.subset(rows) if isinstance(x, Source) else x[rows] for x in self.tiebreaks)
+        return replace(self, Y=self.Y[rows], tiebreaks=tuple(tiebreaks))
 
     def _generator(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
@@ -52,3 +65,25 @@ class Resampler:
         """For each resample and each row, the row that it draws, with replacement."""
         rng, n, place = self._generator(), len(self.order), np.argsort(self.order)
         return (self.order[rng.integers(n, size=n)][place] for _ in range(count))
+
+
+def _in_blocks(*tables: Array | Source) -> Iterator[Array]:
+    for table in tables:
+        if isinstance(table, Source):
+            yield from (load() for load in table.blocks(8 * _COLUMNS_AT_ONCE))
+        else:
+            starts = range(0, table.shape[1], _COLUMNS_AT_ONCE)
+            yield from (table[:, at : at + _COLUMNS_AT_ONCE] for at in starts)
+
+
+def _break_ties(places: Indices, columns: Array) -> bool:
+    """Give tied samples places of their own by these columns. Returns whether any still tie."""
+    tied = np.flatnonzero(np.bincount(places)[places] > 1)
+    keys = np.column_stack([places[tied], np.nan_to_num(columns[tied], nan=np.inf)])
+    order = np.lexsort(keys.T[::-1])
+    tied, keys = tied[order], keys[order]
+    differs = np.ones(len(tied), bool)
+    differs[1:] = (keys[1:] != keys[:-1]).any(axis=1)
+    first_of_new_tie = np.maximum.accumulate(np.where(differs, np.arange(len(tied)), 0))
+    places[tied] += first_of_new_tie - np.searchsorted(places[tied], places[tied])
+    return not differs.all()

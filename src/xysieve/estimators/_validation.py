@@ -1,6 +1,8 @@
 """The checks that the estimators share, on top of scikit-learn's."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -15,24 +17,29 @@ from xysieve.core.errors import InputError, counted, listing
 from xysieve.core.memory import require_memory
 from xysieve.io.names import default_names
 
+_LABELLED = pd.DataFrame | pd.Series
 
-def check_same_index(X: Any, y: Any, other: str = "y") -> None:
+
+def check_same_index(**inputs: Any) -> None:
     """Refuse pandas inputs whose rows are labelled differently.
 
     scikit-learn's splitters pair rows by position, so matching them by label here would not be
     enough.
     """
-    labelled = pd.DataFrame | pd.Series
-    if isinstance(X, labelled) and isinstance(y, labelled) and not X.index.equals(y.index):
-        raise InputError(
-            f"X and {other} have different indexes, and estimators pair rows by position: "
-            f"align them first, as in {other}.loc[X.index]"
-        )
+    indexes = [(name, x.index) for name, x in inputs.items() if isinstance(x, _LABELLED)]
+    for (one, index), (other, others) in pairwise(indexes):
+        if not index.equals(others):
+            raise InputError(
+                f"{one} and {other} have different indexes, and estimators pair rows by position: "
+                f"align them first, as in {other}.loc[{one}.index]"
+            )
 
 
 def checked_predictors(estimator: BaseEstimator, X: Any, *, reset: bool, least: int = 1) -> Floats:
     """X as a dense, finite matrix of at least so many samples."""
     refuse_text(X, "X")
+    if sparse.issparse(X):
+        require_memory(8.0 * prod(X.shape), "a dense copy of X", "screen it first")
     values = validate_data(
         estimator,
         X,
@@ -43,7 +50,6 @@ def checked_predictors(estimator: BaseEstimator, X: Any, *, reset: bool, least: 
         ensure_min_samples=least,
     )
     if sparse.issparse(values):
-        require_memory(8.0 * np.prod(values.shape), "a dense copy of X", "screen it first")
         values = values.toarray()
     if not np.isfinite(values).all():
         names = column_names(X, "x", values.shape[1])
@@ -56,7 +62,7 @@ def checked_responses(X: Any, y: Any, n: int) -> tuple[Floats, bool]:
     """y as a matrix (n, q) that may hold NaN, and whether it was given as a vector."""
     if y is None:
         raise InputError("this estimator requires y to be passed, but the target y is None")
-    check_same_index(X, y)
+    check_same_index(X=X, y=y)
     refuse_text(y, "y")
     values = check_array(y, ensure_2d=False, dtype=np.float64, ensure_all_finite=False)
     if len(values) != n:
@@ -90,7 +96,7 @@ def _refuse(cells: Mask, fault: str, names: Sequence[Any]) -> None:
 
 
 def refuse_text(table: Any, name: str) -> None:
-    if not isinstance(table, pd.DataFrame | pd.Series):
+    if not isinstance(table, _LABELLED):
         return
     for label, column in pd.DataFrame(table).select_dtypes(exclude=["number", "bool"]).items():
         strays = pd.to_numeric(column.astype(object), errors="coerce").isna() & column.notna()

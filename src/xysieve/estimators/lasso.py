@@ -1,18 +1,23 @@
 """The multi-response lasso as a scikit-learn regressor."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from xysieve.core.arrays import Floats
+from xysieve.core.errors import InputError, counted
 from xysieve.core.seeds import seed_from
-from xysieve.estimators._scoring import ObservedScoreMixin
+from xysieve.design.resampling import Split
+from xysieve.estimators._scoring import observed_r2
 from xysieve.estimators._validation import (
+    check_same_index,
     checked_predictors,
     checked_responses,
     with_regressor_tags,
@@ -22,7 +27,7 @@ from xysieve.solvers.lasso import LassoPath, lasso_path, solve_lasso
 
 
 @dataclass(repr=False, eq=False)
-class MultiResponseLasso(ObservedScoreMixin, RegressorMixin, BaseEstimator):
+class MultiResponseLasso(RegressorMixin, BaseEstimator):
     """A lasso that keeps or drops each predictor for all responses together.
 
     It minimises ‖Y − XB‖²/(2n) + α Σₖ‖Bₖ‖ on standardised predictors, with an intercept. Y's scale
@@ -81,19 +86,22 @@ class MultiResponseLasso(ObservedScoreMixin, RegressorMixin, BaseEstimator):
     max_iter: int = 100_000
     random_state: Any = 0
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit X (n, p) to y, of shape (n, q) or (n,)."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit X (n, p) to y, of shape (n, q) or (n,).
+
+        `groups` labels the samples that belong together, such as a subject's. It goes to the
+        splitter in `cv`. If that is a number, the folds keep each group whole.
+        """
         values = checked_predictors(self, X, reset=True)
         Y, self._flat = checked_responses(X, y, len(values))
+        check_same_index(X=X, y=y, groups=groups)
         if self.alpha is not None:
             fit = solve_lasso(values, Y, self.alpha, tol=self.tol, max_iter=self.max_iter)
         else:
             fit = cross_validate_lasso(
                 values,
                 Y,
-                cv=int(self.cv)
-                if isinstance(self.cv, int | np.integer)
-                else check_cv(self.cv).split(values, Y),
+                cv=self._folds(values, Y, groups),
                 alphas=self.alphas,
                 ratio=self.ratio,
                 tol=self.tol,
@@ -111,6 +119,11 @@ class MultiResponseLasso(ObservedScoreMixin, RegressorMixin, BaseEstimator):
         fitted = self.intercept_ + checked_predictors(self, X, reset=False) @ self.coef_.T
         return fitted[:, 0] if self._flat else fitted
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The mean of the responses' R², each on its observed samples."""
+        check_same_index(X=X, y=y)
+        return observed_r2(y, self.predict(X), sample_weight)
+
     def path(self, X: Any, y: Any) -> LassoPath:
         """The coefficients at each of `alphas`. The estimator itself is left as it is."""
         values = checked_predictors(type(self)(), X, reset=True)
@@ -118,6 +131,20 @@ class MultiResponseLasso(ObservedScoreMixin, RegressorMixin, BaseEstimator):
         return lasso_path(
             values, Y, self.alphas, ratio=self.ratio, tol=self.tol, max_iter=self.max_iter
         )
+
+    def _folds(self, X: Floats, Y: Floats, groups: Any) -> int | Iterable[Split]:
+        if groups is not None and np.shape(groups) != (len(Y),):
+            raise InputError(f"groups needs one label for each of the {counted(len(Y), 'sample')}")
+        if groups is not None and pd.isna(groups).any():
+            raise InputError("groups has a missing label")
+        if not isinstance(self.cv, int | np.integer):
+            return check_cv(self.cv).split(X, Y, groups)
+        if groups is None or self.cv < 2:
+            return int(self.cv)
+        if (count := len(set(groups))) < 2:
+            raise InputError("cross-validation needs 2 groups or more, and all samples are in one")
+        seed = seed_from(self.random_state)
+        return GroupKFold(min(self.cv, count), shuffle=True, random_state=seed).split(X, Y, groups)
 
     def __sklearn_tags__(self) -> Tags:
         return with_regressor_tags(super().__sklearn_tags__())

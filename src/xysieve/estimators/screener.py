@@ -79,13 +79,13 @@ class Screener(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, covariates: Any = None) -> Self:
         """Screen X (n, p) against y, (n,) or (n, q), given numeric or text covariates."""
         options = ScreeningOptions(**self.get_params(deep=False))
-        check_same_index(X, covariates, "covariates")
+        check_same_index(X=X, y=y, covariates=covariates)
         refuse_text(X, "X")
         values = validate_data(
             self,
             X,
             skip_check_array=hasattr(X, "dask"),
-            accept_sparse=("csc", "csr"),
+            accept_sparse=("csc", "csr", "coo"),
             ensure_all_finite=False,
         )
         Y, _ = checked_responses(X, y, values.shape[0])

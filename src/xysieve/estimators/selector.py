@@ -4,15 +4,17 @@ import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
+import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from xysieve.core.arrays import Floats
-from xysieve.core.errors import XysieveWarning
+from xysieve.core.errors import InputError, XysieveWarning, listing
 from xysieve.core.seeds import seed_from
-from xysieve.estimators._scoring import ObservedScoreMixin
+from xysieve.estimators._scoring import observed_r2
 from xysieve.estimators._validation import (
     check_same_index,
     checked_predictors,
@@ -28,6 +30,7 @@ from xysieve.roles.result import Contrast
 from xysieve.roles.select import select_responses
 from xysieve.study import code_covariates
 
+_WANTED = {"covariates": True}
 _TOO_MANY_PREDICTORS = (
     "Reduce the predictors first: xysieve.analyze does so, with reduce='pca' or 'lasso', or by "
     "screening."
@@ -35,7 +38,7 @@ _TOO_MANY_PREDICTORS = (
 
 
 @dataclass(repr=False, eq=False)
-class ResponseSelector(ObservedScoreMixin, RegressorMixin, BaseEstimator):
+class ResponseSelector(RegressorMixin, BaseEstimator):
     """Sorts responses into dynamic, ancillary and static, and estimates the dynamic ones' effects.
 
     A dynamic response depends on the predictors. An ancillary one does not, but shares noise with
@@ -54,6 +57,9 @@ class ResponseSelector(ObservedScoreMixin, RegressorMixin, BaseEstimator):
     roles : sequence or mapping, optional
         Known roles, in y's order or by name; a response that is not named is static. Nothing is
         then selected.
+    covariate_columns : list, optional
+        The names or, for an array, the positions of columns of X that are covariates. They then
+        pass through any cross-validation or pipeline. `coef_` covers the other columns.
     random_state : int, optional
         Draws the folds behind the standard errors of "stepwise". Roles do not depend on it.
     lambda1, lambda2, gamma1, gamma2, concord_alpha : float, optional
@@ -102,20 +108,25 @@ class ResponseSelector(ObservedScoreMixin, RegressorMixin, BaseEstimator):
     gamma1: float = 2.0
     gamma2: float = 2.0
     concord_alpha: float | None = None
+    covariate_columns: Any = None
     random_state: Any = 0
+
+    # With scikit-learn's metadata routing, covariates that are passed reach all three methods.
+    __metadata_request__fit = __metadata_request__predict = __metadata_request__score = _WANTED
 
     def fit(self, X: Any, y: Any, covariates: Any = None) -> Self:
         """Fit X (n, p) to y, of shape (n, q) or (n,).
 
         `covariates`, numeric or text, enter every regression, and are neither tested nor penalised.
         """
+        X, covariates = self._apart(X, covariates)
+        check_same_index(X=X, y=y, covariates=covariates)
         values = checked_predictors(self, X, reset=True, least=2)
         Y, self._flat = checked_responses(X, y, len(values))
         responses, predictors = (
             column_names(y, "y", Y.shape[1]),
             column_names(X, "x", values.shape[1]),
         )
-        check_same_index(X, covariates, "covariates")
         self._coding, coded = code_covariates(covariates, len(Y))
         self._problem = (values.copy(), Y.copy(), self._options(responses, coded))
         self._names = (responses, predictors)
@@ -137,12 +148,18 @@ class ResponseSelector(ObservedScoreMixin, RegressorMixin, BaseEstimator):
     def predict(self, X: Any, covariates: Any = None) -> Floats:
         """The fitted means, in the shape that y had."""
         check_is_fitted(self)
+        X, covariates = self._apart(X, covariates)
         values, coded = checked_predictors(self, X, reset=False), None
         if self._coding.names:
-            check_same_index(X, covariates, "covariates")
+            check_same_index(X=X, covariates=covariates)
             _, coded = code_covariates(covariates, len(values), self._coding)
         fitted = self._fit.predict(values, coded)
         return fitted[:, 0] if self._flat else fitted
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> float:
+        """The mean of the responses' R², each on its observed samples."""
+        check_same_index(X=X, y=y, covariates=covariates)
+        return observed_r2(y, self.predict(X, covariates), sample_weight)
 
     def conf_int(self, level: float = 0.95) -> Floats:
         """Lower and upper confidence limits, (q, p, 2). NaN where nothing was estimated."""
@@ -170,6 +187,18 @@ class ResponseSelector(ObservedScoreMixin, RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         how = self.method if self.roles is None else "known roles"
         return Summary.of(self._fit, how, *self._names, level)
+
+    def _apart(self, X: Any, covariates: Any) -> tuple[Any, Any]:
+        """The predictors and the covariates."""
+        if self.covariate_columns is None:
+            return X, covariates
+        if covariates is not None:
+            raise InputError("give covariates or covariate_columns, not both")
+        frame, wanted = pd.DataFrame(X), np.ravel(self.covariate_columns).tolist()
+        if lacking := [name for name in wanted if name not in frame]:
+            raise InputError(f"X lacks the covariate_columns {listing(lacking)}")
+        parts = frame.drop(columns=wanted), frame[wanted]
+        return parts if isinstance(X, pd.DataFrame) else (parts[0].to_numpy(), parts[1].to_numpy())
 
     def _options(self, responses: list[Any], covariates: Floats) -> dict[str, Any]:
         return {

@@ -24,6 +24,7 @@ class Format:
     read: Callable[[Any, Request], Contents]
     suffixes: tuple[str, ...] = ()
     locate: Callable[[str], Path | None] | None = None  # for names that are more than a path
+    companions: tuple[str, ...] = ()  # the suffixes of the files that are read with it
     accepts: Callable[[Any], bool] | None = None
     extra: tuple[str, str] | None = None  # the module that it needs, and the extra that brings it
     declares_ids: bool = False  # its rows are samples, its ids are apart, and all cells are data
@@ -35,7 +36,9 @@ _TEXT = Format("text", TextFile)  # any file that no other format claims
 # The first that fits is used.
 FORMATS = (
     Format("Excel", excel.read, excel.WORKBOOKS, excel.find, extra=("python_calamine", "excel")),
-    Format("PLINK", plink.read, locate=plink.find_bed, declares_ids=True),
+    Format(
+        "PLINK", plink.read, locate=plink.find_bed, declares_ids=True, companions=(".bim", ".fam")
+    ),
     Format("Parquet", parquet.read, (".parquet", ".pq")),
     Format("NumPy file", npy.read, (".npy",), by_position=True),
     Format("AnnData", h5ad.read, (".h5ad",), extra=("anndata.io", "anndata"), declares_ids=True),
@@ -60,6 +63,17 @@ _FILE_NAME = re.compile(r"(?i)^[~./]|\.([ct]sv|txt|gz|xls.?|parquet|npy|cov(ar)?
 def is_file_name(text: str) -> bool:
     """Whether some text names a file that exists, or looks meant to."""
     return Path(text).exists() or _FILE_NAME.search(text) is not None
+
+
+def files_of(data: Any) -> list[Path]:
+    """The files that are read for an input. There are none for an object, or a wrong name."""
+    if not isinstance(data, str | os.PathLike):
+        return []
+    try:
+        format, path = _format_of_file(os.fspath(data))
+    except (InputError, OSError):
+        return []
+    return [path, *map(path.with_suffix, format.companions)]
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.core.errors import InputError
-from xysieve.core.memory import memory_limit, require_memory
+from xysieve.core.memory import BYTES_PER_PREDICTOR, memory_limit, require_memory
 from xysieve.core.source import Loader, Source
 
 # Positions along one axis. A range stands for a run of them, and reads without a copy.
@@ -203,6 +203,9 @@ class Sparse(Wrapped):
     """A SciPy sparse matrix, made dense a block at a time."""
 
     def sliced_along(self, axis: int) -> Store:
+        count = self.shape[axis]
+        job = f"a sparse matrix with {count:,} variables"
+        require_memory(BYTES_PER_PREDICTOR * count, job, "take them in parts")
         return Sparse(self.matrix.tocsc() if axis else self.matrix.tocsr())
 
     def loader(self, rows: Selection, columns: Selection) -> Loader:

@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from xysieve.core.errors import InputError, counted, listing
-from xysieve.core.linalg import is_constant
+from xysieve.core.errors import InputError, NothingToTest, counted, listing
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.gaps import medians
 from xysieve.options import AnalyzeOptions, ResponsesOptions
@@ -37,17 +36,17 @@ def analyze_inputs(X: Any, Y: Any, options: AnalyzeOptions) -> Analysis | Groupe
     study, options = _load(X, Y, replace(options, pvalues=True), by := options.by)
     if by is None:
         return _analyze_study(study, options)
-    parts, groups, notes = study.split(by), {}, [f"Left out: {x}." for x in study.left_out(by)]
+    parts, groups, unusable = study.split(by), {}, []
     for done, (name, part) in enumerate(parts.items(), 1):
-        if not is_constant(part.Y).all():
+        try:
             groups[name] = _analyze_study(part, replace(options, progress=None))
-        else:
-            notes.append(f"Left out: {by} {name}, in which no response varies.")
+        except NothingToTest as reason:
+            unusable.append(f"{by} {name}, where {reason}")
         if options.progress:
             options.progress("Groups", done, len(parts))
     if not groups:
-        raise InputError("no response can be used: all are constant")
-    return GroupedAnalysis(by, groups, notes)
+        raise NothingToTest(f"no group can be analysed, such as {unusable[0]}")
+    return GroupedAnalysis(by, groups, [f"Left out: {x}." for x in study.left_out(by) + unusable])
 
 
 def _analyze_study(study: Study, options: AnalyzeOptions) -> Analysis:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xysieve.core.errors import InputError, counted
+from xysieve.core.errors import NothingToTest, counted
 from xysieve.design.data import Data
 from xysieve.options import RoleOptions
 from xysieve.pipeline.reduction import Reduction
@@ -39,7 +39,7 @@ def assign_roles(
     fit = select_responses(X, Y, **keywords)
     if not fit.testable:
         c = data.adjustment.rank
-        raise InputError(
+        raise NothingToTest(
             f"{counted(X.shape[1] + c, 'regressor')} leave nothing of {counted(len(Y), 'sample')} "
             "to test the responses with: use 'xysieve run', whose --reduce (reduce= in analyze) "
             "takes screen, pca or lasso"

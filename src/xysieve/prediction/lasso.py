@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import InputError, counted
-from xysieve.core.linalg import centred
+from xysieve.core.linalg import centred, magnitudes
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.resampling import Resampler, Split
 from xysieve.prediction.validation import held_out_errors
@@ -34,25 +34,26 @@ def cross_validate_lasso(
     standardised by itself. `alphas` and `ratio` are as in `lasso_path`.
     """
     check_limits(tol, max_iter)
-    splits = _splits(Y, cv, random_state)
+    splits = _splits(X, Y, cv, random_state)
     with single_blas_thread():
         whole = on_all_rows(X, Y)
-        grid = penalty_grid(whole, alphas, ratio)
-        narrow = _narrowed(Y)
+        grid, scale = penalty_grid(whole, alphas, ratio), magnitudes(Y.ravel())
+        narrow = _narrowed(Y / scale)
 
         def path(training: Indices, held_out: Indices) -> Iterator[Floats]:
             fold = Regression(whole.predictors, narrow, np.isin(np.arange(len(Y)), training))
             unit = whole.predictors.unit[held_out]
-            return (fold.predict(B, unit) for B in walk(fold, grid, tol * ROUGH, max_iter))
+            return (fold.predict(B, unit) for B in walk(fold, grid / scale, tol * ROUGH, max_iter))
 
         errors = np.vstack([*held_out_errors(path, narrow, splits)]).sum(axis=0)
         fit = solve_at(whole, grid[np.argmin(errors)], tol, max_iter)
     cells = sum(np.count_nonzero(~np.isnan(Y[test])) for _, test in splits)
-    return replace(fit, alphas=grid, cv_errors=errors / np.maximum(cells, 1))
+    with np.errstate(over="ignore"):
+        return replace(fit, alphas=grid, cv_errors=errors / max(cells, 1) * scale * scale)
 
 
 def _splits(
-    Y: Floats, cv: int | Iterable[Split], seed: int | np.random.Generator | None
+    X: Floats, Y: Floats, cv: int | Iterable[Split], seed: int | np.random.Generator | None
 ) -> list[Split]:
     if len(Y) < 2:
         raise InputError(
@@ -63,7 +64,7 @@ def _splits(
         return [(rows[training], rows[held_out]) for training, held_out in cv]
     if not isinstance(cv, int | np.integer) or cv < 2:
         raise InputError(f"cv must be a whole number of 2 or more, not {cv!r}")
-    return Resampler(Y, seed).folds(int(cv))
+    return Resampler(Y, seed, (X,)).folds(int(cv))
 
 
 def _narrowed(Y: Floats) -> Floats:

@@ -1,11 +1,11 @@
 """A finished analysis, in memory and on disk."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import pandas as pd
 
 from xysieve.core.declaring import takes
@@ -19,9 +19,10 @@ from xysieve.results.findings import (
     about_responses,
     dropped_notes,
 )
-from xysieve.results.folder import opened_run, publish, run_json
-from xysieve.results.model import Model
+from xysieve.results.folder import REPORT, publish
+from xysieve.results.model import MODEL_FILE, Model, packed, unpacked
 from xysieve.results.record import Record
+from xysieve.results.saved import RECORD, Files, SavedRun, opened_run, plain, with_record
 from xysieve.results.tsv import column_types, guarded_names, read_tsv, tsv_chunks
 from xysieve.study import Reading
 
@@ -85,51 +86,39 @@ class Analysis(Shown):
         """
         return self.model.predict(X, covariates, LayoutOptions.given_to("predict", options))
 
-    def files(self) -> dict[str, Iterable[bytes]]:
+    def files(self) -> Files:
         """The content of each file that `save` writes."""
-        tables = {"responses": self.responses, "coefficients": self.coefficients}
-        if len(self.predictors):
-            correlations = self.correlations.reset_index(allow_duplicates=True)
-            tables = {"predictors": self.predictors, **tables, "correlations": correlations}
-        guarded = sorted({name for table in tables.values() for name in guarded_names(table)})
-        layout = {
-            name: {"rows": len(table), "columns": column_types(table)}
-            for name, table in tables.items()
+        tables = {name: x for name in TABLES if (x := getattr(self, name)).shape != (0, 0)}
+        flat = {
+            name: x.reset_index(allow_duplicates=True) if x.index.name else x
+            for name, x in tables.items()
         }
-        content = {"model": self.model.to_dict(), "tables": layout, "guarded_names": guarded}
-        files: dict[str, Iterable[bytes]] = {
-            f"{name}.tsv": tsv_chunks(tables[name]) for name in tables
+        layouts = {
+            name: {"rows": len(x), "columns": column_types(x), "indexed": x is not tables[name]}
+            for name, x in flat.items()
         }
-        return files | {"run.json": run_json(self.record.to_dict() | content)}
+        content = {
+            "model": plain({x: y for x, y in vars(self.model).items() if x != "coefficients"}),
+            "tables": layouts,
+            "guarded_names": sorted({name for x in flat.values() for name in guarded_names(x)}),
+        }
+        files = {f"{name}.tsv": tsv_chunks(x) for name, x in flat.items()}
+        model = {MODEL_FILE: [packed(self.model.coefficients)]}
+        return with_record(files | model, plain(self.record) | content)
 
     def save(self, folder: str | os.PathLike[str], report: str | None = None) -> None:
-        """Write the tables and run.json, and a page from `render_report` if one is given.
+        """Write the tables, the model and run.json, and a page from `render_report` if given.
 
         Earlier results there are replaced all together, or left whole. No other file is touched.
         """
-        publish(Path(folder), self.files() | ({"report.html": [report.encode()]} if report else {}))
+        publish(Path(folder), self.files(), report)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Analysis":
-        """Open what `save` or the command wrote."""
-        with opened_run(Path(folder)) as stored:
-            model, tables = _model_of(stored, Path(folder)), {}
-            for name, layout in stored["tables"].items():
-                path = Path(folder, f"{name}.tsv")
-                tables[name] = read_tsv(path, layout["columns"], stored["guarded_names"])
-                if len(tables[name]) != layout["rows"]:
-                    raise InputError(
-                        f"{path} has {len(tables[name]):,} rows, not {layout['rows']:,}"
-                    )
-            correlations = tables.get("correlations", pd.DataFrame({"predictor": []}))
-            return cls(
-                tables.get("predictors", pd.DataFrame()),
-                tables["responses"],
-                tables["coefficients"],
-                correlations.iloc[:, 1:].set_axis(pd.Index(correlations.iloc[:, 0])),
-                Record.from_dict(stored),
-                model,
-            )
+        """Open what `save` or the command wrote. Anything but one whole run is refused."""
+        with opened_run(Path(folder)) as run:
+            model, record = _model_of(run), msgspec.convert(run.content, Record)
+            return cls(record=record, model=model, **{x: _table_of(run, x) for x in TABLES})
 
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
         top = self.predictors.head(5).filter(
@@ -138,16 +127,31 @@ class Analysis(Shown):
         return [*self.findings, *dropped_notes(self.record.samples_dropped), *self.notes], top
 
 
+# Each table of an analysis is saved under its name. One that a run lacks has no columns.
+TABLES = tuple(x.name for x in fields(Analysis) if x.type is pd.DataFrame)
+FILES_OF_A_RUN = (*(f"{name}.tsv" for name in TABLES), MODEL_FILE, RECORD, REPORT)
+
+
 def load_model(folder: Path) -> Model:
-    """The model alone, which needs nothing but run.json."""
-    with opened_run(folder) as stored:
-        return _model_of(stored, folder)
+    """The model alone, which needs no table."""
+    with opened_run(folder) as run:
+        return _model_of(run)
 
 
-def _model_of(stored: dict[str, Any], folder: Path) -> Model:
-    if "groups" in stored:
+def _model_of(run: SavedRun) -> Model:
+    if "groups" in run.content:
         raise InputError(
-            f"{folder} holds one analysis for each {stored['by']}: "
-            f"choose one of its folders {listing(stored['groups'].values(), 3)}"
+            f"{run.folder} holds one analysis for each {run.content['by']}: "
+            f"choose one of its folders {listing(run.content['groups'].values(), 3)}"
         )
-    return Model.from_dict(stored["model"])
+    coefficients = unpacked(run.read(MODEL_FILE))
+    return msgspec.convert(run.content["model"] | {"coefficients": coefficients}, Model)
+
+
+def _table_of(run: SavedRun, name: str) -> pd.DataFrame:
+    if (layout := run.content["tables"].get(name)) is None:
+        return pd.DataFrame()
+    table = read_tsv(run.read(f"{name}.tsv"), layout["columns"], run.content["guarded_names"])
+    if len(table) != layout["rows"]:
+        raise InputError(f"{run.folder / name}.tsv has {len(table):,} rows, not {layout['rows']:,}")
+    return table.iloc[:, 1:].set_axis(pd.Index(table.iloc[:, 0])) if layout["indexed"] else table

@@ -1,130 +1,131 @@
-"""A folder of results: replaced as a whole, and never at the cost of anyone else's file."""
+"""A folder of results: replaced as a whole, and never at the cost of anyone else's file.
 
+A run is written to a work folder. The earlier run then leaves, run.json first, and the new one
+enters, run.json last. So a folder that has a run.json is whole, and one that lacks it can be put
+back as it was, after an error or by the next run after a kill.
+"""
+
+import glob
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
-
-import pandas as pd
+from secrets import token_hex
 
 from xysieve.core.errors import InputError
-from xysieve.results.tsv import tsv_chunks
+from xysieve.results.saved import RECORD, WORK, Files, opened_run
 
-FORMAT_VERSION = 1
+REPORT = "report.html"
 _GENERATOR = b'<meta name="generator" content="xysieve'
 
-Files = Mapping[str, Iterable[bytes]]  # by path within the folder
 
-_OF_A_RUN = (
-    "predictors.tsv",
-    "responses.tsv",
-    "coefficients.tsv",
-    "correlations.tsv",
-    "report.html",
-    "run.json",
-)
-
-
-def _results_in(folder: Path, groups: bool = True) -> set[Path]:
-    """The files of the run in a folder, as its run.json lists them. Any other is the user's."""
-    try:
-        with opened_run(folder) as stored:
-            parts = [Path(name).name for name in stored.get("groups", {}).values() if name != ".."]
-            listed = {
-                f"{Path(name).name}.tsv": x["columns"]
-                for name, x in stored.get("tables", {}).items()
-            }
-    except InputError:
-        return set()
-    found = {folder / name for name in listed if _has_columns(folder / name, listed[name])}
-    found |= {folder / "run.json", *[folder / "summary.tsv"] * bool(parts)}
-    if (report := folder / "report.html").is_file() and _GENERATOR in report.read_bytes()[:1024]:
-        found.add(report)
-    inner = (_results_in(folder / part, groups=False) for part in parts if groups)
-    return {path for path in found if path.is_file()}.union(*inner)
-
-
-def _has_columns(path: Path, columns: list[list[str]]) -> bool:
-    """Whether a table still has the header that it was written with."""
-    if not path.is_file():
-        return False
-    header = next(tsv_chunks(pd.DataFrame(columns=[name for name, _ in columns])))
-    with path.open("rb") as file:
-        return file.read(len(header)) == header
-
-
-@contextmanager
-def _writing(target: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"cannot write to {target}: {error.strerror or error}") from error
-
-
-def check_writable(folder: Path, names: Iterable[str] = _OF_A_RUN) -> None:
-    """Refuse, before the work is done, a folder in which results cannot be put."""
+def check_writable(folder: Path, names: Iterable[str]) -> None:
+    """Refuse, before the work is done, a folder in which these files cannot be put."""
     with _writing(folder):
         existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not existing.is_dir():
             raise InputError(f"cannot write to {folder}: {existing} is a file, not a folder")
         if not os.access(existing, os.W_OK):
             raise InputError(f"cannot write to {folder}: permission denied")
-        ours = _results_in(folder)
-        for path in (folder / name for name in names):
-            if path.exists() and path not in ours:
-                raise InputError(
-                    f"{path} was not written by xysieve for a run here, and would be overwritten: "
-                    "move it, or choose another folder"
-                )
+        if existing == folder:
+            with _taking_over(folder):
+                _earlier_results(folder, names)
 
 
-def publish(folder: Path, files: Files) -> None:
-    """Write everything beside the old results, then swap. A failure puts the old ones back."""
-    check_writable(folder, files)
+def results_in(folder: Path) -> list[str]:
+    """The files of the run in a folder that are still as it wrote them, run.json first."""
+    try:
+        with opened_run(folder) as run:
+            names = [RECORD, *filter(run.is_intact, run.content["files"])]
+    except InputError:
+        return []
+    report = folder / REPORT
+    return [*names, REPORT] if report.is_file() and _GENERATOR in report.read_bytes() else names
+
+
+def _earlier_results(folder: Path, wanted: Iterable[str]) -> list[str]:
+    """What a new run replaces. Any other file is the user's, and must not be in the way."""
+    earlier = results_in(folder)
+    for name in wanted:
+        if name not in earlier and os.path.lexists(folder / name):
+            raise InputError(
+                f"{folder / name} was not written by xysieve for a run here, or has changed "
+                "since, and would be overwritten: move it, or choose another folder"
+            )
+    return earlier
+
+
+def publish(folder: Path, files: Files, report: str | None) -> None:
+    """Put a run's files in the place of the earlier run's."""
+    files = {**files, REPORT: [report.encode()]} if report else files
+    check_writable(folder, ())
     with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        stale = [*_results_in(folder) - {*map(folder.joinpath, files)}]
-        with TemporaryDirectory(prefix=".xysieve-", dir=folder) as temporary:
-            staged = {folder / name: Path(temporary, str(k)) for k, name in enumerate(files)}
-            for path, chunks in zip(staged.values(), files.values(), strict=True):
-                _write(path, chunks)
-            record = folder / "run.json"
-            if record.exists() and record.read_bytes() == staged[record].read_bytes():
-                stale = []  # the same analysis again, so its report still holds
-            _swap(staged, stale, Path(temporary))
-        for emptied in {path.parent for path in stale} - {folder}:
-            with suppress(OSError):
-                emptied.rmdir()
+        with _taking_over(folder):
+            work = folder / f"{WORK}{token_hex(4)}"
+            for name, chunks in files.items():
+                _write(work / "new" / name, chunks)
+            leaving = _earlier_results(folder, files)
+            if REPORT in leaving and not report and _same_record(folder, work / "new"):
+                leaving.remove(REPORT)  # the same analysis again, so its report still holds
+            entering = {name: (work / "new" / name).stat().st_mtime_ns for name in files}
+            _write(work / "entering", [json.dumps(entering).encode()])
+            _move(leaving, folder, work / "old")
+            _move(_record_last(entering), work / "new", folder)
 
 
-def _write(path: Path, chunks: Iterable[bytes]) -> None:
-    with path.open("wb") as file:
-        file.writelines(chunks)
-        file.flush()
-        os.fsync(file.fileno())
+@contextmanager
+def _taking_over(folder: Path) -> Iterator[None]:
+    """Wait for any other writer, and leave no work unfinished, neither a killed run's nor ours."""
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError):  # Windows and some network drives have no such lock
+            import fcntl
+
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        _clear_work(folder)
+        stack.callback(_clear_work, folder)
+        yield
 
 
-def _swap(staged: dict[Path, Path], stale: list[Path], temporary: Path) -> None:
-    earlier = [path for path in (*staged, *stale) if path.exists()]
-    copies = {path: shutil.copy2(path, temporary / f"old{k}") for k, path in enumerate(earlier)}
+def _clear_work(folder: Path) -> None:
+    for work in filter(Path.is_dir, folder.glob(f"{WORK}*")):
+        if not (folder / RECORD).exists():
+            _undo(folder, work)
+        shutil.rmtree(work, ignore_errors=True)
+
+
+def _undo(folder: Path, work: Path) -> None:
+    """Take back the files that have entered, and return those that left. Safe to repeat."""
     try:
-        for target, path in staged.items():
-            target.parent.mkdir(exist_ok=True)
-            path.replace(target)
-        for path in stale:
-            path.unlink()
-    except BaseException:
-        for target in (*staged, *stale):
+        entering = json.loads((work / "entering").read_bytes())
+    except (FileNotFoundError, ValueError):  # nothing was moved yet
+        return
+    moved = (x for x in entering if (folder / x).exists() and not (work / "new" / x).exists())
+    unchanged = [name for name in moved if (folder / name).stat().st_mtime_ns == entering[name]]
+    _move(unchanged, folder, work / "new")
+    left = (str(x.relative_to(work / "old")) for x in work.glob("old/**/*") if x.is_file())
+    _move([x for x in _record_last(left) if not (folder / x).exists()], work / "old", folder)
+
+
+def _record_last(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=RECORD.__eq__)
+
+
+def _same_record(one: Path, other: Path) -> bool:
+    return (one / RECORD).read_bytes() == (other / RECORD).read_bytes()
+
+
+def _move(names: Iterable[str], source: Path, target: Path) -> None:
+    """Move files, and remove a group's folder that they leave empty."""
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).replace(target / name)
+        if (source / name).parent != source:
             with suppress(OSError):
-                if target in copies:
-                    Path(copies[target]).replace(target)
-                else:
-                    target.unlink()
-        raise
+                (source / name).parent.rmdir()
 
 
 def replace_file(path: Path, chunks: Iterable[bytes]) -> None:
@@ -135,37 +136,26 @@ def replace_file(path: Path, chunks: Iterable[bytes]) -> None:
                 file.writelines(chunks)
             return
         path = path.resolve()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".xysieve-", dir=path.parent) as temporary:
-            _write(Path(temporary, "new"), chunks)
-            Path(temporary, "new").replace(path)
+        part = path.with_name(f"{WORK}{token_hex(4)}-{path.name}")
+        try:
+            _write(part, chunks)
+            part.replace(path)
+        finally:  # ours, and those of killed runs
+            for leftover in path.parent.glob(f"{WORK}????????-{glob.escape(path.name)}"):
+                leftover.unlink(missing_ok=True)
 
 
-def run_json(content: dict[str, Any]) -> list[bytes]:
-    """One line for each top-level key, which keeps large models compact."""
-    content = {"format_version": FORMAT_VERSION, **content}
-    lines = (
-        f'  "{key}": {json.dumps(content[key], ensure_ascii=False, allow_nan=False)}'
-        for key in content
-    )
-    return [("{\n" + ",\n".join(lines) + "\n}\n").encode()]
+def _write(path: Path, chunks: Iterable[bytes]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.writelines(chunks)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager
-def opened_run(folder: Path) -> Iterator[dict[str, Any]]:
-    """The content of run.json. A fault met while it is used is blamed on the folder."""
-    path = folder / "run.json"
+def _writing(target: Path) -> Iterator[None]:
     try:
-        stored = json.loads(path.read_bytes())
-        if stored["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {stored['format_version']}, which is newer than this "
-                f"xysieve reads ({FORMAT_VERSION}): upgrade xysieve"
-            )
-        yield stored
-    except InputError:
-        raise
+        yield
     except OSError as error:
-        raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from error
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} or a table beside it is damaged ({error!r})") from error
+        raise InputError(f"cannot write to {target}: {error.strerror or error}") from error

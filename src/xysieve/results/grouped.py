@@ -6,18 +6,29 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import pandas as pd
 
 from xysieve.core.errors import InputError, counted
 from xysieve.results.analysis import Analysis
 from xysieve.results.display import Shown
 from xysieve.results.findings import dropped_notes, in_words
-from xysieve.results.folder import opened_run, publish, run_json
+from xysieve.results.folder import publish
+from xysieve.results.saved import RECORD, opened_run, plain, with_record
 from xysieve.results.tsv import tsv_chunks
 from xysieve.roles.result import ROLES
 from xysieve.study import Reading
+
+
+@dataclass(frozen=True)
+class _Top:
+    """The run.json above the groups' folders."""
+
+    by: str
+    groups: Annotated[dict[str, str], msgspec.Meta(min_length=1)]  # each one's folder
+    notes: list[str]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -79,17 +90,19 @@ class GroupedAnalysis(Shown):
             for file, content in group.files().items()
         }
         files["summary.tsv"] = tsv_chunks(self.summary)
-        files["run.json"] = run_json({"by": self.by, "groups": folders, "notes": self.notes})
-        publish(Path(folder), files | ({"report.html": [report.encode()]} if report else {}))
+        publish(Path(folder), with_record(files, plain(_Top(self.by, folders, self.notes))), report)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "GroupedAnalysis":
         """Open what `save` or ``xysieve run --by`` wrote."""
-        with opened_run(Path(folder)) as stored:
-            if "groups" not in stored:
+        with opened_run(Path(folder)) as run:
+            if "groups" not in run.content:
                 raise InputError(f"{folder} holds a single analysis: use Analysis.load")
-            groups = {name: Analysis.load(Path(folder, x)) for name, x in stored["groups"].items()}
-            return cls(stored["by"], groups, stored["notes"])
+            top = msgspec.convert(run.content, _Top)
+            for part in top.groups.values():
+                run.read(f"{part}/{RECORD}")  # or the group is from another run
+            groups = {name: Analysis.load(Path(folder, x)) for name, x in top.groups.items()}
+            return cls(top.by, groups, top.notes)
 
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
         dropped = dropped_notes(next(iter(self.groups.values())).record.samples_dropped)

@@ -1,6 +1,6 @@
 """What a run did and met, apart from its tables: the plain part of ``run.json``."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from importlib.metadata import version
 from platform import python_version
 from typing import Any
@@ -34,7 +34,10 @@ def current_versions() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Record:
-    """Settings, inputs and circumstances. docs/output-files.md describes each field."""
+    """Settings, inputs and circumstances. docs/output-files.md describes each field.
+
+    Each is saved and checked by its type. One that version 1 folders lack needs a default.
+    """
 
     settings: dict[str, Any]
     inputs: tuple[Reading, ...]
@@ -51,15 +54,3 @@ class Record:
     validation: Validation | None
     notes: list[str]
     versions: dict[str, str] = field(default_factory=current_versions)
-
-    def to_dict(self) -> dict[str, Any]:
-        validation = None if self.validation is None else asdict(self.validation)
-        inputs = [reading.to_dict() for reading in self.inputs]
-        return vars(self) | {"inputs": inputs, "validation": validation}
-
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Record":
-        values = {name: stored[name] for name in cls.__dataclass_fields__}
-        values["inputs"] = tuple(map(Reading.from_dict, stored["inputs"]))
-        values["validation"] = stored["validation"] and Validation(**stored["validation"])
-        return cls(**values)

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator
-from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -57,20 +56,24 @@ def _cells(column: pd.Series) -> pa.Array:
     return pc.fill_null(values.cast(pa.string()), "NA")
 
 
+def header_line(columns: pd.Index) -> bytes:
+    return "\t".join(_text_cells(columns).to_pylist()).encode()
+
+
 def tsv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:
     """UTF-8 text, with as many digits as it takes to read each number back exactly."""
-    yield ("\t".join(_text_cells(frame.columns).to_pylist()) + "\n").encode()
+    yield header_line(frame.columns) + b"\n"
     for at in range(0, len(frame), _ROWS_AT_ONCE):
         cells = [_cells(column) for _, column in frame.iloc[at : at + _ROWS_AT_ONCE].items()]
         yield ("\n".join(pc.binary_join_element_wise(*cells, "\t").to_pylist()) + "\n").encode()
 
 
-def read_tsv(path: Path, types: list[list[str]], guarded: list[str]) -> pd.DataFrame:
+def read_tsv(data: bytes, types: list[list[str]], guarded: list[str]) -> pd.DataFrame:
     """Read back a table with these column names and types."""
     places = [str(place) for place in range(len(types))]
     kinds = [_TYPES[kind] for _, kind in types]
     table = csv.read_csv(
-        io.BytesIO(path.read_bytes()),
+        io.BytesIO(data),
         csv.ReadOptions(column_names=places, skip_rows_after_names=1, block_size=2**26),
         csv.ParseOptions(delimiter="\t", newlines_in_values=True),
         csv.ConvertOptions(column_types=dict(zip(places, kinds, strict=True))),
@@ -79,4 +82,6 @@ def read_tsv(path: Path, types: list[list[str]], guarded: list[str]) -> pd.DataF
     for place, (_, kind) in zip(places, types, strict=True):
         if kind == "text" and exact:
             frame[place] = frame[place].replace(exact)
+        elif kind == "boolean" and table[place].null_count:
+            frame[place] = frame[place].astype("boolean")
     return frame.set_axis([name for name, _ in types], axis=1)

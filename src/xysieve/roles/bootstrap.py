@@ -45,7 +45,7 @@ def bootstrap_roles(
     if not isinstance(n_resamples, Integral) or n_resamples < 2:
         raise InputError(f"n_resamples must be a whole number of 2 or more, not {n_resamples!r}")
     X, Y, adjustment, resampler = with_any_response(
-        X, Y, covariates, resampler or Resampler(Y, random_state)
+        X, Y, covariates, resampler or Resampler(Y, random_state, (X,))
     )
     options["covariates"] = adjustment
     fit = select_responses(X, Y, **options, resampler=resampler)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xysieve.core.arrays import Array, Floats, Indices
-from xysieve.core.errors import InputError, counted
+from xysieve.core.errors import NothingToTest, counted
 from xysieve.core.linalg import is_constant
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.adjustment import Adjustment
@@ -53,7 +53,7 @@ def select_responses(
     """
     RoleOptions(response_method=method, response_fdr=fdr, penalties=penalties)
     X, Y, adjustment, resampler = with_any_response(
-        X, Y, covariates, resampler or Resampler(Y, random_state)
+        X, Y, covariates, resampler or Resampler(Y, random_state, (X,))
     )
     with single_blas_thread():
         ols = fit_least_squares(Design.build(X, adjustment), Y)
@@ -75,7 +75,7 @@ def with_any_response(
     """The samples that have any response."""
     rows, adjustment = np.asarray(~np.isnan(Y).all(axis=1)), Adjustment.of(covariates, len(Y))
     if not rows.any():
-        raise InputError("no sample has a value for any response")
+        raise NothingToTest("no sample has a value for any response")
     if rows.all():
         return X, Y, adjustment, resampler
     return X[rows], Y[rows], adjustment.on(rows), resampler.on(rows)

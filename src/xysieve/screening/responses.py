@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.errors import InputError
+from xysieve.core.errors import NothingToTest
 from xysieve.core.linalg import COLLINEAR, is_constant, midranks, normal_scores, unit_columns
 from xysieve.design.adjustment import Adjustment
 from xysieve.screening.engine.tile import filled_rows
@@ -94,7 +94,7 @@ def _usable(reasons: dict[str, Mask]) -> tuple[Indices, dict[int, str]]:
     kept = np.flatnonzero(sum(reasons.values()) == 0)
     if not len(kept):
         why = " or ".join(sorted({*set_aside.values()}))
-        raise InputError(f"no response can be used: all are {why}")
+        raise NothingToTest(f"no response can be used: all are {why}")
     return kept, set_aside
 
 

@@ -1,13 +1,14 @@
 """A whole screen on arrays: score, rank, test and select."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices
-from xysieve.core.errors import InputError, counted
+from xysieve.core.errors import InputError, NothingToTest, counted
 from xysieve.core.linalg import normal_scores
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.data import Data
@@ -34,18 +35,33 @@ def select_predictors(data: Data, options: ScreeningOptions) -> Selection:
 def selected_on(
     data: Data, subsets: Iterable[Indices], options: ScreeningOptions
 ) -> Iterator[Indices]:
-    """What the same rule selects from each subset of the samples. Several share a pass over X."""
+    """What the same rule selects from each subset of the samples. Several share a pass over X.
+
+    A subset in which no response can be used, as when it lacks a rare outcome, selects nothing.
+    """
     options, subsets = replace(options, pvalues=False, progress=None), map(np.sort, subsets)
     (n, p), q = data.X.shape, data.Y.shape[1]
     at_once = max(_SUBSET_BYTES // (40 * p + 8 * (n + q) ** 2), 1)
     while batch := list(islice(subsets, at_once)):
         with single_blas_thread():
-            parts = [data.on(rows) for rows in batch]
-            scorers = [_scorer(part, options) for part in parts]
-            tables = score_all(data, list(zip(scorers, batch, strict=True)), options)
-            screens = zip(parts, scorers, tables, strict=True)
-            found = [_select(part, options, x, table).selected for part, x, table in screens]
-        yield from found
+            found = _selected_in_one_pass(data, batch, options)
+        yield from (found.get(place, np.empty(0, np.intp)) for place in range(len(batch)))
+
+
+def _selected_in_one_pass(
+    data: Data, subsets: list[Indices], options: ScreeningOptions
+) -> dict[int, Indices]:
+    parts, scorers = [data.on(rows) for rows in subsets], {}
+    for place, part in enumerate(parts):
+        with suppress(NothingToTest):
+            scorers[place] = _scorer(part, options)
+    if not scorers:
+        return {}
+    tables = score_all(data, [(scorers[k], subsets[k]) for k in scorers], options)
+    return {
+        k: _select(parts[k], options, scorers[k], table).selected
+        for k, table in zip(scorers, tables, strict=True)
+    }
 
 
 def _scorer(data: Data, options: ScreeningOptions) -> Scorer:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from xysieve.core.arrays import Floats, Mask
-from xysieve.core.linalg import centred, unit_columns
+from xysieve.core.linalg import centred, magnitudes, unit_columns
 from xysieve.solvers.group_lasso import Quadratic
 
 _GRAM_CELLS = 2**24  # the most that one Gram matrix per response may take together
@@ -35,7 +35,8 @@ class Predictors:
 class Regression:
     """The multi-response lasso on some rows, with X standardised on them.
 
-    Its solutions B are coefficients on `predictors.unit`, for responses that may be rotated.
+    Its solutions B are coefficients on `predictors.unit`, for responses that are divided by `scale`
+    and may be rotated.
     """
 
     def __init__(self, predictors: Predictors, Y: Floats, rows: Mask) -> None:
@@ -49,6 +50,8 @@ class Regression:
         shifted = np.where(observed, Y - offsets, 0.0)
         levels = shifted.sum(axis=0) / counts
         linear = unit.T @ np.where(observed, shifted - levels, 0.0)
+        self.scale = magnitudes(linear.ravel())
+        linear /= self.scale
         self.y_means = offsets + levels
         self.rotation = None
         if observed[rows].all():
@@ -64,7 +67,7 @@ class Regression:
             local = centred(unit[rows])
             self.quadratic = self._with_gaps(linear, local, observed, rows)
             spread = np.einsum("ij,ij->j", local, local)
-        self.weights = np.sqrt(n * np.where(spread > _CONSTANT, spread, np.inf))
+        self.weights = np.sqrt(n * np.where(spread > _CONSTANT, spread, np.inf)) / self.scale
 
     def _complete(self, linear: Floats, rows: Mask) -> Quadratic:
         if len(linear) <= 2 * np.count_nonzero(rows):
@@ -85,12 +88,12 @@ class Regression:
         used = np.flatnonzero(solutions.any(axis=(0, 2)))
         fitted = np.tensordot(unit[:, used], solutions[:, used], (1, 1)).transpose(1, 0, 2)
         fitted = fitted - self._at_means(solutions)
-        return self._unrotated(fitted) + self.y_means
+        return self._as_responses(fitted) + self.y_means
 
     def in_user_units(self, solutions: Floats) -> tuple[Floats, Floats]:
         """Coefficients (a, q, p) and intercepts (a, q) of solutions (a, p, q)."""
-        coefs = self._unrotated(solutions).transpose(0, 2, 1) * self.predictors.inverse_norms
-        levels = self.y_means - self._unrotated(self._at_means(solutions))[:, 0]
+        coefs = self._as_responses(solutions).transpose(0, 2, 1) * self.predictors.inverse_norms
+        levels = self.y_means - self._as_responses(self._at_means(solutions))[:, 0]
         return coefs, levels - coefs @ self.predictors.means
 
     def _at_means(self, solutions: Floats) -> Floats:
@@ -98,5 +101,5 @@ class Regression:
             return self.x_means.T @ solutions
         return np.einsum("akq,kq->aq", solutions, self.x_means)[:, None]
 
-    def _unrotated(self, values: Floats) -> Floats:
-        return values if self.rotation is None else values @ self.rotation.T
+    def _as_responses(self, values: Floats) -> Floats:
+        return self.scale * (values if self.rotation is None else values @ self.rotation.T)

@@ -1,7 +1,7 @@
 """Coding covariates as numbers, in a way that can be saved and applied to new samples."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -71,16 +71,6 @@ class Coding:
             [_encode(name, np.asarray(covariates[name]), x) for name, x in self.levels.items()]
         )
         return np.ascontiguousarray(columns[:, [name in self.names for name in self._all_names]])
-
-    def to_dict(self) -> dict[str, Any]:
-        """The coding as plain JSON types."""
-        return asdict(self)
-
-    @classmethod
-    def from_dict(cls, record: dict[str, Any]) -> "Coding":
-        """The reverse of `to_dict`."""
-        levels = {name: None if x is None else tuple(x) for name, x in record["levels"].items()}
-        return cls(levels, tuple(record["names"]))
 
 
 NO_CODING = Coding({}, ())

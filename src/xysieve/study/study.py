@@ -1,8 +1,7 @@
 """Predictors, responses and covariates on the same samples, and the record of how each was read."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,16 +54,6 @@ class Reading:
         if self.rare:
             clauses.append(f"{counted(self.rare, 'rare variant')} left out")
         return "; ".join(clauses) + "."
-
-    def to_dict(self) -> dict[str, Any]:
-        """The reading as plain JSON types."""
-        return {key: list(x) if isinstance(x, tuple) else x for key, x in asdict(self).items()}
-
-    @classmethod
-    def from_dict(cls, record: dict[str, Any]) -> "Reading":
-        """The reverse of `to_dict`."""
-        lists: Any = {key: tuple(x) for key, x in record.items() if isinstance(x, list)}
-        return cls(**record | lists)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Working on the blocks of X with Dask."""
 
 from collections.abc import Callable, Generator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
@@ -26,10 +26,7 @@ def on_cluster(
     shared = delayed([work], traverse=False)
     tasks = [delayed(_remotely)(shared, block) for block in blocks]
     with ExitStack() as stack:
-        try:
-            client = _connect(distributed, scheduler, stack)
-        except OSError as error:
-            raise InputError(f"no Dask scheduler answers at {scheduler}") from error
+        client = _connect(distributed, scheduler, stack)
         if client is None:
             yield from compute(*tasks, num_workers=threads)
         else:
@@ -44,10 +41,18 @@ def _remotely(shared: list[Callable[[Array], Any]], block: Array | Loader) -> An
 
 
 def _connect(distributed: Any, scheduler: Any, stack: ExitStack) -> Any:
-    """The client that was given, one for the address, the default one, or None."""
-    if isinstance(scheduler, str):
-        return stack.enter_context(distributed.Client(scheduler, set_as_default=False, timeout=10))
-    try:
-        return scheduler or distributed.default_client()
-    except ValueError:
+    """The client that was given, one for the address or the cluster, the default one, or None."""
+    if scheduler is None:
+        with suppress(ValueError):
+            return distributed.default_client()
         return None
+    if isinstance(scheduler, distributed.Client):
+        return scheduler
+    if not isinstance(address := getattr(scheduler, "scheduler_address", scheduler), str):
+        raise InputError(
+            f"scheduler must be an address, or a running Dask client or cluster, not {scheduler!r}"
+        )
+    try:
+        return stack.enter_context(distributed.Client(address, set_as_default=False, timeout=10))
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address}") from error

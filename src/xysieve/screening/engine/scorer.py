@@ -11,7 +11,7 @@ import numpy as np
 from xysieve.catalogue import STATISTICS
 from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.core.errors import InputError
-from xysieve.core.memory import require_memory
+from xysieve.core.memory import BYTES_PER_PREDICTOR, require_memory
 from xysieve.core.threads import thread_count
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.data import Data
@@ -26,7 +26,6 @@ from xysieve.screening.statistics.base import Method, Statistic, Tuning
 MOST_PAIRED_SAMPLES = 30_000  # for a statistic that keeps an n × n matrix
 _NARROWEST_TILE = 32
 _MOST_TILE_CELLS = 2**22
-_BYTES_PER_PREDICTOR = 160  # scores, p-values, ranking and the table made of them
 
 
 class Scores(NamedTuple):
@@ -135,7 +134,7 @@ def score_all(
     kinds = options.pvalues or options.fdr is not None or options.iterate
     per_thread = 8 * (8 * n * scorers[0][0].tile_width + 4 * BLOCK_CELLS)
     require_memory(
-        _BYTES_PER_PREDICTOR * p + per_thread * thread_count(options.n_jobs),
+        BYTES_PER_PREDICTOR * p + per_thread * thread_count(options.n_jobs),
         f"screening {p:,} predictors",
         "screen them in parts, such as one chromosome at a time",
     )
