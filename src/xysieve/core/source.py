@@ -21,7 +21,7 @@ class Source(ABC):
 
     @abstractmethod
     def blocks(self, width: int) -> Iterator[Loader]:
-        """Loaders that cover all columns in order, about `width` columns each."""
+        """Loaders that cover all columns in order: `width` each, and the rest in the last."""
 
     @abstractmethod
     def take(self, columns: Indices) -> Floats:

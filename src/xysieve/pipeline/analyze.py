@@ -53,6 +53,7 @@ def _analyze_study(study: Study, options: AnalyzeOptions) -> Analysis:
     data = data_of(study, options)
     with single_blas_thread():
         screening = screen_study(study, options, data)
+        data = data.after(screening.selection.census)
         reduction = reduce_predictors(screening, data, options)
         fit, responses, coefficients = assign_roles(study, data, reduction, options)
         model, validation = fit_model(data, screening.selection.top, options)

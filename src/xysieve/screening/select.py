@@ -12,6 +12,7 @@ from xysieve.core.errors import InputError, NothingToTest, counted
 from xysieve.core.linalg import normal_scores
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.data import Data
+from xysieve.design.filters import Census
 from xysieve.options import ScreeningOptions
 from xysieve.screening.engine.scorer import Scorer, Scores, score_all
 from xysieve.screening.engine.tile import Status
@@ -26,7 +27,9 @@ def select_predictors(data: Data, options: ScreeningOptions) -> Selection:
     """Screen on all samples."""
     with single_blas_thread():
         scorer = _scorer(data, options)
-        selection = _select(data, options, scorer, *score_all(data, [(scorer, None)], options))
+        (table,), census = score_all(data, [(scorer, None)], options)
+        data = data.after(census)
+        selection = _select(data, options, scorer, table, census)
     if options.subsamples:
         return replace(selection, frequency=_frequency(data, options))
     return selection
@@ -57,9 +60,9 @@ def _selected_in_one_pass(
             scorers[place] = _scorer(part, options)
     if not scorers:
         return {}
-    tables = score_all(data, [(scorers[k], subsets[k]) for k in scorers], options)
+    tables, census = score_all(data, [(scorers[k], subsets[k]) for k in scorers], options)
     return {
-        k: _select(parts[k], options, scorers[k], table).selected
+        k: _select(parts[k].after(census), options, scorers[k], table, census).selected
         for k, table in zip(scorers, tables, strict=True)
     }
 
@@ -72,11 +75,13 @@ def _scorer(data: Data, options: ScreeningOptions) -> Scorer:
     return Scorer.of(data, options)
 
 
-def _select(data: Data, options: ScreeningOptions, scorer: Scorer, table: Scores) -> Selection:
+def _select(
+    data: Data, options: ScreeningOptions, scorer: Scorer, table: Scores, census: Census
+) -> Selection:
     tested = options.pvalues or options.fdr is not None
     log_p = log_pvalues(scorer, table, data, options) if tested else None
     iterated = _iterate(data, options, scorer, table) if options.iterate else ()
-    return Selection(options, scorer, table, log_p, *iterated)
+    return Selection(options, scorer, table, census, log_p, *iterated)
 
 
 def _iterate(
@@ -90,11 +95,11 @@ def _iterate(
     room = (n - data.adjustment.covariates.shape[1] - FEWEST_SAMPLES) // 2
     most = min(max((options.keep or default_keep(n)) // 2, 1), room)
     unusable, marginal = table.status != Status.SCORED, best_first(table.rank_key)
-    conditional, admitted = marginal, marginal[:0]
+    conditional, admitted, cut = marginal, marginal[:0], family_wise_cut(table.tested)
     while len(admitted) < most:
         left = conditional[~np.isin(conditional, admitted)]
         best = left[: min(max(len(admitted), 1), most - len(admitted))]
-        best = best[log_pvalues(scorer, table, data, options, best)[best] <= family_wise_cut(p)]
+        best = best[log_pvalues(scorer, table, data, options, best)[best] <= cut]
         if not len(best):
             break
         admitted = np.concatenate([admitted, best])
@@ -104,7 +109,7 @@ def _iterate(
             scorer = Scorer.of(data, options)
         except InputError:  # the admitted predictors explain every response
             break
-        (table,) = score_all(data, [(scorer, None)], options)
+        (table,), _ = score_all(data, [(scorer, None)], options)
         conditional = best_first(np.where(unusable, -np.inf, table.rank_key))
     place = np.minimum(np.argsort(marginal), np.argsort(conditional))
     place[unusable], place[admitted] = p, np.arange(-len(admitted), 0)

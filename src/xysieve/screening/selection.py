@@ -10,6 +10,7 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.discoveries import qvalues
 from xysieve.core.source import Source
 from xysieve.core.threads import single_blas_thread
+from xysieve.design.filters import Census
 from xysieve.options import ScreeningOptions
 from xysieve.screening.engine.scorer import Scorer, Scores
 from xysieve.screening.engine.tile import Status
@@ -26,6 +27,7 @@ class Selection:
     options: ScreeningOptions
     scorer: Scorer
     table: Scores
+    census: Census
     log_p: Floats | None
     admitted: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # by `iterate`
     iterated: Indices | None = None  # the ranking that `iterate` gave
@@ -63,14 +65,19 @@ class Selection:
 
     @cached_property
     def qvalues(self) -> Floats | None:
-        return None if self.pvalues is None else qvalues(self.pvalues)
+        """Among the predictors that were scored. The others have 1."""
+        if self.pvalues is None:
+            return None
+        adjusted, scored = np.ones(len(self.pvalues)), self.table.status == Status.SCORED
+        adjusted[scored] = qvalues(self.pvalues[scored])
+        return adjusted
 
     @property
     def significant(self) -> Mask | None:
         """Which predictors pass the family-wise cut, alone or given those admitted before."""
         if self.log_p is None:
             return None
-        passed = self.log_p <= family_wise_cut(len(self.log_p))
+        passed = self.log_p <= family_wise_cut(self.table.tested)
         passed[self.admitted] = True
         return passed
 
@@ -81,12 +88,12 @@ class Selection:
             return np.vstack([self.scorer.correlations(source.take(part)) for part in parts])
 
     def set_aside(self) -> dict[str, Indices]:
-        """The predictors that could not be scored, by reason."""
+        """The predictors that were filtered out or could not be scored, by reason."""
         reasons = dict(_SET_ASIDE)
         if self.scorer.adjustment.rank:
             reasons[Status.CONSTANT] = "constant, or explained by the covariates"
         found = {why: np.flatnonzero(self.table.status == code) for code, why in reasons.items()}
-        return {why: columns for why, columns in found.items() if len(columns)}
+        return self.census.set_aside() | {why: x for why, x in found.items() if len(x)}
 
 
 def default_keep(n: int) -> int:

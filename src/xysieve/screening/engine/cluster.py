@@ -13,7 +13,7 @@ from xysieve.core.threads import single_blas_thread
 
 
 def on_cluster(
-    work: Callable[[Array], Any], source: Any, width: int, scheduler: Any, threads: int
+    work: Callable[[int, Array], Any], source: Any, width: int, scheduler: Any, threads: int
 ) -> Generator[Any]:
     """The work is one node of the graph: each worker fetches it once, and none is vital."""
     distributed = import_extra("distributed", "dask", "screening on a cluster")
@@ -24,7 +24,7 @@ def on_cluster(
     else:
         blocks = (delayed(load, traverse=False) for load in source.blocks(width))
     shared = delayed([work], traverse=False)
-    tasks = [delayed(_remotely)(shared, block) for block in blocks]
+    tasks = [delayed(_remotely)(shared, k * width, block) for k, block in enumerate(blocks)]
     with ExitStack() as stack:
         client = _connect(distributed, scheduler, stack)
         if client is None:
@@ -35,9 +35,9 @@ def on_cluster(
             yield from (future.result() for future in futures)
 
 
-def _remotely(shared: list[Callable[[Array], Any]], block: Array | Loader) -> Any:
+def _remotely(shared: list[Callable[[int, Array], Any]], first: int, block: Array | Loader) -> Any:
     with single_blas_thread():
-        return shared[0](block() if callable(block) else np.asarray(block))
+        return shared[0](first, block() if callable(block) else np.asarray(block))
 
 
 def _connect(distributed: Any, scheduler: Any, stack: ExitStack) -> Any:

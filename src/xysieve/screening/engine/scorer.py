@@ -15,6 +15,7 @@ from xysieve.core.memory import BYTES_PER_PREDICTOR, require_memory
 from xysieve.core.threads import thread_count
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.data import Data
+from xysieve.design.filters import Census
 from xysieve.options import ScreeningOptions
 from xysieve.screening.engine.sweep import BLOCK_CELLS, Task, sweep
 from xysieve.screening.engine.tile import Status, Tile
@@ -41,6 +42,21 @@ class Scores(NamedTuple):
     @classmethod
     def join(cls, parts: Sequence["Scores"]) -> "Scores":
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def among_all(self, census: Census) -> "Scores":
+        """Make room for the predictors that the filters set aside."""
+        if (passed := census.verdicts == 0).all():
+            return self
+        fillers = 0, -np.inf, -np.inf, census.observed, Status.FILTERED, 0
+        whole = [np.full(len(passed), x, own.dtype) for x, own in zip(fillers, self, strict=True)]
+        for column, own in zip(whole, self, strict=True):
+            column[passed] = own
+        return Scores(*whole)
+
+    @property
+    def tested(self) -> int:
+        """The number of tests that Bonferroni's correction and the FDR allow for."""
+        return max(int(np.count_nonzero(self.status == Status.SCORED)), 1)
 
 
 @dataclass(frozen=True)
@@ -128,7 +144,7 @@ class BadCell(InputError):
 
 def score_all(
     data: Data, scorers: Sequence[tuple[Scorer, Indices | None]], options: ScreeningOptions
-) -> list[Scores]:
+) -> tuple[list[Scores], Census]:
     """Score every predictor with each scorer, on its rows, in one pass. Stops at a bad cell."""
     (n, p), complete = data.X.shape, options.missing == "error"
     kinds = options.pvalues or options.fdr is not None or options.iterate
@@ -139,9 +155,9 @@ def score_all(
         "screen them in parts, such as one chromosome at a time",
     )
 
-    def keep(parts: list[Scores], samples: int, first: int, part: Scores) -> None:
+    def keep(parts: list[Scores], samples: int, columns: Indices, part: Scores) -> None:
         if (bad := part.observed < samples if complete else part.status == Status.INFINITE).any():
-            column = first + int(bad.argmax())
+            column = int(columns[bad.argmax()])
             BadCell.refuse(data.X.take(np.array([column])), complete, column)
         parts.append(part)
 
@@ -150,8 +166,8 @@ def score_all(
     for (scorer, rows), parts in zip(scorers, tables, strict=True):
         work = partial(scorer.score_block, kinds=kinds)
         tasks.append(Task(work, partial(keep, parts, scorer.adjustment.n), scorer.tile_width, rows))
-    sweep(data.X, tasks, options)
-    return [Scores.join(parts) for parts in tables]
+    census = sweep(data.X, data.filters, tasks, options)
+    return [Scores.join(parts).among_all(census) for parts in tables], census
 
 
 def _require_pair_memory(method: str, n: int, advice: str) -> None:

@@ -6,11 +6,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from typing import Any
+
+import numpy as np
 
 from xysieve.core.arrays import Array, Indices
 from xysieve.core.source import Loader, Source
 from xysieve.core.threads import thread_count
+from xysieve.design.filters import Census, Filters
 from xysieve.options import ScreeningOptions
 from xysieve.screening.engine.cluster import on_cluster
 
@@ -23,19 +27,26 @@ Work = Callable[[Array], Any]
 
 @dataclass(frozen=True)
 class Task:
-    """Something to learn of every predictor."""
+    """Something to learn of every predictor that passes the filters."""
 
     work: Work  # is given a tile's columns, on any thread or worker, so it must pickle
-    reduce: Callable[[int, Any], None]  # is given its first column and its result, in X's order
+    reduce: Callable[[Indices, Any], None]  # is given their positions and its result, in X's order
     tile_width: int  # the most columns that suit `work`
     rows: Indices | None = None  # by default, all
 
 
-def sweep(source: Source, tasks: Sequence[Task], options: ScreeningOptions) -> None:
-    """Read each block of X once, and give each of its tiles to every task."""
-    (n, p), threads = source.shape, thread_count(options.n_jobs)
-    tile = min(task.tile_width for task in tasks)
-    work = partial(_work_on, [(task.work, task.rows) for task in tasks], tile)
+def sweep(
+    source: Source, filters: Filters, tasks: Sequence[Task], options: ScreeningOptions
+) -> Census:
+    """Read each block of X once, and give every task what passes the filters in each tile.
+
+    Predictors that the filters have already set aside are not read.
+    """
+    census, threads = filters.settled(source.shape[1]), thread_count(options.n_jobs)
+    if len(unread := np.flatnonzero(census.verdicts == 0)) < source.shape[1]:
+        source, filters = source.subset(columns=unread), filters.among(unread)
+    (n, p), tile = source.shape, min(task.tile_width for task in tasks)
+    work = partial(_work_on, [(task.work, task.rows) for task in tasks], filters, tile)
 
     def width(cells: int) -> int:
         """Whole tiles, so that a predictor meets the same arithmetic however work is shared."""
@@ -45,44 +56,54 @@ def sweep(source: Source, tasks: Sequence[Task], options: ScreeningOptions) -> N
         blocks = on_cluster(work, source, width(CLUSTER_BLOCK_CELLS), options.scheduler, threads)
     else:
         blocks = _on_threads(work, source, width, threads)
-    done = 0
     with closing(blocks):
         for tiles in blocks:
-            for count, results in tiles:
-                for task, result in zip(tasks, results, strict=True):
-                    task.reduce(done, result)
-                done += count
+            for found, results in tiles:
+                columns, unread = unread[:tile], unread[tile:]
+                passed = census.enter(columns, found) if found else columns
+                for task, result in zip(tasks, results, strict=False):
+                    task.reduce(passed, result)
             if options.progress:
-                options.progress("Screening", done, p)
+                options.progress("Screening", p - len(unread), p)
+    census.require_some()
+    return census
 
 
 def _work_on(
-    works: list[tuple[Work, Indices | None]], width: int, block: Array
-) -> list[tuple[int, list[Any]]]:
-    """For each tile, its width and the result of each task."""
-    tiles = (block[:, at : at + width] for at in range(0, block.shape[1], width))
-    return [
-        (tile.shape[1], [work(tile if rows is None else tile[rows]) for work, rows in works])
-        for tile in tiles
-    ]
+    works: list[tuple[Work, Indices | None]], filters: Filters, width: int, first: int, block: Array
+) -> list[tuple[Census | None, list[Any]]]:
+    """For each tile, what the filters found and, if anything passes, the result of each task."""
+    tiles = []
+    for at in range(0, block.shape[1], width):
+        tile, census = block[:, at : at + width], None
+        if filters.reads_values:
+            census = filters.census(tile, first + at + np.arange(tile.shape[1]))
+            if census.verdicts.any():
+                tile = tile[:, census.verdicts == 0]
+        results = [work(tile if rows is None else tile[rows]) for work, rows in works if tile.size]
+        tiles.append((census, results))
+    return tiles
 
 
 def _on_threads(
-    work: Work, source: Source, width: Callable[[int], int], threads: int
+    work: Callable[[int, Array], Any], source: Source, width: Callable[[int], int], threads: int
 ) -> Generator[Any]:
     cells, at_hand = source.shape[0] * source.shape[1], source.in_memory() is not None
     budget = min(BLOCK_CELLS, cells // (8 * threads)) if at_hand and threads > 1 else BLOCK_CELLS
-    loaders = source.blocks(width(budget))
+    blocks = zip(count(0, width(budget)), source.blocks(width(budget)))
 
-    def load_and_work(load: Loader) -> Any:
-        return work(load())
+    def load(block: tuple[int, Loader]) -> tuple[int, Array]:
+        return block[0], block[1]()
+
+    def load_and_work(block: tuple[int, Loader]) -> Any:
+        return work(*load(block))
 
     if cells <= WORTH_THREADS or (at_hand and threads == 1):
-        yield from map(load_and_work, loaders)
+        yield from map(load_and_work, blocks)
     elif threads == 1:  # read the next block while this one is worked on
-        yield from (work(read.result()) for read in _ahead(lambda load: load(), loaders, 1))
+        yield from (work(*read.result()) for read in _ahead(load, blocks, 1))
     else:
-        yield from (done.result() for done in _ahead(load_and_work, loaders, threads))
+        yield from (done.result() for done in _ahead(load_and_work, blocks, threads))
 
 
 def _ahead(work: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Future[Any]]:

@@ -24,6 +24,7 @@ class Status(IntEnum):
     CONSTANT = 1
     MOSTLY_MISSING = 2
     INFINITE = 3
+    FILTERED = 4  # it never reaches a tile, and the `Census` says why
 
 
 View = TypeVar("View")

@@ -146,7 +146,7 @@ def log_pvalues(
                 null.shuffler,
                 draws=draws,
                 up_to=table.pivot[members].max(),
-                down_to=np.log(0.05 / max(len(log_p), 5000 if only is None else 1)),
+                down_to=np.log(0.05 / max(table.tested, 5000 if only is None else 1)),
                 rng=rng,
             )
             log_p[members] = tail(table.pivot[members])

@@ -1,0 +1,151 @@
+"""Filters, which set predictors aside and leave every column of X where it is.
+
+Those on labels are settled before X is read. Those on values are judged a few columns at a time,
+in the pass that scores them, and always on all samples of the study.
+"""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.core.errors import InputError
+
+_ROUNDING = 1e-12  # a predictor that lies on a threshold passes
+
+
+class Verdict(IntEnum):
+    """Whether a predictor passes and, if not, the first filter that stops it."""
+
+    PASSES = 0
+    NEGATIVE_POSITION = 1
+    UNLISTED = 2
+    OTHER_CHROMOSOME = 3
+    COVARIATE = 4
+    OFTEN_MISSING = 5
+    RARE = 6
+
+
+_REASONS = {
+    Verdict.NEGATIVE_POSITION: "negative position",
+    Verdict.UNLISTED: "not among the predictors asked for",
+    Verdict.OTHER_CHROMOSOME: "not on the chromosomes asked for",
+    Verdict.COVARIATE: "used as a covariate",
+    Verdict.OFTEN_MISSING: "missing more often than max_missing",
+    Verdict.RARE: "rarer than maf",
+}
+
+
+class Census(NamedTuple):
+    """What the filters found, with one value for each predictor."""
+
+    verdicts: Array
+    observed: Array  # samples; 0 if the predictor was not counted
+    frequency: Floats  # of the counted allele, if X counts alleles; NaN if it was not counted
+
+    def enter(self, columns: Indices, found: "Census") -> Indices:
+        """Note what was found of some predictors, and return those of them that pass."""
+        for whole, part in zip(self, found, strict=True):
+            whole[columns] = part
+        return columns[found.verdicts == Verdict.PASSES]
+
+    def set_aside(self) -> dict[str, Indices]:
+        """The predictors that do not pass, by reason."""
+        found = np.flatnonzero(np.bincount(self.verdicts)[1:]) + 1
+        return {_REASONS[Verdict(x)]: np.flatnonzero(self.verdicts == x) for x in found.tolist()}
+
+    def require_some(self) -> None:
+        """Refuse filters that leave nothing."""
+        if self.verdicts.all():
+            counts = ", ".join(f"{len(x):,} {why}" for why, x in self.set_aside().items())
+            raise InputError(f"no predictor passes the filters ({counts}): loosen them")
+
+
+@dataclass(frozen=True, eq=False)
+class Ploidy:
+    """How many copies of each variant the samples carry. A lone copy is coded 0 or 2."""
+
+    males: Mask  # (n,)
+    on_x: Mask  # (p,)
+    on_y: Mask
+
+    def weights(self, columns: Indices) -> list[tuple[Mask, Array]]:
+        """Which of these variants lie on X and on Y, with each sample's copies of them."""
+        return [(self.on_x[columns], 2.0 - self.males), (self.on_y[columns], 1.0 * self.males)]
+
+
+@dataclass(frozen=True, eq=False)
+class Filters:
+    """The filters of one study. By default, every predictor passes."""
+
+    verdicts: Array | None = None  # (p,) those that are settled
+    maf: float | None = None
+    max_missing: float | None = None
+    genotypes: bool = False  # whether X's format says that it counts alleles
+    ploidy: Ploidy | None = None  # if some samples are known to be male
+
+    @property
+    def reads_values(self) -> bool:
+        """Whether there is anything to count."""
+        return self.genotypes or self.maf is not None or self.max_missing is not None
+
+    def settled(self, p: int) -> Census:
+        """The census of `p` predictors before any is read."""
+        verdicts = np.zeros(p, np.uint8) if self.verdicts is None else self.verdicts.copy()
+        census = Census(verdicts, np.zeros(p, np.int32), np.full(p, np.nan))
+        census.require_some()
+        return census
+
+    def among(self, columns: Indices) -> "Filters":
+        """The same filters, for some of the predictors."""
+        ploidy = self.ploidy and replace(
+            self.ploidy, on_x=self.ploidy.on_x[columns], on_y=self.ploidy.on_y[columns]
+        )
+        verdicts = None if self.verdicts is None else self.verdicts[columns]
+        return replace(self, verdicts=verdicts, ploidy=ploidy)
+
+    def census(self, values: Array, columns: Indices) -> Census:
+        """Count and judge these columns of X, whose `values` have shape (n, columns)."""
+        if self.maf is not None and not self.genotypes:
+            _require_allele_counts(values)
+        observed, frequency = _count(values)
+        for chosen, copies in self.ploidy.weights(columns) if self.ploidy else ():
+            if chosen.any():
+                frequency[chosen] = _weighted_frequency(values[:, chosen], copies)
+        return self.judged(observed, frequency, len(values))
+
+    def judged(self, observed: Array, frequency: Floats, n: int) -> Census:
+        """The verdicts on predictors that have been counted, in whatever way."""
+        verdicts = np.zeros(len(observed), np.uint8)
+        if self.maf is not None:
+            verdicts[~(np.fmin(frequency, 1 - frequency) >= self.maf - _ROUNDING)] = Verdict.RARE
+        if self.max_missing is not None:
+            verdicts[(n - observed) / n > self.max_missing + _ROUNDING] = Verdict.OFTEN_MISSING
+        return Census(verdicts, observed, frequency)
+
+
+NO_FILTERS = Filters()
+
+
+def _count(values: Array) -> tuple[Array, Floats]:
+    """Each column's observed cells, and half their mean."""
+    observed = np.full(values.shape[1], len(values), np.int32)
+    with np.errstate(all="ignore"):
+        totals = values.sum(axis=0, dtype=np.float64)
+        if (gappy := np.isnan(totals)).any():
+            present = ~np.isnan(part := values[:, gappy])
+            observed[gappy] = np.count_nonzero(present, axis=0)
+            totals[gappy] = np.where(present, part, 0).sum(axis=0, dtype=np.float64)
+        return observed, totals / (2 * observed)
+
+
+def _weighted_frequency(values: Array, copies: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return copies @ np.nan_to_num(values) / (2 * copies @ ~np.isnan(values))
+
+
+def _require_allele_counts(values: Array) -> None:
+    if (outside := values[(values < 0) | (values > 2)]).size:
+        raise InputError(f"maf needs allele counts from 0 to 2, and X holds {outside[0]:g}")
