@@ -3,7 +3,7 @@
 Each stage reads the group that concerns it, and the last classes join groups for an interface.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from numbers import Integral
@@ -17,7 +17,8 @@ Progress = Callable[[str, int, int], None]
 
 
 def _names(given: Any) -> tuple[str, ...] | None:
-    return tuple(map(str, [given] if isinstance(given, str) else given)) or None
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return tuple(map(str, given if several else [given])) or None
 
 
 def _seed(random_state: Any) -> Any:
@@ -68,7 +69,20 @@ class ReadOptions(LayoutOptions):
     maf: float | None = option(
         None,
         real("lie between 0 and 0.5", lambda v: 0 <= v <= 0.5),
-        "Leave out the predictors, coded 0 to 2, whose minor allele is rarer than this.",
+        "Set aside the predictors, coded 0 to 2, whose minor allele is rarer than this.",
+    )
+    max_missing: float | None = option(
+        None,
+        real("lie between 0 and 1", lambda v: 0 <= v <= 1),
+        "Set aside the predictors that are missing in more than this share of the samples.",
+    )
+    chromosomes: Sequence[str] | None = option(
+        None, NAMES, "Set aside the predictors on other chromosomes than these, such as 1-22,X."
+    )
+    predictors: Sequence[str] | None = option(
+        None,
+        replace(NAMES, shown="FILE|NAMES"),
+        "Set aside all predictors but these: their names, or a file that lists them.",
     )
 
 
@@ -81,8 +95,9 @@ class RunOptions(Options):
 
     covariates: Any = option(
         None,
-        Values("FILE|NAMES"),
-        "A table, or names of columns of Y. Numbers or text, which are removed from both sides.",
+        Values("FILE|NAMES", list[str]),
+        "Tables, or names of columns in any input. Several add up. They may hold numbers or text, "
+        "and are removed from both sides.",
         saved=False,
     )
     missing: str = option(

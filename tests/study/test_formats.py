@@ -1,5 +1,6 @@
-"""Workbooks, Parquet, NumPy, AnnData, PLINK, polars and Dask."""
+"""Workbooks, Parquet, NumPy, AnnData, polars and Dask."""
 
+import os
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,12 +11,15 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import polars as pl
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import scipy.sparse
 
 from xysieve.io.formats import h5ad, npy
 from xysieve.options import ReadOptions
-from xysieve.study import load_study, read_table
+from xysieve.study import load_study
 
 
 def assert_blocks_travel(study, expected):
@@ -127,79 +131,39 @@ def test_dask_arrays(chunks, X, Y, holds):
     np.testing.assert_array_equal(np.hstack(blocks), expected)
 
 
-@pytest.fixture
-def genotypes():
-    rng = np.random.default_rng(0)
-    counts = rng.binomial(2, np.linspace(0.02, 0.98, 60), (37, 60)).astype(float)
-    counts[rng.random(counts.shape) < 0.1] = np.nan
-    counts[:, 5] = np.nan
-    return pd.DataFrame(counts).add_prefix("rs").add_prefix("p", axis=0)
+@pytest.mark.usefixtures("plain_strings")
+@pytest.mark.parametrize("form", [np.array, scipy.sparse.csr_matrix, scipy.sparse.csc_matrix])
+def test_parts_of_anndata(form, X, Y, tmp_path, holds):
+    data = anndata.AnnData(form(X.to_numpy()), X[[]], X.T[[]])
+    data.raw = data.copy()
+    data = data[:, :5].copy()
+    data.write_h5ad(tmp_path / "x.h5ad")
+    backed = anndata.read_h5ad(tmp_path / "x.h5ad", backed="r")
+    for raw in (data.raw, backed.raw, data[::-1].raw):
+        study = load_study(raw, Y)
+        holds(study, X.loc[study.samples], Y.loc[study.samples])
+    holds(load_study(backed.X, Y), X.iloc[:, :5], Y, names=False)
+    holds(load_study(backed.raw.X, Y), X, Y, names=False)
+    backed.file.close()
 
 
-@pytest.fixture
-def bed(genotypes, tmp_path):
-    """A file set, written call by call as PLINK's manual describes it."""
-    fam = [f"f{i // 2} {id_} 0 0 0 0\n" for i, id_ in enumerate(genotypes.index)]
-    bim = [f"{'1X'[j // 30]}\t{id_}\t0\t{100 + j}\tT\tC\n" for j, id_ in enumerate(genotypes)]
-    packed = bytearray([0x6C, 0x1B, 0x01])
-    for _, counts in genotypes.items():
-        calls = [{2: 0b00, 1: 0b10, 0: 0b11}.get(count, 0b01) for count in counts]
-        packed += sum(call << 2 * i for i, call in enumerate(calls)).to_bytes(10, "little")
-    (tmp_path / "set.1.fam").write_text("".join(fam))
-    (tmp_path / "set.1.bim").write_text("".join(bim))
-    (tmp_path / "set.1.bed").write_bytes(packed)
-    return tmp_path / "set.1.bed"
+def test_parquet_whose_index_was_dropped(X, Y, tmp_path, holds):
+    for frame, index in [(X, "sample"), (X.rename_axis(None), "__index_level_0__")]:
+        pq.write_table(pa.Table.from_pandas(frame).drop_columns(index), tmp_path / "x.parquet")
+        holds(load_study(tmp_path / "x.parquet", Y.to_numpy()), X, Y, names=False)
+    ranged = pa.Table.from_pandas(X.reset_index()).slice(4)  # its metadata counts 24 rows
+    pq.write_table(ranged, tmp_path / "x.parquet")
+    holds(load_study(tmp_path / "x.parquet", Y), X[4:], Y[4:])
 
 
-def test_plink(bed, genotypes, holds):
-    X = genotypes[3:]
-    Y = pd.DataFrame({"y": np.arange(34.0)}, X.index)
-    for path in (bed, bed.with_suffix(""), bed.with_suffix(".bim")):
-        holds(study := load_study(path, Y[::-1]), X, Y)
-    assert_blocks_travel(study, X)
-    np.testing.assert_array_equal(study.X.take(np.array([59, 0])), X.iloc[:, [59, 0]])
-    annotations = study.predictor_annotations
-    assert annotations.iloc[31].tolist()[:4] == ["X", 131, "T", "C"]
-    np.testing.assert_allclose(annotations["allele_frequency"], X.mean() / 2)
-
-
-def test_maf_counts_the_matched_samples(bed, genotypes, holds, refusal):
-    X, options = genotypes[10:], ReadOptions(maf=0.2)
-    Y = pd.DataFrame({"y": np.arange(27.0)}, X.index)
-    common = X.loc[:, (X.mean() / 2).between(0.2, 0.8)]
-    for given in (bed, genotypes):
-        holds(study := load_study(given, Y, options=options), common, Y)
-        assert study.readings[0].rare == 60 - common.shape[1] > 0
-    assert "allele counts" in refusal(X + 1, Y, options=options)
-
-
-@pytest.mark.parametrize("header", ["", "FID IID y\n", "#FID\tIID\ty\n"])
-def test_plink_samples_are_fid_plus_iid(header, bed, genotypes, write, holds):
-    ids = [f"f{i // 2} {i % 2 + 1}" for i in range(37)]
-    bed.with_suffix(".fam").write_text(
-        "".join(f" {id_}  0 0 1 {i}.5\r\n" for i, id_ in enumerate(ids))
-    )
-    rows = [f"{id_} {-9 if i == 0 else i + 0.5}\n" for i, id_ in enumerate(ids)]
-    study = load_study(bed, write(header + "".join(rows[::-1]), "y.txt"))
-    holds(study, genotypes[1:], np.arange(1.5, 37)[:, None], names=False)
-    assert study.dropped_samples == {"no response": ["f0 1"]}
-    assert load_study(bed, bed.with_suffix(".fam")).Y[:2].tolist() == [[0.5], [1.5]]
-
-
-def test_variants_without_ids_are_named_by_place(bed):
-    bim = bed.with_suffix(".bim")
-    bim.write_text(bim.read_text().replace("rs0\t", ".\t").replace("rs2\t", "rs1\t"))
-    assert list(read_table(bed).features[:3]) == ["1:100", "rs1", "rs1.1"]
-
-
-def test_damaged_plink_files_are_refused(bed, refusal):
-    y, bim = np.arange(37.0), bed.with_suffix(".bim")
-    bed.write_bytes(bed.read_bytes()[:-1])
-    assert "cut short" in refusal(bed, y)
-    bim.write_text(bim.read_text()[:-8])
-    assert "set.1.bim" in (message := refusal(bed, y)) and "#60" in message
-    bim.unlink()
-    assert "no such file" in refusal(bed, y)
+def test_parquet_is_neither_left_open_nor_remembered(X, Y, tmp_path, holds):
+    path = tmp_path / "x.parquet"
+    for frame in (X, X * 2):
+        frame.to_parquet(path)
+        os.utime(path, ns=(0, 0))
+        holds(study := load_study(path, Y), frame, Y)
+        assert str(path) not in [file.path for file in psutil.Process().open_files()]
+    assert study.X.shape == X.shape
 
 
 @pytest.mark.usefixtures("plain_strings")
@@ -216,10 +180,11 @@ def test_truncated_binary_files_are_refused(X, Y, tmp_path, refusal):
 
 
 def test_a_missing_extra_is_named(write, Y, refusal, monkeypatch):
-    for module in ("python_calamine", "anndata.io"):
+    for module in ("python_calamine", "anndata.io", "pgenlib", "cyvcf2", "bgen"):
         monkeypatch.setitem(sys.modules, module, None)
     for path, extra in [
         (write("", "x.xlsx"), "excel"),
         (write("", "x.h5ad"), "anndata"),
+        *((write("", f"x.{x}"), x) for x in ("pgen", "vcf", "bgen")),
     ]:
         assert f"[{extra}]" in refusal(path, Y)

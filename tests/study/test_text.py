@@ -266,7 +266,7 @@ def test_damaged_files_are_refused(files, X, Y, write, refusal, tmp_path):
     assert "line 2: this row has 13 cells" in refusal(write(X.to_csv().replace("GEN3,", "")), Y)
     unclosed = X.to_csv().replace("TCGA-ZZ-0003", '"TCGA-ZZ-0003')
     assert "line 4: a quotation mark" in refusal(write(unclosed), Y)
-    assert "plink2" in refusal(write("", "x.vcf"), Y)
+    assert "plink2" in refusal(write("", "x.gen"), Y)
     (tmp_path / "wide.txt").write_text(X.to_csv(), encoding="utf-16")
     assert "save it as UTF-8" in refusal(tmp_path / "wide.txt", Y)
     gct = (files / "gct-1.2" / "X.gct").read_text().splitlines(keepends=True)

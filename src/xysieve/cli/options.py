@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import Field, fields
 from functools import wraps
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -74,18 +73,25 @@ def _value(declared: Field[Any], values: dict[str, Any]) -> Any:
         return accepted.typed(*(_value(member, values) for member in members))
     value = values.pop(declared.name)
     if accepted.shown.endswith("NAMES") and value:
-        return _names(value)
+        return _names(value, "FILE" in accepted.shown)
     return _number(value) if accepted.shown == "NUMBER" and isinstance(value, str) else value
 
 
-def _names(given: str | list[str]) -> str | list[str]:
-    """One text with commas is a list of names, unless it is a file's."""
-    if isinstance(given, list) and len(given) > 1:
+def _names(given: list[str], files: bool) -> list[str]:
+    """A text with commas is a list of names, unless it is a file's.
+
+    Where no files are taken, a flag that is repeated gives whole names, which may hold commas.
+    """
+    if len(given) > 1 and not files:
         return given
-    text = given if isinstance(given, str) else given[0]
-    if "," not in text or Path(text).exists():
-        return text
-    return [name.strip() for name in text.split(",") if name.strip()]
+    from xysieve.io.registry import files_of
+
+    names = (
+        x.strip()
+        for text in given
+        for x in ([text] if "," not in text or files_of(text) else text.split(","))
+    )
+    return [*dict.fromkeys(filter(None, names))]
 
 
 def _number(text: str) -> float | str:

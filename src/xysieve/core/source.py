@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from xysieve.core.arrays import Array, Floats, Indices
 
@@ -9,6 +10,18 @@ from xysieve.core.arrays import Array, Floats, Indices
 # with NaN for a missing cell. The caller does not write to it. A loader is small and picklable
 # where the format allows, so that a thread or a remote worker does the reading itself.
 Loader = Callable[[], Array]
+
+
+class Packed(NamedTuple):
+    """Hard calls as they are stored, two bits each, with all samples of their file.
+
+    A block is uint8, of shape (variants, ⌈samples/4⌉). Sample i has the two bits from 2·(i mod 4)
+    in byte ⌊i/4⌋: 00 is two counted alleles, 01 is missing, 10 is one and 11 is none.
+    """
+
+    samples: int
+    rows: Indices  # which of them are the source's, in its order
+    blocks: Callable[[int], Iterator[Loader]]  # as the source's own
 
 
 class Source(ABC):
@@ -30,6 +43,15 @@ class Source(ABC):
     @abstractmethod
     def subset(self, rows: Indices | None = None, columns: Indices | None = None) -> "Source":
         """A lazy view of some rows (in any order) and some columns (ascending)."""
+
+    @property
+    def holds_genotypes(self) -> bool:
+        """Whether the format says that every cell counts an allele, as a call or a dosage."""
+        return False
+
+    def packed(self) -> Packed | None:
+        """The same numbers without expanding them, if they are hard calls."""
+        return None
 
     def in_memory(self) -> Array | None:
         """The whole matrix, if it is at hand as a dense array."""

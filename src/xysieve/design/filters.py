@@ -11,8 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
-from xysieve.core.errors import InputError
+from xysieve.core.errors import InputError, NothingToTest
+from xysieve.core.source import Source
 
+_CELLS_AT_ONCE = 2**22
 _ROUNDING = 1e-12  # a predictor that lies on a threshold passes
 
 
@@ -60,7 +62,7 @@ class Census(NamedTuple):
         """Refuse filters that leave nothing."""
         if self.verdicts.all():
             counts = ", ".join(f"{len(x):,} {why}" for why, x in self.set_aside().items())
-            raise InputError(f"no predictor passes the filters ({counts}): loosen them")
+            raise NothingToTest(f"no predictor passes the filters ({counts}): loosen them")
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +107,16 @@ class Filters:
         )
         verdicts = None if self.verdicts is None else self.verdicts[columns]
         return replace(self, verdicts=verdicts, ploidy=ploidy)
+
+    def census_of(self, X: Source) -> Census:
+        """Judge all predictors, for a job that makes no other pass over X."""
+        census = self.settled(X.shape[1])
+        if self.reads_values:
+            unread = np.flatnonzero(census.verdicts == Verdict.PASSES)
+            for part in np.array_split(unread, 1 + len(unread) * X.shape[0] // _CELLS_AT_ONCE):
+                census.enter(part, self.census(X.take(part), part))
+            census.require_some()
+        return census
 
     def census(self, values: Array, columns: Indices) -> Census:
         """Count and judge these columns of X, whose `values` have shape (n, columns)."""

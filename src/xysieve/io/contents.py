@@ -15,7 +15,7 @@ class Request(NamedTuple):
     name: str  # the file as its user gave it, or the argument's name
     decimal: str | None = None
     labels: Sequence[str] = ()  # columns to keep as they are written
-    plink: bool = False  # whether a table without a header starts with FID and IID
+    plink: Sequence[pd.Index] = ()  # the ids of genotypes beside it, in each of their spellings
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,7 @@ class Matrix:
     index: pd.Index | None = None
     row_annotations: pd.DataFrame | None = None  # kept apart from the numbers, as in a .fam file
     column_annotations: pd.DataFrame | None = None  # likewise, as in a .bim file
+    other_ids: Sequence[pd.Index] = ()  # what other tables may call the same rows
     not_floats: Sequence[int] = ()  # the columns that could be labels
     words: Sequence[int] = ()  # those of them that are of no numeric type
     read_columns: Callable[[list[int]], list[pd.Series]] | None = None  # in their own types

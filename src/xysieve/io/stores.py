@@ -2,7 +2,7 @@
 
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -10,16 +10,14 @@ from typing import Any, Self
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Indices
-from xysieve.core.errors import InputError
 from xysieve.core.memory import BYTES_PER_PREDICTOR, memory_limit, require_memory
-from xysieve.core.source import Loader, Source
+from xysieve.core.source import Loader, Packed, Source
 
 # Positions along one axis. A range stands for a run of them, and reads without a copy.
 Selection = range | Indices
 NOWHERE: Indices = np.empty(0, dtype=np.intp)
 
 _TAKE_CELLS = 1 << 22
-_COUNTING_CELLS = 1 << 20
 
 
 def comfortable_bytes() -> int:
@@ -106,10 +104,14 @@ class Store(ABC):
         """The whole matrix, if it is a dense array in memory."""
         return None
 
-    def allele_frequencies(self, view: "View") -> Floats:
-        """Half the mean of each column of a view. A store of genotypes may know a faster way."""
-        width = max(_COUNTING_CELLS // view.shape[0], 1)
-        return np.concatenate([_half_means(load()) for load in view.blocks(width)])
+    @property
+    def packs(self) -> bool:
+        """Whether all cells are hard calls, which `packed_loader` can read."""
+        return False
+
+    def packed_loader(self, columns: Selection) -> Loader:
+        """What reads these columns for all rows, as `Packed` describes."""
+        raise NotImplementedError
 
     def source(self, flipped: bool = False) -> "View":
         """The store as samples × predictors. It is `flipped` if its samples are columns."""
@@ -131,8 +133,23 @@ class View(Source):
         return len(self.rows), len(self.columns)
 
     def blocks(self, width: int) -> Iterator[Loader]:
+        return self._blocks(self._loader, width)
+
+    @property
+    def holds_genotypes(self) -> bool:
+        return self.store.holds_genotypes
+
+    def packed(self) -> Packed | None:
+        if self.flipped or not self.store.packs:
+            return None
+        blocks = partial(self._blocks, self.store.packed_loader)
+        return Packed(self.store.shape[0], as_indices(self.rows), blocks)
+
+    def _blocks(self, loader: Callable[[Selection], Loader], width: int) -> Iterator[Loader]:
         for start in range(0, len(self.columns), width):
-            yield self._loader(compact(self.columns[start : start + width]))
+            # Each loader lives until the next is made, and so keeps their file open.
+            load = loader(compact(self.columns[start : start + width]))
+            yield load
 
     def take(self, columns: Indices) -> Floats:
         n, count = len(self.rows), len(columns)
@@ -144,7 +161,8 @@ class View(Source):
         for start in range(0, count, width):
             places = order[start : start + width]
             distinct, repeats = np.unique(wanted[places], return_inverse=True)
-            taken[:, places] = self._loader(compact(distinct))()[:, repeats]
+            load = self._loader(compact(distinct))
+            taken[:, places] = load()[:, repeats]
         return taken
 
     def subset(self, rows: Selection | None = None, columns: Selection | None = None) -> Self:
@@ -220,9 +238,32 @@ def _densified(part: Any, rows: Selection) -> Array:
     return pick(part.toarray(order="F"), rows, range(part.shape[1]))
 
 
-def collected(chunks: Iterable[Floats], width: int) -> Dense:
+@dataclass(frozen=True, eq=False)
+class WithGaps(Store):
+    """A store in which one number, such as PLINK's −9, stands for a missing value."""
+
+    store: Store
+    code: float
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.store.shape
+
+    def sliced_along(self, axis: int) -> Store:
+        return WithGaps(self.store.sliced_along(axis), self.code)
+
+    def loader(self, rows: Selection, columns: Selection) -> Loader:
+        return partial(_with_gaps, self.store.loader(rows, columns), self.code)
+
+
+def _with_gaps(load: Loader, code: float) -> Array:
+    block = load()
+    return np.where(block == code, np.nan, block)
+
+
+def collected(chunks: Iterable[Array], width: int, dtype: type = np.float64) -> Dense:
     """Gather rows of numbers: in memory while they are few, and then in a temporary file."""
-    pieces = (np.ascontiguousarray(chunk, dtype=np.float64).data for chunk in chunks)
+    pieces = (np.ascontiguousarray(chunk, dtype=dtype).data for chunk in chunks)
     kept = bytearray()
     for piece in pieces:
         kept += piece
@@ -232,12 +273,5 @@ def collected(chunks: Iterable[Floats], width: int) -> Dense:
                 del kept
                 file.writelines(pieces)
                 file.flush()
-                return Dense(np.memmap(file, np.float64, "r").reshape(-1, width))
-    return Dense(np.frombuffer(kept).reshape(-1, width))
-
-
-def _half_means(block: Array) -> Floats:
-    if (outside := block[(block < 0) | (block > 2)]).size:
-        raise InputError(f"maf needs allele counts from 0 to 2, and X holds {outside[0]:g}")
-    with np.errstate(invalid="ignore"):
-        return np.nansum(block, axis=0, dtype=np.float64) / (2 * (~np.isnan(block)).sum(axis=0))
+                return Dense(np.memmap(file, dtype, "r").reshape(-1, width))
+    return Dense(np.frombuffer(kept, dtype).reshape(-1, width))

@@ -67,18 +67,20 @@ def analyze_responses(X: Any, Y: Any, options: ResponsesOptions) -> Analysis:
     """Response selection alone, on X as it is. The model holds the estimated coefficients."""
     study, options = _load(X, Y, options)
     data, names = data_of(study, options), study.predictor_names
-    values = study.X.take(np.arange(len(names)))
+    census = study.filters.census_of(study.X)
+    values = study.X.take(passed := np.flatnonzero(census.verdicts == 0))
     try:
         BadCell.refuse(values, complete=options.missing == "error")
     except BadCell as cell:
-        raise cell.named(study.readings[0].file, study.samples, names) from None
+        raise cell.named(study.readings[0].file, study.samples, names[passed]) from None
     sparse = 2 * np.isnan(values).sum(axis=0) > len(values)
-    reduction = as_they_are(data, names, columns := np.flatnonzero(~sparse))
+    reduction = as_they_are(data, names, columns := passed[~sparse])
     fit, responses, coefficients = assign_roles(study, data, reduction, options)
     used = fit.coef.any(axis=0)
-    fill = medians(values[:, columns[used]])
+    fill = medians(values[:, ~sparse][:, used])
     model = LinearMap(columns[used], fill, fit.coef[:, used], fit.covariate_coef, fit.intercept)
-    unused = dict.fromkeys(np.flatnonzero(sparse).tolist(), "more than half missing")
+    unused = {j: why for why, some in census.set_aside().items() for j in some.tolist()}
+    unused |= dict.fromkeys(passed[sparse].tolist(), "more than half missing")
     settings = stated(options, reduce="none", components=None)
     record = _record(study, settings, reduction, fit, by_reason(names, unused))
     return Analysis(

@@ -18,7 +18,8 @@ def data_of(study: Study, options: RunOptions) -> Data:
     """The one place where a study gets its adjustment and its resampler."""
     adjustment = Adjustment.of(study.covariates, len(study.Y))
     tiebreaks = adjustment.covariates, _ranks_of_ids(study.samples), study.X
-    return Data(study.X, study.Y, adjustment, Resampler(study.Y, options.random_state, tiebreaks))
+    resampler = Resampler(study.Y, options.random_state, tiebreaks)
+    return Data(study.X, study.Y, adjustment, resampler, study.filters)
 
 
 def _ranks_of_ids(ids: pd.Index) -> Indices:

@@ -44,7 +44,7 @@ class Screening(Shown):
 
     @property
     def qvalues(self) -> Floats | None:
-        """Benjamini and Hochberg's, over all predictors."""
+        """Benjamini and Hochberg's, over all predictors that were not set aside."""
         return self.selection.qvalues
 
     @property
@@ -83,7 +83,7 @@ class Screening(Shown):
 
     @property
     def set_aside_predictors(self) -> dict[str, list[str]]:
-        """The names of those that could not be scored, by reason."""
+        """The names of those that were filtered out or could not be scored, by reason."""
         names, reasons = self.study.predictor_names, self.selection.set_aside()
         return {why: [*map(str, names[columns])] for why, columns in reasons.items()}
 
@@ -107,7 +107,10 @@ class Screening(Shown):
     def to_frame(self) -> pd.DataFrame:
         """Every predictor, best first: the table of ``predictors.tsv``."""
         table = predictor_table(self.selection, self.study.predictor_names, self.correlations)
-        return with_annotations(table, self.study.predictor_annotations.iloc[self.ranking])
+        annotations = self.study.predictor_annotations
+        if self.study.X.holds_genotypes:
+            annotations = annotations.assign(allele_frequency=self.selection.census.frequency)
+        return with_annotations(table, annotations.iloc[self.ranking])
 
     @property
     def notes(self) -> list[str]:

@@ -1,6 +1,6 @@
 """The samples that are still in a study, and why the others left."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,12 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.errors import InputError, listing
 from xysieve.io.cells import as_text
 from xysieve.io.names import make_unique
-from xysieve.io.stores import Selection, compact, indexer
+from xysieve.io.stores import NOWHERE, Selection, as_indices, compact, indexer
 from xysieve.study.align.pairing import Pairing
 from xysieve.study.align.search import Axes, align_samples
-from xysieve.study.covariates import Covariates, covariate_positions
+from xysieve.study.covariates import Covariates, covariate_positions, read_covariates
+from xysieve.study.gathering import find_column
+from xysieve.study.infer import plink
 from xysieve.study.infer.axes import Trust
 from xysieve.study.study import Reading
 from xysieve.study.table import Table
@@ -29,6 +31,7 @@ class Input:
     samples: Indices
     variables: Selection
     by_position: bool
+    zero_missing: list[str] = field(default_factory=list)  # the variables in which 0 is missing
 
     @classmethod
     def of(cls, role: str, pairing: Pairing) -> "Input":
@@ -41,13 +44,33 @@ class Input:
             table.refuse_non_numbers(worded[axis.text[worded].isin(other.ids)], variables)
         return cls(role, table, axis.positions[places], variables, pairing.by_position)
 
+    def responses(self) -> Floats:
+        """Its variables as responses, with NaN for a gap."""
+        values = self.table.finite_values(self.samples, self.variables, "response")
+        coded = self._zero_is_missing(traits=True)
+        values[:, coded] = np.where(values[:, coded] == 0, np.nan, values[:, coded])
+        return values
+
+    def covariates(self) -> Covariates:
+        """Its variables as covariates, by name."""
+        self._zero_is_missing(traits=False)
+        by_name = {self.table.names[position]: position for position in self.variables}
+        return read_covariates(self.table, self.samples, by_name)
+
+    def _zero_is_missing(self, traits: bool) -> Mask:
+        variables = as_indices(self.variables)
+        if (coded := plink.zero_is_missing(self.table.grid, variables, traits)).any():
+            self.zero_missing += [*self.table.names[variables[coded]]]
+        return coded
+
     def refuse_gaps(self, gaps: Mask, noun: str) -> None:
         problem = 'is missing, which missing="error" refuses'
         self.table.refuse_cell(gaps, self.samples, self.variables, noun, problem)
 
-    def reading(self, in_use: Selection, rare: int = 0) -> Reading:
+    def reading(self, covariates: Indices) -> Reading:
+        """How it was read, given those of its variables that are covariates."""
         table, axis, grid = self.table, self.table.axis, self.table.grid
-        unused = [i for i in table.set_apart if i not in in_use]
+        unused = [i for i in table.set_apart if i not in self.variables and i not in covariates]
         return Reading(
             role=self.role,
             file=grid.name if grid.is_file else None,
@@ -60,8 +83,8 @@ class Input:
             by_position=self.by_position,
             annotations=tuple(table.annotation_names),
             set_apart=tuple(table.names[i] for i in unused),
-            rare=rare,
             decimal=grid.decimal,
+            zero_missing=tuple(dict.fromkeys(self.zero_missing)),
         )
 
 
@@ -72,7 +95,7 @@ class Cohort:
     x: Input
     y: Input
     ids: pd.Index
-    covariates: Input | None = None  # with Y's table, if they are among its variables
+    covariates: list[Input] = field(default_factory=list)  # tables, and parts of other inputs
     dropped: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
@@ -102,7 +125,7 @@ class Cohort:
             raise InputError(f"no sample is left: {listing(self.ids, 2)} are dropped ({reason})")
         self.dropped.setdefault(reason, []).extend(map(as_text, self.ids[~kept]))
         self.ids = self.ids[kept]
-        for side in filter(None, (self.x, self.y, self.covariates)):
+        for side in self.x, self.y, *self.covariates:
             side.samples = side.samples[kept]
 
     def join(self, axes: Axes, x_axes: Axes, y_axes: Axes, mode: str | None) -> Input:
@@ -132,8 +155,22 @@ class Cohort:
         places = pd.Index(pairing.first.positions[pairing.in_first]).get_indexer(side.samples)
         self._keep(places >= 0, f"not in {given.table.grid.name}")
         given.samples = given.samples[places[places >= 0]]
-        self.covariates = given
+        self.covariates.append(given)
         return given
+
+    def pick(self, name: str) -> None:
+        """Add a covariate that some input has, among its variables or beside them."""
+        sides = [self.y, *(x for x in self.covariates if x.role == "covariates"), self.x]
+        place, table, variable = find_column(name, [side.table for side in sides], "covariate")
+        if not any(x.table is table and variable in x.variables for x in self.covariates):
+            self.covariates.append(
+                replace(sides[place], table=table, variables=np.array([variable]))
+            )
+
+    def covariates_in(self, side: Input) -> Indices:
+        """Those of an input's variables that are covariates."""
+        parts = [as_indices(x.variables) for x in self.covariates if x.table is side.table]
+        return np.concatenate([NOWHERE, *parts])
 
     def drop_incomplete(self, responses: Floats, covariates: Covariates, missing: str) -> Mask:
         """Drop the samples with no response or a missing covariate, and say which are kept."""
@@ -141,8 +178,9 @@ class Cohort:
         gaps = np.array([*map(pd.isna, covariates.values())], dtype=bool).reshape(-1, len(blanks)).T
         if missing == "error":
             self.y.refuse_gaps(blanks, "response")
-            if self.covariates:
-                self.covariates.refuse_gaps(gaps, "covariate")
+            for given in self.covariates:
+                own = np.column_stack([*map(pd.isna, given.covariates().values())])
+                given.refuse_gaps(own, "covariate")
         if empty := [name for name, column in zip(covariates, gaps.T, strict=True) if column.all()]:
             raise InputError(f"the covariate {listing(empty)} is missing for every sample")
         answered, complete = ~np.array([blanks.all(axis=1), gaps.any(axis=1)])

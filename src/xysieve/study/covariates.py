@@ -12,7 +12,9 @@ from xysieve.core.errors import InputError, counted, listing
 from xysieve.core.linalg import independent_columns
 from xysieve.io.cells import MISSING, NUMBER_LIKE, as_text, is_gap
 from xysieve.io.contents import Request
+from xysieve.io.genotypes.plink_text import MISSING_CATEGORY, MISSING_NUMBER
 from xysieve.io.names import default_names, natural_order
+from xysieve.study.infer import plink
 from xysieve.study.infer.axes import Axis, Trust
 from xysieve.study.infer.inputs import open_grid
 from xysieve.study.infer.vocabulary import fitting
@@ -127,6 +129,7 @@ def covariate_positions(table: Table) -> Indices:
     """All that a table says of its samples but their ids. A batch's id is a covariate."""
     labels = [] if table.axis.flipped else table.grid.labels
     ids = [x.position for x in labels if x.names_samples and (x.is_distinct or x.name == "FID")]
+    ids += plink.relatives(table.grid).tolist()
     variables = sorted([*table.feature_positions, *(i for i in table.set_apart if i not in ids)])
     if not variables:
         raise InputError(f"{table.grid.name} has no covariates, only sample ids")
@@ -137,15 +140,19 @@ def read_covariates(
     table: Table, samples: Indices, variables: dict[str, int], coding: Coding = NO_CODING
 ) -> Covariates:
     """Some variables of a table as floats or as text. A coding says which is which."""
-    gaps = MISSING | ({"-9"} if table.grid.is_plink else set())
+    codes = (str(MISSING_NUMBER), MISSING_CATEGORY) if table.grid.is_plink else ()
     columns = {}
     for name, variable in variables.items():
         if coding.levels[name] is not None if name in coding.levels else _is_text(table, variable):
             cells = table.text(variable)[samples]
-            columns[name] = np.array([None if c.lower() in gaps else c for c in cells], object)
+            columns[name] = np.array(
+                [None if x.lower() in MISSING or x in codes else x for x in cells], object
+            )
         else:
             run = range(variable, variable + 1)
             columns[name] = table.finite_values(samples, run, "covariate")[:, 0]
+            if plink.zero_is_missing(table.grid, np.array(run), traits=False).all():
+                columns[name][columns[name] == 0] = np.nan
     return columns
 
 

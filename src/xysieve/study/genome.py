@@ -1,19 +1,18 @@
-"""What is particular to genomic features: positions, chromosomes and allele frequencies."""
+"""What is particular to genomic features: their chromosomes and positions."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xysieve.core.arrays import Floats, Indices
-from xysieve.core.errors import InputError
+from xysieve.core.arrays import Floats
 from xysieve.io.cells import MISSING, as_text
+from xysieve.io.genotypes.chromosomes import SEX_AND_MITOCHONDRIAL, bare, plink_codes
 from xysieve.io.names import natural_order
-from xysieve.io.stores import View
 from xysieve.study.infer.vocabulary import CHROMOSOME, POSITION
 
-_PLAIN_CHROMOSOME = re.compile(r"(?i)(chr(om(osome)?)?[ _]?)?(\d+(\.0)?|\d+[a-z]|[xywz]|xy|mt?)")
-_DECORATION = re.compile(r"^CHR(OM(OSOME)?)?[ _]?|\.0$")
+_AFTER_AUTOSOMES = list(SEX_AND_MITOCHONDRIAL.values())
 
 
 def genomic_positions(annotations: pd.DataFrame) -> tuple[pd.Categorical, Floats] | None:
@@ -21,35 +20,41 @@ def genomic_positions(annotations: pd.DataFrame) -> tuple[pd.Categorical, Floats
 
     The chromosomes are in natural order, without a ``chr`` prefix. Unknown values are missing.
     """
-    chromosome, position = (
-        next((name for name in annotations if kind.fullmatch(str(name))), None)
-        for kind in (CHROMOSOME, POSITION)
-    )
-    if chromosome is None or position is None:
+    position = _column(annotations, POSITION)
+    if position is None or (chromosomes := chromosomes_of(annotations)) is None:
         return None
-    numbers = pd.to_numeric(annotations[position], errors="coerce")
-    places = numbers.to_numpy(dtype=np.float64, na_value=np.nan)
-    return None if np.isnan(places).all() else (groups_of(annotations[chromosome]), places)
+    places = pd.to_numeric(position, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+    return None if np.isnan(places).all() else (chromosomes, places)
 
 
-def groups_of(annotation: pd.Series) -> pd.Categorical:
-    """An annotation's values as categories in natural order. ``chr1`` and ``1`` are the same."""
+def chromosomes_of(annotations: pd.DataFrame) -> pd.Categorical | None:
+    """Each feature's chromosome, or None if the annotations give none."""
+    column = _column(annotations, CHROMOSOME)
+    return None if column is None else groups_of(column)
+
+
+def _column(annotations: pd.DataFrame, kind: re.Pattern[str]) -> pd.Series | None:
+    return next((x for name, x in annotations.items() if kind.fullmatch(str(name))), None)
+
+
+def groups_of(annotation: pd.Series, lettered: bool = False) -> pd.Categorical:
+    """An annotation's values as categories in natural order. ``chr1`` and ``1`` are the same.
+
+    With `lettered`, the chromosomes 23 to 26 are X, Y, XY and MT, as they are in genotypes.
+    """
     codes, values = pd.factorize(annotation)
-    names = [as_text(value).strip() for value in values]
+    names, order = [as_text(value).strip() for value in values], natural_order
     if CHROMOSOME.fullmatch(str(annotation.name)):
-        names = [
-            _DECORATION.sub("", x.upper()) if _PLAIN_CHROMOSOME.fullmatch(x) else x for x in names
-        ]
-    ordered = sorted({name for name in names if name.lower() not in MISSING}, key=natural_order)
+        names, order = [*map(bare, names)], _genome_order
+        letters = plink_codes(names) if lettered else {}
+        names = [letters.get(name, name) for name in names]
+    ordered = sorted({name for name in names if name.lower() not in MISSING}, key=order)
     # A missing value has the code −1, which picks the −1 that is appended here.
     places = np.append(pd.Index(ordered, dtype=object).get_indexer(names), -1)
     return pd.Categorical.from_codes(places[codes], ordered, ordered=True)
 
 
-def common_variants(genotypes: View, maf: float) -> Indices:
-    """The columns whose minor allele has at least this frequency."""
-    minor = 0.5 - np.abs(genotypes.store.allele_frequencies(genotypes) - 0.5)
-    common = np.flatnonzero(minor >= maf - 1e-12)
-    if not len(common):
-        raise InputError(f"no predictor has a minor allele frequency of {maf} or more: lower maf")
-    return common
+def _genome_order(name: str) -> Any:
+    """The numbered chromosomes, then X, Y, XY and MT, and then all others."""
+    lettered = name in _AFTER_AUTOSOMES
+    return [(0, np.inf), (0, _AFTER_AUTOSOMES.index(name))] if lettered else natural_order(name)

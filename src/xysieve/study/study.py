@@ -8,6 +8,7 @@ import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import InputError, counted, listing
+from xysieve.design.filters import NO_FILTERS, Filters
 from xysieve.io.names import look_up
 from xysieve.io.stores import Selection, View, indexer, narrowed
 from xysieve.study.covariates import NO_CODING, Coding
@@ -33,8 +34,9 @@ class Reading:
     by_position: bool = False  # whether its samples were paired by their order, not by id
     annotations: tuple[str, ...] = ()  # the rows or columns that describe the variables
     set_apart: tuple[str, ...] = ()  # those that describe the samples, and are not used
-    rare: int = 0  # the predictors that `maf` removed
+    rare: int = 0  # the predictors that `maf` removed, in a folder of format version 1
     decimal: str = "."
+    zero_missing: tuple[str, ...] = ()  # the variables coded 1 and 2, in which 0 is missing
 
     def describe(self) -> str:
         """The reading in a sentence."""
@@ -51,6 +53,8 @@ class Reading:
             clauses.append(f"annotated with {listing(self.annotations)}")
         if self.set_apart:
             clauses.append(f"{listing(self.set_apart)} set apart as no data")
+        if self.zero_missing:
+            clauses.append(f"0 is missing in {listing(self.zero_missing)}, as in PLINK")
         if self.rare:
             clauses.append(f"{counted(self.rare, 'rare variant')} left out")
         return "; ".join(clauses) + "."
@@ -71,13 +75,13 @@ class Variables:
     def annotations(self) -> pd.DataFrame:
         return self.table.annotations_of(self.positions)
 
-    def groups(self, column: str) -> dict[str, Indices]:
+    def groups(self, column: str, lettered: bool = False) -> dict[str, Indices]:
         """The variables with each value of an annotation. Those without one come under ""."""
         names = pd.Index(map(str, self.annotations), dtype=object)
         if column not in names and CHROMOSOME.fullmatch(column):
             column = next(filter(CHROMOSOME.fullmatch, names), column)
         [position] = look_up([column], names, self.table.grid.name, "annotation")
-        groups = groups_of(self.annotations.iloc[:, position])
+        groups = groups_of(self.annotations.iloc[:, position], lettered)
         members = pd.Series(groups.codes).groupby(groups.codes).indices
         values = [*groups.categories, ""]  # a missing value has the code −1
         return {values[code]: members[code] for code in sorted(members)}
@@ -96,6 +100,7 @@ class Study:
     covariates: Floats | None = None  # (n, c), without an intercept
     coding: Coding = NO_CODING
     dropped_samples: dict[str, list[str]] = field(default_factory=dict)  # their ids, by reason
+    filters: Filters = NO_FILTERS
 
     @property
     def predictor_names(self) -> pd.Index:
@@ -105,14 +110,10 @@ class Study:
     def response_names(self) -> pd.Index:
         return self.responses.names
 
-    @cached_property
+    @property
     def predictor_annotations(self) -> pd.DataFrame:
-        """A row for each predictor. For genotypes, it takes a pass to count the alleles."""
-        annotations = self.predictors.annotations
-        if not self.X.store.holds_genotypes:
-            return annotations
-        frequencies = self.X.store.allele_frequencies(self.X)
-        return pd.DataFrame({**annotations, "allele_frequency": frequencies}, copy=False)
+        """A row for each predictor."""
+        return self.predictors.annotations
 
     @property
     def response_annotations(self) -> pd.DataFrame:
@@ -124,7 +125,7 @@ class Study:
 
         `left_out` lists the variables that are in no such group.
         """
-        predictors, responses = self.predictors.groups(column), self.responses.groups(column)
+        predictors, responses = self._groups(column)
         shared = [group for group in predictors if group and group in responses]
         if not shared:
             raise InputError(
@@ -135,7 +136,7 @@ class Study:
 
     def left_out(self, column: str) -> list[str]:
         """In words, the variables that `split` cannot place."""
-        predictors, responses = self.predictors.groups(column), self.responses.groups(column)
+        predictors, responses = self._groups(column)
         notes = []
         shared = predictors.keys() & responses.keys()
         for noun, groups in [("predictor", predictors), ("response", responses)]:
@@ -146,10 +147,15 @@ class Study:
                 notes.append(f"{counted(len(groups['']), noun)} without a value")
         return notes
 
+    def _groups(self, column: str) -> tuple[dict[str, Indices], dict[str, Indices]]:
+        lettered = self.X.holds_genotypes
+        return self.predictors.groups(column, lettered), self.responses.groups(column, lettered)
+
     def _part(self, predictors: Indices, responses: Indices) -> "Study":
         return replace(
             self,
             X=self.X.subset(columns=predictors),
+            filters=self.filters.among(predictors),
             Y=np.ascontiguousarray(self.Y[:, responses]),
             predictors=Variables(
                 self.predictors.table, narrowed(self.predictors.positions, predictors)

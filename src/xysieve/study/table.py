@@ -21,6 +21,7 @@ from xysieve.io.names import default_names, look_up, make_unique
 from xysieve.io.stores import NOWHERE, Selection, View, as_indices, indexer, without
 from xysieve.options import LayoutOptions
 from xysieve.study.align.refusals import refuse_long_format
+from xysieve.study.infer import plink
 from xysieve.study.infer.axes import Axis, find_axes, likeliest_first
 from xysieve.study.infer.grid import Grid, NonNumbers
 from xysieve.study.infer.inputs import open_grid
@@ -86,10 +87,10 @@ def open_axes(
     samples_in: str | None,
     options: LayoutOptions,
     by: str | None = None,
-    plink: bool = False,
+    genotyped: Sequence[pd.Index] = (),
 ) -> list[Axis]:
     """Open any supported input, and list the places where its samples may be."""
-    request = Request(name, options.decimal, [*filter(None, (by, options.id_column))], plink)
+    request = Request(name, options.decimal, [*filter(None, (by, options.id_column))], genotyped)
     grid = data.grid if isinstance(data, Table) else open_grid(data, request)
     if 0 in grid.shape:
         raise InputError(f"{grid.name} is empty: its shape is {grid.shape}")
@@ -220,12 +221,7 @@ class Table:
     def _other_ids(self) -> Indices:
         """Columns such as a patient's number, and the pedigree that PLINK puts before its data."""
         variables = positions_of([label for label in self.grid.labels if label.names_samples])
-        header = self.grid.header if self.grid.is_plink else None
-        leading = [] if header is None else [name.upper() for name in header[:7]]
-        if {"PAT", "MAT"} <= set(leading):
-            pedigree = {"PAT", "MAT", "SEX"} | ({"PHENOTYPE"} if self.prefix == "x" else set())
-            return np.append(variables, np.flatnonzero([name in pedigree for name in leading]))
-        return variables
+        return np.append(variables, plink.pedigree(self.grid, predictors=self.prefix == "x"))
 
     def _totals(self) -> Indices:
         """The last row, if it is called a total and holds the sums or means of those above it."""
@@ -261,16 +257,12 @@ class Table:
         return self._whole.subset(samples, variables)
 
     def values(self, samples: Indices, variables: Selection) -> Floats:
-        """Like `source`, as an array. In PLINK's files of phenotypes, −9 is missing."""
+        """Like `source`, as an array."""
         ascending = variables if isinstance(variables, range) else np.unique(variables)
         source = self.source(samples, ascending)
         if isinstance(variables, range) and (matrix := source.in_memory()) is not None:
-            values = np.array(matrix, dtype=np.float64)
-        else:
-            values = source.take(np.searchsorted(as_indices(ascending), as_indices(variables)))
-        if self.grid.is_plink and self.grid.is_file:
-            values[values == -9] = np.nan
-        return values
+            return np.array(matrix, dtype=np.float64)
+        return source.take(np.searchsorted(as_indices(ascending), as_indices(variables)))
 
     def finite_values(self, samples: Indices, variables: Selection, noun: str) -> Floats:
         """Like `values`, for variables that are used whole, and may hold no infinity."""

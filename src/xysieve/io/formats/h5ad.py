@@ -41,16 +41,40 @@ def read(path: Path, request: Request) -> Matrix:
 
 
 def read_anndata(data: Any, request: Request) -> Matrix:
-    """An AnnData object, or a view of one."""
-    if data.isbacked:
+    """An AnnData object, a view of one, or its `raw`."""
+    if not hasattr(data, "var"):
+        raise InputError(
+            f"{request.name} is a {type(data).__name__}: pass an AnnData or its matrix"
+        )
+    obs = data.obs if hasattr(data, "obs") else data._adata.obs
+    if getattr(data, "isbacked", False):
         whole = data._adata_ref if data.is_view else data
         rows, columns = map(np.arange, whole.shape)
         if data.is_view:
             rows, columns = rows[data._oidx], columns[data._vidx]
-        return _annotated(H5ad(Path(data.filename).resolve(), rows, columns), data.obs, data.var)
-    if data.X is None:
+        return _annotated(H5ad(Path(data.filename).resolve(), rows, columns), obs, data.var)
+    if (matrix := data.X) is None:
         raise InputError(f"{request.name} has no matrix X")
-    return _annotated(matrix_store(data.X, request.name), data.obs, data.var)
+    return _annotated(_store(matrix, request.name), obs, data.var)
+
+
+def is_backed_matrix(data: Any) -> bool:
+    """Whether an object is the sparse `X` of a backed AnnData."""
+    return is_anndata(data) and hasattr(data, "group")
+
+
+def read_backed(data: Any, request: Request) -> Matrix:
+    """Such a matrix has no labels."""
+    return Matrix(_store(data, request.name))
+
+
+def _store(matrix: Any, name: str) -> Store:
+    """A matrix that lies in an .h5ad file stays there."""
+    node = matrix.group if is_backed_matrix(matrix) else matrix
+    if not comes_from(node, "h5py"):
+        return matrix_store(matrix.to_memory() if is_backed_matrix(matrix) else matrix, name)
+    rows, columns = map(np.arange, matrix.shape)
+    return H5ad(Path(node.file.filename).resolve(), rows, columns, node.name)
 
 
 def _annotated(store: Store, obs: pd.DataFrame, var: pd.DataFrame) -> Matrix:
@@ -60,12 +84,12 @@ def _annotated(store: Store, obs: pd.DataFrame, var: pd.DataFrame) -> Matrix:
 
 
 @contextmanager
-def _matrix(path: Path) -> Iterator[Any]:
-    """A file's X: a dataset if it is dense, and a group of three if it is sparse."""
+def _matrix(path: Path, key: str) -> Iterator[Any]:
+    """A file's matrix: a dataset if it is dense, and a group of three if it is sparse."""
     import h5py
 
     with h5py.File(path, "r") as file:
-        yield file["X"]
+        yield file[key]
 
 
 def _encoding(matrix: Any) -> str:
@@ -79,17 +103,19 @@ class H5ad(Store):
     path: Path
     rows: Indices
     columns: Indices
+    key: str = "X"
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.rows), len(self.columns)
 
     def loader(self, rows: Selection, columns: Selection) -> Loader:
-        return H5ad(self.path, self.rows[indexer(rows)], self.columns[indexer(columns)])._read
+        rows, columns = self.rows[indexer(rows)], self.columns[indexer(columns)]
+        return H5ad(self.path, rows, columns, self.key)._read
 
     def _read(self) -> Array:
         distinct, places = np.unique(self.columns, return_inverse=True)
-        with _matrix(self.path) as matrix:
+        with _matrix(self.path, self.key) as matrix:
             if _encoding(matrix) == "array":
                 block = matrix[:, indexer(compact(distinct))]
             else:
@@ -98,7 +124,7 @@ class H5ad(Store):
 
     def sliced_along(self, axis: int) -> Store:
         """A sparse matrix that is stored by rows has no cheap columns, so it is sorted anew."""
-        with _matrix(self.path) as matrix:
+        with _matrix(self.path, self.key) as matrix:
             if _encoding(matrix) != "csr_matrix":
                 return self
             chunks = partial(self._row_chunks, matrix)

@@ -1,14 +1,13 @@
 """Parquet files. The labels are read at once, and the numbers when they are needed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from xysieve.core.arrays import Array, Floats, Indices
@@ -17,6 +16,7 @@ from xysieve.core.source import Loader
 from xysieve.io.cells import parse_values
 from xysieve.io.contents import Matrix, Request
 from xysieve.io.names import tidy
+from xysieve.io.readers import ReaderPool, Readers
 from xysieve.io.stores import Selection, Store, collected, indexer, pick
 
 _BATCH_CELLS = 1 << 22
@@ -24,42 +24,34 @@ _BATCH_CELLS = 1 << 22
 
 def read(path: Path, request: Request) -> Matrix:
     """Open a table, with the index that pandas may have stored in it."""
-    path, name = path.resolve(), request.name
-    with _opened(path, name) as file:
+    name = request.name
+    readers = Readers(partial(_open, path.resolve()), name, (pa.ArrowException,))
+    pool = readers.pool()
+    with pool.borrowed() as file:
         schema, length = file.schema_arrow, file.metadata.num_rows
         if any(pa.types.is_nested(kind) for kind in schema.types):
             raise InputError(f"{name} has columns of lists or records: give each number a column")
-        stored = file.read([], use_pandas_metadata=True)  # no columns but those of the index
-    fields = np.flatnonzero([column not in stored.column_names for column in schema.names])
+        index, in_index = _index(file, schema)
+    fields = np.flatnonzero([column not in in_index for column in schema.names])
     types = np.array(schema.types, dtype=object)[fields]
     not_floats = [i for i, kind in enumerate(types) if not pa.types.is_floating(kind)]
-    store = Parquet(path, fields, length, request)
+    store = Parquet(readers, fields, length, request.decimal)
     return Matrix(
         store,
         tidy(schema.names)[fields],
-        stored.to_pandas().index,
+        index,
         not_floats=not_floats,
         words=[i for i in not_floats if not _is_numeric(types[i])],
-        read_columns=lambda positions: [c.to_pandas() for c in store.table(fields[positions])],
+        read_columns=lambda positions: [c.to_pandas() for c in _table(pool, fields[positions])],
     )
 
 
-@contextmanager
-def _opened(path: Path, name: str) -> Iterator[Any]:
-    """A file's reader, for one thread at a time."""
-    try:
-        file, lock = _shared_file(path, path.stat().st_mtime_ns)
-        with lock:
-            yield file
-    except pa.ArrowException as error:
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"{name} is cut short, or is no Parquet file: {reason}") from None
-
-
-@lru_cache(maxsize=4)
-def _shared_file(path: Path, version: int) -> tuple[Any, Lock]:
-    """Opening a wide file takes far longer than reading a block of it, so it is done once."""
-    return _open(path), Lock()
+def _index(file: Any, schema: pa.Schema) -> tuple[pd.Index, list[str]]:
+    """The index that pandas stored, and its fields. Another program may since have dropped some."""
+    levels = (schema.pandas_metadata or {}).get("index_columns", [])
+    fields = [level for level in levels if level in schema.names]
+    index = file.read(fields).to_pandas().index
+    return index if len(index) == (rows := file.metadata.num_rows) else pd.RangeIndex(rows), fields
 
 
 def _open(path: Path) -> Any:
@@ -70,6 +62,12 @@ def _open(path: Path) -> Any:
     return ParquetFile(path, buffer_size=1 << 16, pre_buffer=False, **limits)
 
 
+def _table(pool: ReaderPool, fields: Indices) -> pa.Table:
+    """These fields, in their own types."""
+    with pool.borrowed() as file:
+        return file.reader.read_all(fields.tolist(), use_threads=False)
+
+
 def _is_numeric(kind: pa.DataType) -> bool:
     return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind)
 
@@ -78,35 +76,33 @@ def _is_numeric(kind: pa.DataType) -> bool:
 class Parquet(Store):
     """Some fields of a Parquet file."""
 
-    path: Path
+    readers: Readers
     fields: Indices
     length: int
-    request: Request
+    decimal: str | None
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.length, len(self.fields)
 
     def loader(self, rows: Selection, columns: Selection) -> Loader:
-        return partial(replace(self, fields=self.fields[indexer(columns)])._read, rows)
+        return partial(
+            replace(self, fields=self.fields[indexer(columns)])._read, self.readers.pool(), rows
+        )
 
     def sliced_along(self, axis: int) -> Store:
         """A row group must be decoded whole, so rows are decoded once, and kept."""
         return self if axis else collected(self._batches(), len(self.fields))
 
-    def table(self, fields: Indices) -> pa.Table:
-        """These fields, in their own types."""
-        with _opened(self.path, self.request.name) as file:
-            return file.reader.read_all(fields.tolist(), use_threads=False)
-
-    def _read(self, rows: Selection) -> Array:
-        return pick(self._numbers(self.table(self.fields)), rows, range(len(self.fields)))
+    def _read(self, pool: ReaderPool, rows: Selection) -> Array:
+        return pick(self._numbers(_table(pool, self.fields)), rows, range(len(self.fields)))
 
     def _batches(self) -> Iterator[Floats]:
-        file = _open(self.path)
-        size, groups = max(_BATCH_CELLS // len(self.fields), 1), range(file.num_row_groups)
-        batches = file.reader.iter_batches(size, groups, self.fields.tolist(), use_threads=False)
-        return map(self._numbers, batches)
+        size, fields = max(_BATCH_CELLS // len(self.fields), 1), self.fields.tolist()
+        with self.readers.pool().borrowed() as file:
+            groups = range(file.num_row_groups)
+            batches = file.reader.iter_batches(size, groups, fields, use_threads=False)
+            yield from map(self._numbers, batches)
 
     def _numbers(self, table: pa.Table | pa.RecordBatch) -> Floats:
         numbers = np.empty(table.shape, order="F")
@@ -115,5 +111,5 @@ class Parquet(Store):
                 numbers[:, position] = column.to_numpy(zero_copy_only=False)
             else:
                 values = np.array(column.to_pylist(), dtype=object)
-                numbers[:, position] = parse_values(values, self.request.decimal)[0]
+                numbers[:, position] = parse_values(values, self.decimal)[0]
         return numbers

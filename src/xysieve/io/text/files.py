@@ -29,6 +29,25 @@ COMPRESSED: dict[str, Callable[..., IO[str]]] = {
 }
 
 
+# bgzip marks its blocks in the gzip header's extra field, and ends a file with an empty block.
+_BGZF_MARK = b"BC\x02\x00"
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+
+
+def require_bgzf_end(path: Path, name: str) -> None:
+    """Refuse a bgzip file that was cut between two blocks, since it unpacks without an error."""
+    if not path.is_file():  # a pipe can be read but once
+        return
+    with path.open("rb") as file:
+        if (start := file.read(16))[:4] != _BGZF_END[:4] or start[12:] != _BGZF_MARK:
+            return
+        file.seek(max(path.stat().st_size - len(_BGZF_END), 0))
+        if file.read() != _BGZF_END:
+            raise InputError(
+                f"{name} is cut short: it lacks the block with which bgzip ends a file"
+            )
+
+
 class TextFile(NamedTuple):
     """A file of which nothing is known but that it should be text."""
 
@@ -37,6 +56,7 @@ class TextFile(NamedTuple):
 
     def lines(self) -> Generator[str, None, None]:
         """Lines with any of the three endings."""
+        require_bgzf_end(self.path, self.request.name)
         opener = COMPRESSED.get(self.path.suffix.lower(), open)
         try:  # Python finds a line feed alone several times faster than any line end
             with opener(self.path, "rt", encoding="utf-8-sig", newline="\n") as file:

@@ -1,6 +1,5 @@
 """The grid of any input. Where the format has types, only its labels are left to find."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -13,8 +12,9 @@ from xysieve.core.arrays import Indices
 from xysieve.io.cells import as_text, parse_values
 from xysieve.io.contents import Matrix, Request
 from xysieve.io.names import fold, header_of
-from xysieve.io.registry import opened
+from xysieve.io.registry import name_of_files, opened
 from xysieve.io.text.files import TextFile
+from xysieve.study.infer import plink
 from xysieve.study.infer.grid import Grid, NonNumbers, is_mostly_text
 from xysieve.study.infer.labels import Label, at_edge
 from xysieve.study.infer.text import sheet_grid, text_grid
@@ -23,8 +23,12 @@ from xysieve.study.infer.vocabulary import is_known_label
 
 def open_grid(data: Any, request: Request) -> Grid:
     """Open a file or an object. Messages call a file by its path."""
-    if is_file := isinstance(data, str | os.PathLike):
-        request = request._replace(name=os.fspath(data))
+    name = name_of_files(data)
+    request = request._replace(name=name or request.name)
+    return plink.with_gaps(_open(data, request, is_file=name is not None))
+
+
+def _open(data: Any, request: Request, is_file: bool) -> Grid:
     with opened(data, request) as (format, contents):
         if isinstance(contents, TextFile):
             return text_grid(contents.lines(), contents.path, request)
@@ -59,6 +63,7 @@ def _labels_beside(matrix: Matrix) -> Iterator[Label]:
     if matrix.row_annotations is not None:
         for name, column in matrix.row_annotations.items():
             yield Label(str(name), pd.Index(column))
+    yield from (Label("IID", ids) for ids in matrix.other_ids)
 
 
 def _labels_within(matrix: Matrix, request: Request) -> Iterator[Label]:

@@ -18,12 +18,10 @@ from xysieve.io.stores import Store, collected
 from xysieve.io.text.files import TextRows, stays_in_file
 from xysieve.io.text.records import JOINT, Record, is_blank, is_comment, split_records
 from xysieve.io.text.rows import Chunk, Layout, RowParser
-from xysieve.study.infer import header
+from xysieve.study.infer import header, plink
 from xysieve.study.infer.grid import Grid, NonNumbers, is_mostly_text
 from xysieve.study.infer.labels import Label
 
-_FAMILY_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX"]
-_PLINK_SUFFIXES = (".fam", ".phe", ".phen", ".pheno", ".cov", ".covar", ".qcovar", ".eigenvec")
 _DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 
 
@@ -44,9 +42,9 @@ def text_grid(file: Iterator[str], path: Path, request: Request) -> Grid:
     if is_geo := any(line.startswith("!series_matrix_table_begin") for line in lines):
         records = _to_end_marker(head, records, name)
     head = head[2:] if size else head
-    layout = _with_plink_names(
-        header.find_layout(head, name), path, request.plink and delimiter in "\t "
-    )
+    plink.refuse_probabilities(head, name)
+    known_ids = request.plink if delimiter in "\t " else ()
+    layout = plink.with_header(header.find_layout(head, name), head, path, known_ids)
     builder = GridBuilder(head, layout, request, semicolons=delimiter == ";")
     chunks = builder.numbers(records)
     if stays_in_file(path, head[-1], layout.width):
@@ -70,15 +68,6 @@ def _first_lines(file: Iterator[str]) -> list[str]:
         if count >= header.HEAD_RECORDS and len(lines) > 5:
             break
     return lines
-
-
-def _with_plink_names(layout: Layout, path: Path, beside_plink: bool) -> Layout:
-    """PLINK's sample files need no header: they start with FID and IID."""
-    suffix = path.suffix.lower()
-    ids = _FAMILY_COLUMNS if suffix == ".fam" else _FAMILY_COLUMNS[:2]
-    if layout.header or layout.width <= len(ids) or not (beside_plink or suffix in _PLINK_SUFFIXES):
-        return layout
-    return replace(layout, header=ids + [f"V{i + 1}" for i in range(layout.width - len(ids))])
 
 
 def _to_end_marker(head: list[Record], rest: Iterable[Record], name: str) -> Iterator[Record]:

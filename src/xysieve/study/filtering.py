@@ -1,0 +1,108 @@
+"""From the options to a study's filters. Those on labels are settled here, before X is read."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from xysieve.core.arrays import Indices, Mask
+from xysieve.core.errors import InputError, listing
+from xysieve.design.filters import Filters, Ploidy, Verdict
+from xysieve.io.contents import Request
+from xysieve.io.genotypes.chromosomes import bare, is_plain, plink_codes
+from xysieve.io.names import look_up
+from xysieve.io.registry import is_file_name
+from xysieve.io.stores import as_indices, indexer
+from xysieve.io.text.files import TextFile
+from xysieve.options import ReadOptions
+from xysieve.study.genome import chromosomes_of
+from xysieve.study.study import Variables
+
+
+def filters_of(
+    predictors: Variables, samples: Indices, covariates: Indices, options: ReadOptions
+) -> Filters:
+    """`samples` are X's in use, and `covariates` those of its variables that serve as such."""
+    genotypes, verdicts = predictors.table.grid.numbers.holds_genotypes, None
+    for verdict, stopped in _stopped(predictors, covariates, options):
+        if stopped.any():
+            verdicts = np.zeros(len(stopped), np.uint8) if verdicts is None else verdicts
+            verdicts[stopped & (verdicts == Verdict.PASSES)] = verdict
+    ploidy = _ploidy(predictors, samples) if genotypes else None
+    return Filters(verdicts, options.maf, options.max_missing, genotypes, ploidy)
+
+
+def _stopped(
+    predictors: Variables, covariates: Indices, options: ReadOptions
+) -> Iterator[tuple[Verdict, Mask]]:
+    if predictors.table.grid.numbers.holds_genotypes:
+        yield Verdict.NEGATIVE_POSITION, predictors.annotations["position"].to_numpy() < 0
+    if options.predictors:
+        yield Verdict.UNLISTED, ~_listed(predictors, options.predictors)
+    if options.chromosomes:
+        yield Verdict.OTHER_CHROMOSOME, ~_on_chromosomes(predictors, options.chromosomes)
+    if len(covariates):
+        yield Verdict.COVARIATE, np.isin(as_indices(predictors.positions), covariates)
+
+
+def _listed(predictors: Variables, wanted: Sequence[str]) -> Mask:
+    """A typed name must exist. A file may list more than X has, as a reference panel does."""
+    table, names = predictors.table, predictors.names
+    written = (
+        names if table.given_names is None else table.given_names[indexer(predictors.positions)]
+    )
+
+    def among(ids: Sequence[str]) -> Mask:
+        return names.isin(ids) | written.isin(ids)
+
+    listed = among(wanted)
+    others = pd.Index(wanted).difference([*names[listed], *written[listed]], sort=False)
+    for file in filter(is_file_name, others):
+        if not (found := among(_ids_in(file))).any():
+            raise InputError(
+                f"{file} lists none of the predictors, which are {listing(names[:3])} and so on"
+            )
+        listed |= found
+    if mistyped := [name for name in others if not is_file_name(name)]:
+        listed[look_up(mistyped, names, table.grid.name, "predictor")] = True
+    return listed
+
+
+def _ids_in(file: str) -> list[str]:
+    """One to a line or, as plink2's --extract takes them, parted by any blanks or commas."""
+    try:
+        lines = [x.strip() for x in TextFile(Path(file).expanduser(), Request(file)).lines()]
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    cells = (cell for line in lines for cell in re.split(r'[\s,;"]+', line) if cell != line)
+    return [*filter(None, [*lines, *(line.strip('"') for line in lines if '"' in line), *cells])]
+
+
+def _on_chromosomes(predictors: Variables, wanted: Sequence[str]) -> Mask:
+    name = predictors.table.grid.name
+    if (chromosomes := chromosomes_of(predictors.annotations)) is None:
+        raise InputError(f"chromosomes cannot be chosen, since {name} does not give any")
+    held, names = chromosomes.categories, set[str]()
+    for text in map(bare, wanted):
+        run = re.fullmatch(r"(?i)(?:chr)?(\d{1,4})-(?:chr)?(\d{1,4})", text)
+        names |= {*map(str, range(int(run[1]), int(run[2]) + 1))} if run else {text}
+    for code, letter in plink_codes(held).items():
+        if names & {code, letter}:
+            names |= {code, letter}
+    absent = sorted(x for x in names if x not in held and not is_plain(x))
+    if absent or not held.isin(names).any():
+        raise InputError(
+            f"{name} has no chromosome {listing(absent or wanted)}: it has {listing(held, 30)}"
+        )
+    return chromosomes.isin(names)
+
+
+def _ploidy(predictors: Variables, samples: Indices) -> Ploidy | None:
+    sex = predictors.table.grid.label("SEX")
+    if sex is None or not (males := sex.values.to_numpy()[samples] == 1).any():
+        return None
+    chromosomes = chromosomes_of(predictors.annotations)
+    assert chromosomes is not None
+    return Ploidy(males, chromosomes == "X", chromosomes == "Y")
