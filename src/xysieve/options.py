@@ -3,6 +3,7 @@
 Each stage reads the group that concerns it, and the last classes join groups for an interface.
 """
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import inf
@@ -21,6 +22,19 @@ def _names(given: Any) -> tuple[str, ...] | None:
     return tuple(map(str, given if several else [given])) or None
 
 
+def _is_encoding(name: Any) -> bool:
+    try:
+        return isinstance("".encode(name), bytes)
+    except (LookupError, TypeError):
+        return False
+
+
+def _file_or_names(given: Any) -> str | tuple[str, ...]:
+    if isinstance(given, str | os.PathLike):
+        return os.fspath(given)
+    return tuple(map(str, given if isinstance(given, Iterable) else [given]))
+
+
 def _seed(random_state: Any) -> Any:
     from xysieve.core.seeds import seed_from
 
@@ -29,6 +43,7 @@ def _seed(random_state: Any) -> Any:
 
 FLAG = Values("", bool)
 NAMES = Values("NAMES", list[str], convert=_names)
+WANTED = Values("FILE|PATTERN|NAMES", convert=_file_or_names)
 AXIS = one_of({"rows": "a row for each sample", "columns": "a column for each sample"})
 SHARE = real("lie between 0 and 1", lambda v: 0 < v < 1)
 PENALTY = real("be a number above zero", lambda v: 0 < v < inf)
@@ -55,6 +70,16 @@ class LayoutOptions(Options):
         None,
         one_of({".": "as in 1,234.5", ",": "as in 1.234,5"}),
         "The decimal mark, where a file leaves it open.",
+    )
+    encoding: str | None = option(
+        None,
+        Values("NAME", wanted="name an encoding of text, such as cp1252", holds=_is_encoding),
+        "The encoding of the text files, if it is not UTF-8. Excel on Windows writes cp1252.",
+    )
+    only_samples: Any = option(
+        None,
+        WANTED,
+        "The samples to use: names, a file with one on each line, or a pattern such as 'P*'.",
     )
 
 

@@ -144,6 +144,14 @@ def test_genes_are_never_taken_for_samples(X, write, holds, refusal):
         ("X{}.b", "{}-b"),
         ("{:03}", "{}"),
         ("Mouse {}", "mouse_{}"),
+        ("LFQ intensity P{}", "P{}"),
+        ("P{}.mzML Peak area", "P{}.mzML"),
+        ("sample{}", "{}"),
+        ("/data/run{0}/P{0}_S{0}_L001.bam", "p{}"),
+        ("C:\\raw\\2024_P{}.raw", "Abundance P{} F1"),
+        ("star/P{}/Aligned.out.bam", "P{}.fastq.gz"),
+        ("GTEX-{0}A-{0}26-SM-5G{0}", "GTEX-{}A"),
+        ("{0}9_P{0}", "P{}"),
     ],
 )
 def test_near_ids_need_the_option(first, second, X, Y, write, holds, refusal):
@@ -151,6 +159,43 @@ def test_near_ids_need_the_option(first, second, X, Y, write, holds, refusal):
     y = Y.set_axis([second.format(i) for i in range(3, 27)])[::-1]
     assert "nearly match" in (message := refusal(x, y)) and "--match-ids loose" in message
     holds(load_study(x, y, options=LOOSE), X, Y)
+
+
+def test_the_refusal_shows_the_pairing(X, Y, write, holds, refusal):
+    ids = [f"77.{i}" for i in range(10, 34)]
+    x, y = write(X.set_axis(ids), "x"), write(Y.set_axis(map(float, ids))[::-1], "y")
+    assert "pair '77.10' with '77.1', '77.20' with '77.2', '77.30' with '77.3'" in refusal(x, y)
+    holds(load_study(x, y, options=LOOSE), X, Y)
+
+
+def test_two_tables_with_samples_in_columns_match_loosely(X, Y, write, holds):
+    x, y = write(X.T.add_suffix(".bam"), "x"), write(Y[::-1].T.add_prefix("Area "), "y")
+    holds(load_study(x, y, options=LOOSE), X, Y)
+
+
+def test_an_id_is_not_found_within_another_word(X, Y, holds, refusal):
+    people = [f"GTEX-{i}{'AB'[i % 2]}" for i in range(23)]
+    x = X.set_axis([*people, "GTEX-111YS"]).add_suffix("-0226", axis=0)
+    holds(load_study(x, Y.set_axis([*people, "GTEX-111"]), options=LOOSE), X[:-1], Y[:-1])
+    other = Y.set_axis([f"rat_{i}" for i in range(24)])
+    assert "nearly" not in refusal(X.set_axis([f"mouse_{i}" for i in range(24)]), other)
+
+
+def test_only_some_samples_can_be_asked_for(X, Y, write, holds, refusal):
+    ids, design = list(X.index[9:19]), np.arange(24.0) ** 2
+    listed = write("\r\n".join([*ids, "", "absent"]), "keep.txt")
+    for only in (ids, pd.Index(ids), listed, "*-001?", r"001\d$"):
+        options = ReadOptions(only_samples=only)
+        for x, y in [(X, Y), (write(X.T), Y), (X.to_numpy(), Y), (X, Y.to_numpy())]:
+            holds(study := load_study(x, y, design, options=options), X[9:19], Y[9:19], names=False)
+            np.testing.assert_array_equal(study.covariates[:, 0], design[9:19])
+    assert list(study.dropped_samples) == ["not among only_samples"]
+    assert (
+        len(load_study(X, Y[::-1], options=options).dropped_samples["not among only_samples"]) == 14
+    )
+    assert "asks for 'typo'" in refusal(X, Y, options=ReadOptions(only_samples=[*ids, "typo"]))
+    assert "asks for 'Q*'" in refusal(X, Y, options=ReadOptions(only_samples="Q*"))
+    assert "No such file" in refusal(X, Y, options=ReadOptions(only_samples="absent.txt"))
 
 
 def test_a_few_near_ids_are_not_lost_silently(X, Y, holds, refusal):

@@ -1,6 +1,7 @@
 """The error and the warning that users see, and the wording that they share."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterable
 from importlib import import_module
 from types import ModuleType
@@ -40,7 +41,7 @@ def check_choice(option: str, value: object, choices: Collection[str]) -> None:
 
 def spelled(name: str, value: str) -> str:
     """An option as users of the command and of Python type it."""
-    return f'--{name.replace("_", "-")} {value} ({name}="{value}" in Python)'
+    return f'--{name.replace("_", "-")} {shlex.quote(value)} ({name}="{value}" in Python)'
 
 
 def printable(text: str) -> str:

@@ -14,10 +14,16 @@ from xysieve.core.arrays import Array, Floats, Mask
 
 MISSING = frozenset(
     {"", ".", "na", "n/a", "n.a.", "nan", "-nan", "null", "#n/a", "#na", "<na>"}
+    # cBioPortal's codes:
     | {"[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[discrepancy]"}
+    | {"[pending]", "[completed]", "[null]", "[not reported]"}
 )
-# Among numbers these are gaps too. Among words they may well be categories.
-GAP_WORDS = ("none", "missing")
+# Among numbers these are gaps too. Among words they may well be categories. Most are INSDC's.
+GAP_WORDS = (
+    r"none|unknown|missing(:.*)?|restricted access|'?--"
+    r"|not[ _](applicable|available|collected|provided|reported)"
+)
+_GAP_WORD = re.compile(GAP_WORDS, re.IGNORECASE)
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
@@ -28,7 +34,7 @@ WHOLE = re.compile(r"\d+(\.0)?")
 # Text that was meant as a measurement: "<0.5", "12%", "(3.1)", "5 mg", "-inf", "#DIV/0!".
 NUMBER_LIKE = re.compile(
     r"[<>≤≥=~(+−–$€£\s-]*(\d[\d.,'’\s]*|[.,]\d+|inf|infinity)(e[+-]?\d+)?"
-    r"([%)$€£\s-]*|\s[^\d\s]{1,6}|[mµunk]?[glm])|#[A-Z/0]+[!?]",
+    r"([%)$€£\s-]*|\s[^\d\s]{1,6}|[mµunk]?[glm])|#[A-Z/0]+[!?]|[<>] ?[LU]?LO[DQ]",
     re.IGNORECASE,
 )
 
@@ -39,11 +45,13 @@ class Notation:
 
     decimal: str = "."
     stated: bool = False
+    gaps: frozenset[str] = MISSING  # in lower case
+    gap_code: float | None = None  # a number that stands for a gap
 
 
 def is_gap(cell: str) -> bool:
     """Whether a cell among numbers spells a missing value."""
-    return cell.lower() in MISSING or cell.lower() in GAP_WORDS
+    return cell.lower() in MISSING or _GAP_WORD.fullmatch(cell) is not None
 
 
 def is_word(cell: str) -> bool:
@@ -83,6 +91,8 @@ def parse_numbers(
         values, non_numbers = _parse_untidy(cells, notation)
     infinite = np.isinf(values)
     values[infinite] = np.nan
+    if notation.gap_code is not None:
+        values[values == notation.gap_code] = np.nan
     return values, non_numbers | infinite
 
 
@@ -97,7 +107,7 @@ def _usual_gaps(cells: pa.Array) -> Mask:
 
 def _parse_untidy(cells: pa.Array, notation: Notation) -> tuple[Floats, Mask]:
     cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
-    spellings = [gap.encode() for gap in MISSING]
+    spellings = [gap.encode() for gap in notation.gaps]
     if notation.decimal == ",":
         spellings = [gap.translate(_SWAP_MARKS) for gap in spellings]
     gaps = _mask(pc.is_in(cells, pa.array(spellings, pa.string()))) | _mask(cells.is_null())

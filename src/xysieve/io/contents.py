@@ -14,6 +14,7 @@ class Request(NamedTuple):
 
     name: str  # the file as its user gave it, or the argument's name
     decimal: str | None = None
+    encoding: str | None = None
     labels: Sequence[str] = ()  # columns to keep as they are written
     plink: Sequence[pd.Index] = ()  # the ids of genotypes beside it, in each of their spellings
 

@@ -9,13 +9,16 @@ from typing import Any
 from xysieve.core.declaring import Options
 from xysieve.core.errors import InputError
 from xysieve.io.registry import files_of
+from xysieve.io.wanted import is_list_file
 
 
 def input_files(options: Options, *inputs: Any) -> list[Path]:
     """Every file behind these inputs, and behind the options that can name one."""
-    named = [
-        getattr(options, x.name) for x in fields(options) if "FILE" in x.metadata["values"].shown
-    ]
+    named = []
+    for option in fields(options):
+        shown, value = option.metadata["values"].shown, getattr(options, option.name)
+        if "FILE" in shown and ("PATTERN" not in shown or is_list_file(value)):
+            named.append(value)
     return [path for data in (*inputs, *named) for path in files_of(data) if path.is_file()]
 
 

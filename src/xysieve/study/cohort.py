@@ -10,16 +10,19 @@ from xysieve.core.errors import InputError, listing
 from xysieve.io.cells import as_text
 from xysieve.io.names import make_unique
 from xysieve.io.stores import NOWHERE, Selection, as_indices, compact, indexer
+from xysieve.io.wanted import Wanted
+from xysieve.study.align.lookalikes import refuse_lookalikes
 from xysieve.study.align.pairing import Pairing
 from xysieve.study.align.search import Axes, align_samples
 from xysieve.study.covariates import Covariates, covariate_positions, read_covariates
 from xysieve.study.gathering import find_column
 from xysieve.study.infer import plink
-from xysieve.study.infer.axes import Trust
+from xysieve.study.infer.axes import Axis, Trust
 from xysieve.study.study import Reading
 from xysieve.study.table import Table
 
 _PREFIXES = {"X": "x", "Y": "y", "covariates": "c"}
+_UNASKED = "not among only_samples"
 
 
 @dataclass
@@ -36,13 +39,12 @@ class Input:
     @classmethod
     def of(cls, role: str, pairing: Pairing) -> "Input":
         """X is the first of a pairing, and any other input is the second."""
-        sides = [(pairing.first, pairing.in_first), (pairing.second, pairing.in_second)]
-        (axis, places), (other, _) = sides if role == "X" else sides[::-1]
+        (axis, samples), (other, _) = pairing.sides if role == "X" else pairing.sides[::-1]
         table = Table(axis, _PREFIXES[role])
         variables = table.feature_positions
         if len(worded := axis.text_positions):  # a sample of the other input is no annotation
             table.refuse_non_numbers(worded[axis.text[worded].isin(other.ids)], variables)
-        return cls(role, table, axis.positions[places], variables, pairing.by_position)
+        return cls(role, table, samples, variables, pairing.by_position)
 
     def responses(self) -> Floats:
         """Its variables as responses, with NaN for a gap."""
@@ -76,13 +78,14 @@ class Input:
             file=grid.name if grid.is_file else None,
             format=grid.format,
             samples_in=axis.along,
-            samples=len(axis.positions),
+            samples=len(axis.samples),
             used=len(self.samples),
             variables=len(self.variables),
             id_column=" ".join(label.name for label in axis.labels) or None,
             by_position=self.by_position,
             annotations=tuple(table.annotation_names),
             set_apart=tuple(table.names[i] for i in unused),
+            passed_over=tuple(axis.text[i] or axis.place(i) for i in table.passed_over),
             decimal=grid.decimal,
             zero_missing=tuple(dict.fromkeys(self.zero_missing)),
         )
@@ -105,18 +108,39 @@ class Cohort:
         labelled = y if pairing.first.trust is Trust.NUMBERING and y_has_labels else x
         ids = labelled.table.axis.values[indexer(compact(labelled.samples))]
         cohort = cls(x, y, ids if ids.is_unique else make_unique(pd.Index(map(as_text, ids))))
-        cohort._note_unmatched(x, y.table.grid.name)
-        cohort._note_unmatched(y, x.table.grid.name)
+        cohort._note_unmatched(x, y.table.axis)
+        cohort._note_unmatched(y, x.table.axis)
+        if unasked := cohort.dropped.get(_UNASKED):  # both tables may have them
+            cohort.dropped[_UNASKED] = list(dict.fromkeys(unasked))
         return cohort
 
-    def _note_unmatched(self, side: Input, other: str) -> None:
+    def _note_unmatched(self, side: Input, other: Axis) -> None:
         axis = side.table.axis
-        if len(side.samples) == len(axis.positions):
+        if len(side.samples) == len(axis.samples) or (side.by_position and axis.chosen is None):
             return
-        for position in np.setdiff1d(axis.positions, side.samples, assume_unique=True):
-            id_ = axis.text[position]
-            reason = f"not in {other}" if id_ else f"no id in {axis.grid.name}"
+        for position in np.setdiff1d(axis.samples, side.samples, assume_unique=True):
+            if not (id_ := axis.text[position]):
+                reason = f"no id in {axis.grid.name}"
+            elif other.chosen is not None if axis.chosen is None else not axis.chosen[position]:
+                reason = _UNASKED
+            else:
+                reason = f"not in {other.grid.name}"
             self.dropped.setdefault(reason, []).append(id_ or axis.place(position))
+
+    def check_samples(self, wanted: Wanted | None) -> None:
+        """Refuse wanted samples that are not there or, if none are named, those that seem none."""
+        x, y = self.x, self.y
+        if wanted is None and not x.by_position:
+            refuse_lookalikes((x.table, x.samples), (y.table, y.samples))
+        elif wanted is not None:
+            labels = [label for side in (x, y) for label in side.table.grid.labels]
+            ids = x.table.axis.text.append([y.table.axis.text, *(label.text for label in labels)])
+            unused = x.table.axis.chosen is None and y.table.axis.chosen is None
+            if lacking := wanted.names if unused else wanted.lacking(ids):
+                raise InputError(
+                    f"only_samples asks for {listing(lacking)}, and the samples are "
+                    f"{listing(x.table.axis.ids)}"
+                )
 
     def _keep(self, kept: Mask, reason: str) -> None:
         if kept.all():
@@ -144,7 +168,7 @@ class Cohort:
         raise errors[0]
 
     def _add(self, side: Input, pairing: Pairing) -> Input:
-        in_x, in_y = (np.searchsorted(s.table.axis.positions, s.samples) for s in (self.x, self.y))
+        in_x, in_y = (np.searchsorted(s.table.axis.samples, s.samples) for s in (self.x, self.y))
         if pairing.by_position and not pairing.second.is_index and not np.array_equal(in_x, in_y):
             raise InputError(
                 "the covariates have no sample ids, and X and Y list their samples differently, "
@@ -152,7 +176,7 @@ class Cohort:
             )
         given = Input.of("covariates", pairing)
         given.variables = covariate_positions(given.table)
-        places = pd.Index(pairing.first.positions[pairing.in_first]).get_indexer(side.samples)
+        places = pd.Index(pairing.sides[0][1]).get_indexer(side.samples)
         self._keep(places >= 0, f"not in {given.table.grid.name}")
         given.samples = given.samples[places[places >= 0]]
         self.covariates.append(given)

@@ -128,7 +128,7 @@ def _encode(name: str, column: Array, levels: tuple[str, ...] | None) -> Floats:
 def covariate_positions(table: Table) -> Indices:
     """All that a table says of its samples but their ids. A batch's id is a covariate."""
     labels = [] if table.axis.flipped else table.grid.labels
-    ids = [x.position for x in labels if x.names_samples and (x.is_distinct or x.name == "FID")]
+    ids = [x.position for x in labels if x.is_key or x.name == "FID"]
     ids += plink.relatives(table.grid).tolist()
     variables = sorted([*table.feature_positions, *(i for i in table.set_apart if i not in ids)])
     if not variables:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,11 @@ import pandas as pd
 from xysieve.core.arrays import Indices, Mask
 from xysieve.core.errors import InputError, listing
 from xysieve.design.filters import Filters, Ploidy, Verdict
-from xysieve.io.contents import Request
 from xysieve.io.genotypes.chromosomes import bare, is_plain, plink_codes
 from xysieve.io.names import look_up
 from xysieve.io.registry import is_file_name
 from xysieve.io.stores import as_indices, indexer
-from xysieve.io.text.files import TextFile
+from xysieve.io.wanted import lines_in
 from xysieve.options import ReadOptions
 from xysieve.study.genome import chromosomes_of
 from xysieve.study.study import Variables
@@ -40,14 +38,14 @@ def _stopped(
     if predictors.table.grid.numbers.holds_genotypes:
         yield Verdict.NEGATIVE_POSITION, predictors.annotations["position"].to_numpy() < 0
     if options.predictors:
-        yield Verdict.UNLISTED, ~_listed(predictors, options.predictors)
+        yield Verdict.UNLISTED, ~_listed(predictors, options.predictors, options.encoding)
     if options.chromosomes:
         yield Verdict.OTHER_CHROMOSOME, ~_on_chromosomes(predictors, options.chromosomes)
     if len(covariates):
         yield Verdict.COVARIATE, np.isin(as_indices(predictors.positions), covariates)
 
 
-def _listed(predictors: Variables, wanted: Sequence[str]) -> Mask:
+def _listed(predictors: Variables, wanted: Sequence[str], encoding: str | None) -> Mask:
     """A typed name must exist. A file may list more than X has, as a reference panel does."""
     table, names = predictors.table, predictors.names
     written = (
@@ -60,7 +58,7 @@ def _listed(predictors: Variables, wanted: Sequence[str]) -> Mask:
     listed = among(wanted)
     others = pd.Index(wanted).difference([*names[listed], *written[listed]], sort=False)
     for file in filter(is_file_name, others):
-        if not (found := among(_ids_in(file))).any():
+        if not (found := among(_ids_in(file, encoding))).any():
             raise InputError(
                 f"{file} lists none of the predictors, which are {listing(names[:3])} and so on"
             )
@@ -70,12 +68,9 @@ def _listed(predictors: Variables, wanted: Sequence[str]) -> Mask:
     return listed
 
 
-def _ids_in(file: str) -> list[str]:
+def _ids_in(file: str, encoding: str | None) -> list[str]:
     """One to a line or, as plink2's --extract takes them, parted by any blanks or commas."""
-    try:
-        lines = [x.strip() for x in TextFile(Path(file).expanduser(), Request(file)).lines()]
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    lines = lines_in(file, encoding)
     cells = (cell for line in lines for cell in re.split(r'[\s,;"]+', line) if cell != line)
     return [*filter(None, [*lines, *(line.strip('"') for line in lines if '"' in line), *cells])]
 

@@ -9,6 +9,7 @@ import numpy as np
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import InputError, XysieveWarning, check_choice, listing
 from xysieve.io.stores import Selection, compact, indexer, without
+from xysieve.io.wanted import Wanted
 from xysieve.options import DEFAULTS, ReadOptions
 from xysieve.study.align.search import align_samples
 from xysieve.study.cohort import Cohort, Input
@@ -40,6 +41,8 @@ def load_study(
     if options.id_column and not any(a[0].grid.label(options.id_column) for a in (x_axes, y_axes)):
         raise InputError(f"neither X nor Y has the id column {options.id_column!r}")
     cohort = Cohort.of(align_samples(x_axes, y_axes, options.match_ids))
+    only = options.only_samples
+    cohort.check_samples(None if only is None else Wanted.of(only, options.encoding))
     tables, names = tables_and_names(covariates)
     for table in tables:
         axes = open_axes(table, "covariates", None, options, genotyped=genotyped)

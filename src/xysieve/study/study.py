@@ -34,6 +34,7 @@ class Reading:
     by_position: bool = False  # whether its samples were paired by their order, not by id
     annotations: tuple[str, ...] = ()  # the rows or columns that describe the variables
     set_apart: tuple[str, ...] = ()  # those that describe the samples, and are not used
+    passed_over: tuple[str, ...] = ()  # controls, and other measures of the samples
     rare: int = 0  # the predictors that `maf` removed, in a folder of format version 1
     decimal: str = "."
     zero_missing: tuple[str, ...] = ()  # the variables coded 1 and 2, in which 0 is missing
@@ -49,6 +50,10 @@ class Reading:
         ]
         if self.used < self.samples:
             clauses[-1] += f" and {self.samples - self.used:,} dropped"
+        if self.by_position and self.id_column:
+            clauses.append(f"ids taken from {self.id_column!r}")
+        if self.passed_over:
+            clauses.append(f"{listing(self.passed_over, 3)} passed over as no samples")
         if self.annotations:
             clauses.append(f"annotated with {listing(self.annotations)}")
         if self.set_apart:

@@ -19,13 +19,15 @@ from xysieve.io.cells import NUMBER_LIKE, WHOLE, as_text, is_gap
 from xysieve.io.contents import Request
 from xysieve.io.names import default_names, look_up, make_unique
 from xysieve.io.stores import NOWHERE, Selection, View, as_indices, indexer, without
+from xysieve.io.wanted import Wanted
 from xysieve.options import LayoutOptions
 from xysieve.study.align.refusals import refuse_long_format
 from xysieve.study.infer import plink
-from xysieve.study.infer.axes import Axis, find_axes, likeliest_first
+from xysieve.study.infer.axes import Axis, Trust, find_axes, likeliest_first, only_those
 from xysieve.study.infer.grid import Grid, NonNumbers
 from xysieve.study.infer.inputs import open_grid
-from xysieve.study.infer.labels import positions_of
+from xysieve.study.infer.labels import Label, counts_from, positions_of
+from xysieve.study.infer.recognition import class_label
 from xysieve.study.infer.vocabulary import POSITION, TOTAL, fitting
 
 
@@ -35,6 +37,7 @@ def read_table(
     samples: str | None = None,
     id_column: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> "Table":
     """Read a file of any supported format.
 
@@ -51,6 +54,8 @@ def read_table(
     decimal : {".", ","}, optional
         The decimal mark, where the file leaves it open: ``1,234`` is 1234 with "." and 1.234
         with ",".
+    encoding : str, optional
+        That of a text file, such as "cp1252", if it is not UTF-8.
 
     Returns
     -------
@@ -71,12 +76,12 @@ def read_table(
     """
     if samples is not None:
         check_choice("samples", samples, ("rows", "columns"))
-    options = LayoutOptions(id_column=id_column, decimal=decimal)
+    options = LayoutOptions(id_column=id_column, decimal=decimal, encoding=encoding)
     axes = open_axes(path, "the table", samples, options)
     if id_column is not None and axes[0].grid.label(id_column) is None:
         raise InputError(f"{axes[0].grid.name} has no column {id_column!r}")
     axis = likeliest_first(axes)[0]
-    if axis.ids.has_duplicates:
+    if axis.ids.has_duplicates or any(x.trust is Trust.REPEATING for x in axes):
         refuse_long_format(axis.grid)
     return Table(axis)
 
@@ -90,14 +95,18 @@ def open_axes(
     genotyped: Sequence[pd.Index] = (),
 ) -> list[Axis]:
     """Open any supported input, and list the places where its samples may be."""
-    request = Request(name, options.decimal, [*filter(None, (by, options.id_column))], genotyped)
+    labels = [label for label in (by, options.id_column) if label]
+    request = Request(name, options.decimal, options.encoding, labels, genotyped)
     grid = data.grid if isinstance(data, Table) else open_grid(data, request)
     if 0 in grid.shape:
         raise InputError(f"{grid.name} is empty: its shape is {grid.shape}")
     if grid.declares_ids and samples_in == "columns":
         raise InputError(f"{grid.name} has its samples in rows, as all {grid.format} data does")
     samples_in, id_column = samples_in or grid.samples_in, options.id_column or grid.id_column
-    return find_axes(replace(grid, samples_in=samples_in, id_column=id_column, by=by))
+    axes = find_axes(replace(grid, samples_in=samples_in, id_column=id_column, by=by))
+    if options.only_samples is None or name == "covariates":
+        return axes
+    return only_those(axes, Wanted.of(options.only_samples, options.encoding))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,9 +172,7 @@ class Table:
     @property
     def given_names(self) -> pd.Index | None:
         """The name of each variable as it is written, if the table names them."""
-        if not self.axis.flipped:
-            return self.grid.header
-        return None if self.grid.row_names is None else self.grid.row_names.text
+        return self.grid.row_name_text if self.axis.flipped else self.grid.header
 
     @cached_property
     def names(self) -> pd.Index:
@@ -199,29 +206,49 @@ class Table:
     def set_apart(self) -> Indices:
         """The variables that say something of the samples, but are no features."""
         flipped = self.axis.flipped
-        leading = np.arange(self.grid.leading[not flipped])
+        declared = self.grid.apart[not flipped], class_label(self.grid, self.axis.along)
         others = self._totals() if flipped else self._other_ids()
-        apart = np.concatenate([self.text_variables, leading, others])
+        apart = np.concatenate([self.text_variables, *declared, others, self._row_numbers()])
         return np.setdiff1d(apart, self._id_variables) if len(apart) else NOWHERE
 
     @cached_property
     def text_variables(self) -> Indices:
-        """The variables with words for the samples, and nothing that was meant as a number."""
-        samples = self.axis.positions
-        variables = self.grid.text_rows if self.axis.flipped else self.grid.text_columns
-        variables = as_indices(without(variables, self._id_variables))
-        if not len(variables):
-            return variables
-        variables = variables[np.isnan(self._whole.subset(samples).take(variables)).all(axis=0)]
+        """The variables whose cells are words, but for a stray number or code."""
+        samples, flipped = self.axis.positions, self.axis.flipped
+        if not self.grid.non_numbers or self.grid.format == "array":
+            return NOWHERE
+        variables = as_indices(without(range(self._variable_count), self._id_variables))
         non_numbers = self.non_numbers(samples, variables)
-        owners = non_numbers.rows if self.axis.flipped else non_numbers.columns
-        meant = pd.Series(fitting(non_numbers.text(), NUMBER_LIKE)).groupby(owners).mean() > 0.5
-        return np.setdiff1d(variables, meant.index[meant]).astype(np.intp)
+        owners = non_numbers.rows if flipped else non_numbers.columns
+        # Only those are worth reading in which many cells are text, or that are text throughout.
+        worded = np.flatnonzero(4 * np.bincount(owners) > len(samples))
+        throughout = self.grid.text_rows if flipped else self.grid.text_columns
+        variables = np.union1d(worded, np.intersect1d(throughout, owners))
+        if not len(variables):
+            return NOWHERE
+        numbers = self._whole.subset(samples).take(variables).T
+        texts, places = non_numbers.text(), pd.Series(owners).groupby(owners).indices
+        return variables[[*map(_are_words, (texts[places[x]] for x in variables), numbers)]]
+
+    def _row_numbers(self) -> Indices:
+        """Columns that count the rows: under such a name, or under any before the ids."""
+        if self.axis.flipped or self.grid.typed:
+            return NOWHERE
+        first_id = min(positions_of(self.axis.labels), default=0)
+        before = [x for x in self.grid.labels if x.position is not None and x.position < first_id]
+        counters = [x for x in before if counts_from(x.values) is not None]
+        return positions_of([*counters, *(label for label in self.grid.labels if label.is_key)])
 
     def _other_ids(self) -> Indices:
         """Columns such as a patient's number, and the pedigree that PLINK puts before its data."""
-        variables = positions_of([label for label in self.grid.labels if label.names_samples])
+        variables = positions_of(label for label in self.grid.labels if self._is_id(label))
         return np.append(variables, plink.pedigree(self.grid, predictors=self.prefix == "x"))
+
+    def _is_id(self, label: Label) -> bool:
+        """Numbers of a declared type are data, unless they are the only ids that there are."""
+        if label.typed and label.is_numeric:
+            return label.is_key and not self.grid.has_index
+        return label.names_samples
 
     def _totals(self) -> Indices:
         """The last row, if it is called a total and holds the sums or means of those above it."""
@@ -288,12 +315,19 @@ class Table:
     @cached_property
     def _annotation_places(self) -> dict[str, int]:
         """By name, the rows or columns along the samples that describe the features."""
-        places = np.delete(np.arange(self.axis.length), self.axis.positions)
+        like_samples = np.append(self.axis.samples, self.passed_over)
+        places = np.delete(np.arange(self.axis.length), like_samples)
         if self.axis.flipped:
             places = np.setdiff1d(places, self.grid.naming_columns)
         if not len(places):
             return {}
         return dict(zip(make_unique(self.axis.text[places]), places.tolist(), strict=True))
+
+    @property
+    def passed_over(self) -> Indices:
+        """What stands among the samples, but is a control or another measure of them."""
+        like_samples = self.grid.passed_over[self.axis.flipped]
+        return np.setdiff1d(like_samples, self.axis.samples) if len(like_samples) else NOWHERE
 
     @property
     def annotation_names(self) -> list[str]:
@@ -308,6 +342,15 @@ class Table:
         read = self.grid.column_text if self.axis.flipped else self.grid.row_text
         cells = {name: read(at)[indexer(variables)] for name, at in self._annotation_places.items()}
         return pd.DataFrame({name: _typed(name, cells[name]) for name in cells}, index)
+
+
+def _are_words(texts: pd.Index, numbers: Floats) -> bool:
+    """Whether a variable's text outweighs its numbers, and whatever was meant as one."""
+    numbers = numbers[~np.isnan(numbers)]
+    if 2 * fitting(texts, NUMBER_LIKE).sum() > len(texts):
+        return False
+    words = [text for text in texts if not is_gap(text)]
+    return not len(numbers) or (len(words) > len(numbers) and len(set(words)) >= len(set(numbers)))
 
 
 def _typed(name: str, cells: pd.Index) -> Any:

@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Indices
-from xysieve.core.errors import InputError
+from xysieve.core.errors import InputError, spelled
 from xysieve.core.source import Loader
 from xysieve.io.contents import Request
 from xysieve.io.stores import Selection, Store, collected, comfortable_bytes, indexer, pick
@@ -58,20 +58,25 @@ class TextFile(NamedTuple):
         """Lines with any of the three endings."""
         require_bgzf_end(self.path, self.request.name)
         opener = COMPRESSED.get(self.path.suffix.lower(), open)
+        name, encoding = self.request.name, self.request.encoding
         try:  # Python finds a line feed alone several times faster than any line end
-            with opener(self.path, "rt", encoding="utf-8-sig", newline="\n") as file:
+            with opener(self.path, "rt", encoding=encoding or "utf-8-sig", newline="\n") as file:
                 for line in file:
                     has_returns = line.find("\r", 0, -2) >= 0
                     yield from io.StringIO(line, newline="") if has_returns else (line,)
-        except UnicodeDecodeError:
-            raise InputError(f"{self.request.name} is not UTF-8 text: save it as UTF-8") from None
+        except UnicodeError:
+            raise InputError(
+                f"{name} is not {encoding or 'UTF-8'} text: save it as UTF-8, or name its "
+                f"encoding, as in {spelled('encoding', 'cp1252')}"
+            ) from None
         except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
-            raise InputError(f"{self.request.name} is cut short or damaged: {error}") from None
+            raise InputError(f"{name} is cut short or damaged: {error}") from None
 
 
-def stays_in_file(path: Path, row: Record, width: int) -> bool:
+def stays_in_file(file: TextFile, row: Record, width: int) -> bool:
     """Whether a file can be read at any place, is large, and has more rows than columns."""
-    if path.suffix.lower() in COMPRESSED or not path.is_file():
+    path = file.path
+    if file.request.encoding or path.suffix.lower() in COMPRESSED or not path.is_file():
         return False
     rows = path.stat().st_size / (row.stop - row.start)
     return rows > width and 8 * rows * width > comfortable_bytes()

@@ -1,43 +1,59 @@
-"""The samples that two axes share, by their exact ids or by ids that nearly match."""
+"""The samples that two axes share: by their order, their exact ids, or ids that nearly match."""
 
-import re
-import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from xysieve.core.arrays import Indices
+from xysieve.study.align.near import Way
 from xysieve.study.infer.axes import Axis
-
-_BARCODE = re.compile(r"TCGA[-._]\w\w[-._]\w{4}", re.IGNORECASE)
-# R's prefix before a digit, and the fraction that a spreadsheet gives a whole number.
-_ADDED = re.compile(r"^X(?=[\d._])|(?<=\d)\.0$")
 
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """The shared samples, in the first input's order, as places among each axis's samples."""
+    """The shared samples, in the first input's order, as places among each axis's positions."""
 
     first: Axis
     second: Axis
     in_first: Indices
     in_second: Indices
-    by_position: bool = False
+    keys: tuple[pd.Index, ...] = ()  # what was compared of each axis's ids, if anything
 
     @classmethod
     def in_order(cls, first: Axis, second: Axis) -> "Pairing":
-        places = np.arange(len(first.positions))
-        return cls(first, second, places, places, by_position=True)
+        """Pair two axes that have equally many samples, and keep those that both ask for."""
+        places = np.arange(len(first.samples))
+        if first.chosen is None and second.chosen is None:
+            return cls(first, second, places, places)
+        asked = [np.isin(axis.samples, axis.positions) for axis in (first, second)]
+        in_first, in_second = (np.flatnonzero((asked[0] & asked[1])[own]) for own in asked)
+        return cls(first, second, in_first, in_second)
 
     @classmethod
-    def by_id(cls, first: Axis, second: Axis, loose: bool = False) -> "Pairing":
+    def by_id(cls, first: Axis, second: Axis) -> "Pairing":
         """Pair the first occurrence, on each axis, of every id that both have."""
-        these, those = keys(first, second, loose)
+        return cls._by_keys(first, second, first.ids, second.ids)
+
+    @classmethod
+    def by_near_id(cls, first: Axis, second: Axis, ways: Sequence[Way]) -> "Pairing":
+        """Likewise, in the first of these ways that pairs the most."""
+        ids = first.ids.tolist(), second.ids.tolist()
+        keys = ([pd.Index(side, dtype=object) for side in way(*ids)] for way in ways)
+        pairings = (cls._by_keys(first, second, *sides) for sides in keys)
+        return max(pairings, key=lambda pairing: pairing.count)
+
+    @classmethod
+    def _by_keys(cls, first: Axis, second: Axis, these: pd.Index, those: pd.Index) -> "Pairing":
         distinct = np.flatnonzero(~those.duplicated())
         found = those[distinct].get_indexer(these)
         shared = np.flatnonzero((found >= 0) & ~these.duplicated() & (these != ""))
-        return cls(first, second, shared, distinct[found[shared]])
+        return cls(first, second, shared, distinct[found[shared]], (these, those))
+
+    @property
+    def by_position(self) -> bool:
+        return not self.keys
 
     @property
     def count(self) -> int:
@@ -52,18 +68,8 @@ class Pairing:
     def orientation(self) -> tuple[str, str]:
         return self.first.along, self.second.along
 
-
-def keys(first: Axis, second: Axis, loose: bool) -> list[pd.Index]:
-    """What is compared of each axis's ids. TCGA barcodes are cut to the shortest among them."""
-    sides = [first.ids, second.ids]
-    if not loose:
-        return sides
-    length = min((len(id_) for ids in sides for id_ in ids if _BARCODE.match(id_)), default=0)
-    return [pd.Index([_loose_key(id_, length) for id_ in ids], dtype=object) for ids in sides]
-
-
-def _loose_key(id_: str, barcode_length: int) -> str:
-    """An id's runs of letters and of digits, without what programs add to ids or take away."""
-    id_ = id_[:barcode_length] if _BARCODE.match(id_) else id_
-    id_ = _ADDED.sub("", unicodedata.normalize("NFKC", id_)).casefold()
-    return " ".join(run.lstrip("0") or "0" for run in re.findall(r"\d+|[^\W\d_]+", id_))
+    @property
+    def sides(self) -> list[tuple[Axis, Indices]]:
+        """Each axis, with the rows or columns of the shared samples."""
+        places = (self.first, self.in_first), (self.second, self.in_second)
+        return [(axis, axis.positions[shared]) for axis, shared in places]

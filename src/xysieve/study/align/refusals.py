@@ -1,13 +1,13 @@
 """Saying why two inputs' samples cannot be paired, and what would settle it."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, product
 from typing import NoReturn
 
 import numpy as np
 
 from xysieve.core.errors import InputError, counted, listing, spelled
-from xysieve.study.align.pairing import Pairing, keys
+from xysieve.study.align.pairing import Pairing
 from xysieve.study.infer.axes import Axis, Trust
 from xysieve.study.infer.grid import Grid
 from xysieve.study.infer.labels import counts_from
@@ -15,12 +15,13 @@ from xysieve.study.infer.labels import counts_from
 # A long table has few columns of values beside its labels.
 _MOST_LONG_VALUES = 4
 
+ONLY_SAMPLES = "--only-samples (only_samples in Python)"
 
-def refuse_repeats(pairing: Pairing, loose: bool) -> None:
+
+def refuse_repeats(pairing: Pairing) -> None:
     """Refuse a shared id that either input has twice."""
-    sides = keys(pairing.first, pairing.second, loose)
-    shared = sides[0][pairing.in_first]
-    for axis, ids in zip((pairing.first, pairing.second), sides, strict=True):
+    shared = pairing.keys[0][pairing.in_first]
+    for axis, ids in zip((pairing.first, pairing.second), pairing.keys, strict=True):
         repeated = ids[ids.duplicated() & ids.isin(shared)].unique()
         if repeated.empty:
             continue
@@ -28,8 +29,8 @@ def refuse_repeats(pairing: Pairing, loose: bool) -> None:
         places = np.flatnonzero(ids == repeated[0])
         if not axis.ids[places].has_duplicates:
             raise InputError(
-                f"{axis.grid.name}: the ids {listing(axis.ids[places])} collide when ids are "
-                "matched loosely: keep one of them"
+                f"{axis.grid.name}: the ids {listing(axis.ids[places])} collide under "
+                f"{spelled('match_ids', 'loose')}: keep one for each sample with {ONLY_SAMPLES}"
             )
         first, second = map(axis.place, axis.positions[places[:2]])
         raise InputError(
@@ -73,10 +74,12 @@ def refuse_near_ids(pairing: Pairing, some_exact: bool) -> NoReturn:
     first, second = pairing.first.ids[pairing.in_first], pairing.second.ids[pairing.in_second]
     differing = np.flatnonzero(first != second)
     without = f", or {spelled('match_ids', 'exact')} to drop them" if some_exact else ""
+    pairs = ", ".join(f"{first[i]!r} with {second[i]!r}" for i in differing[:3])
     raise InputError(
-        f"{len(differing):,} of the sample ids nearly match, such as {first[differing[0]]!r} in "
-        f"{pairing.first.grid.name} and {second[differing[0]]!r} in {pairing.second.grid.name}: "
-        f"set {spelled('match_ids', 'loose')} to pair them{without}"
+        f"{'' if some_exact else 'no shared samples as their ids are written, but '}"
+        f"{len(differing):,} ids in {pairing.first.grid.name} and {pairing.second.grid.name} "
+        f"nearly match: set {spelled('match_ids', 'loose')} to pair "
+        f"{pairs}{' and so on' if len(differing) > 3 else ''}{without}"
     )
 
 
@@ -86,11 +89,11 @@ def refuse_unequal_lengths(first: Axis, second: Axis) -> NoReturn:
         refuse_long_format(axis.grid)
     hint = ""
     for side, axis, other in [("y_samples", second, first), ("x_samples", first, second)]:
-        if not axis.flipped and axis.grid.shape[1] == len(other.positions):
+        if not axis.flipped and axis.grid.shape[1] == len(other.samples):
             hint = f": if {axis.grid.name} has them in columns, set {spelled(side, 'columns')}"
     raise InputError(
-        f"{first.grid.name} has {counted(len(first.positions), 'sample')} and {second.grid.name} "
-        f"has {len(second.positions):,}, and without ids they must pair by position"
+        f"{first.grid.name} has {counted(len(first.samples), 'sample')} and {second.grid.name} "
+        f"has {len(second.samples):,}, and without ids they must pair by position"
         f"{hint if second.grid.name != 'covariates' else ''}"
     )
 
@@ -99,6 +102,14 @@ def refuse_disjoint(first: Sequence[Axis], second: Sequence[Axis]) -> NoReturn:
     """Refuse inputs that share no sample, and show what each has."""
     for axes in (first, second):
         refuse_long_format(axes[0].grid)
+    for axis, other in [*product(first, second[:1]), *product(second, first[:1])]:
+        pairing = Pairing.by_id(axis, other)
+        if axis.trust is Trust.MAYBE and other.trust is Trust.IDS and pairing.share >= 0.5:
+            column = axis.labels[0].name
+            raise InputError(
+                f"the column {column!r} of {axis.grid.name} holds the ids of {other.grid.name}, "
+                f"but could be data: to pair by it, set {spelled('id_column', column)}"
+            )
     for axis, other in [(first[0], second[0]), (second[0], first[0])]:
         if axis.trust is Trust.NUMBERING and counts_from(axis.values) is not None:
             fix = "a column of ids" if axis.grid.is_file else "the same index, or pass arrays"

@@ -1,12 +1,14 @@
 """Searching two inputs' axes for the samples that they share, which settles each orientation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
 
 from xysieve.io.names import fold
 from xysieve.study.align import refusals
+from xysieve.study.align.near import EXTENSIONS, RESPELLINGS
 from xysieve.study.align.pairing import Pairing
 from xysieve.study.infer.axes import Axis, Trust, likeliest_first, lists_features
 from xysieve.study.infer.labels import counts_from
@@ -14,6 +16,7 @@ from xysieve.study.infer.vocabulary import WITH_DIGIT
 
 Axes = Sequence[Axis]
 AxisPair = tuple[Axis, Axis]
+Pair = Callable[[Axis, Axis], Pairing]
 
 # So few shared labels are a coincidence, if another orientation shares more.
 _FEW = 5
@@ -25,19 +28,47 @@ def align_samples(first: Axes, second: Axes, mode: str | None) -> Pairing:
         return _by_position(first, second)
     if aligned := _by_equal_indexes(first, second):
         return aligned
-    pairs = _candidates(first, second)
+    pairs = _candidates(first, second, Pairing.by_id)
     exact = _best([Pairing.by_id(*pair) for pair in pairs])
-    if mode != "exact" or exact is None:
-        loose = _best([Pairing.by_id(*pair, loose=True) for pair in _worth_loosening(pairs, exact)])
-        if loose is not None and loose.count > (exact.count if exact else 0):
-            if mode != "loose":
-                refusals.refuse_near_ids(loose, some_exact=exact is not None)
-            refusals.refuse_repeats(loose, loose=True)
-            return loose
+    if (mode != "exact" or exact is None) and (near := _near(first, second, pairs, exact)):
+        if exact is None or mode == "loose":
+            refusals.refuse_repeats(near)
+        if mode != "loose":
+            refusals.refuse_near_ids(near, some_exact=exact is not None)
+        return near
     if exact is None:
         return _by_numbering(first, second)
-    refusals.refuse_repeats(exact, loose=False)
+    refusals.refuse_repeats(exact)
     return exact
+
+
+def _near(
+    first: Axes, second: Axes, pairs: list[AxisPair], exact: Pairing | None
+) -> Pairing | None:
+    """The best pairing of ids that nearly match, if it pairs more than the exact ids do."""
+    respelt = [Pairing.by_near_id(a, b, RESPELLINGS) for a, b in _worth_loosening(pairs, exact)]
+    best = max(filter(None, [exact, _best(respelt)]), key=lambda x: x.count, default=None)
+    for ways in [RESPELLINGS, *EXTENSIONS]:
+        if best is not None and best.share >= 0.5:
+            break
+        # A short id may lie within a long one by chance, so most must, and row numbers never count.
+        pair = cache(partial(Pairing.by_near_id, ways=ways))
+        with_ids = [[axis for axis in axes if _has_real_ids(axis)] for axes in (first, second)]
+        found = (
+            [pair(a, b) for a, b in _candidates(with_ids[0], with_ids[1], pair)]
+            if all(with_ids)
+            else []
+        )
+        most = max((x.count for x in found), default=0)
+        if best is None or most > best.count:
+            best = _best([x for x in found if x.share >= 0.5 and x.count == most]) or best
+    return None if best is exact else best
+
+
+def _has_real_ids(axis: Axis) -> bool:
+    if axis.trust is Trust.NUMBERING or (axis.flipped and axis.is_unlikely):
+        return False
+    return axis.trust is Trust.IDS or axis.labels[0].has_words
 
 
 def _has_ids(axes: Axes) -> bool:
@@ -55,7 +86,7 @@ def _by_position(first: Axes, second: Axes) -> Pairing:
         for axes in (first, second)
     ]
     for a, b in product(*sides):
-        if len(a.positions) == len(b.positions):
+        if len(a.samples) == len(b.samples):
             return Pairing.in_order(a, b)
     refusals.refuse_unequal_lengths(sides[0][0], sides[1][0])
 
@@ -70,26 +101,30 @@ def _by_equal_indexes(first: Axes, second: Axes) -> Pairing | None:
         if all(others) and not others[0][0].text.equals(others[1][0].text):
             return None
     a, b = first[0], second[0]
-    return Pairing.in_order(a, b) if np.array_equal(a.positions, b.positions) else None
+    return Pairing.in_order(a, b) if np.array_equal(a.samples, b.samples) else None
 
 
-def _candidates(first: Axes, second: Axes) -> list[AxisPair]:
+def _candidates(first: Axes, second: Axes, pair: Pair) -> list[AxisPair]:
     """The pairs of axes whose labels are worth comparing."""
     both_have_ids = _has_ids(first) and _has_ids(second)
-    pairs = [(a, b) for a, b in product(first, second) if _are_comparable(a, b, both_have_ids)]
+    pairs = [
+        (a, b) for a, b in product(first, second) if _are_comparable(a, b, both_have_ids, pair)
+    ]
     for a, b in pairs:
         families = len(a.labels) == len(b.labels) == 2
         frames = a.is_index and b.is_index and not (a.is_unlikely or b.is_unlikely)
-        if (families or (frames and a.trust is b.trust is Trust.IDS)) and Pairing.by_id(a, b).count:
+        if (families or (frames and a.trust is b.trust is Trust.IDS)) and pair(a, b).count:
             return [(a, b)]
     return pairs
 
 
-def _are_comparable(a: Axis, b: Axis, both_have_ids: bool) -> bool:
+def _are_comparable(a: Axis, b: Axis, both_have_ids: bool, pair: Pair) -> bool:
     if _only_counts_rows(a, b) or _only_counts_rows(b, a):
         return False
     if a.flipped and b.flipped:
-        return not (a.literal and b.literal) and _may_share_columns(a, b)
+        return not (a.literal and b.literal) and _may_share_columns(a, b, pair)
+    if Trust.REPEATING in (a.trust, b.trust) and Trust.IDS not in (a.trust, b.trust):
+        return _share_a_name(a, b)
     if Trust.NUMBERING in (a.trust, b.trust) and both_have_ids:
         return a.flipped or b.flipped
     if not _may_be_the_same_ids(a, b):
@@ -113,12 +148,12 @@ def _have_like_heights(a: Axis, b: Axis, factor: int) -> bool:
     return more <= factor * fewer
 
 
-def _may_share_columns(a: Axis, b: Axis) -> bool:
+def _may_share_columns(a: Axis, b: Axis, pair: Pair) -> bool:
     """Whether equal column names can be samples, rather than variables that both tables have."""
     if any(axis.grid.samples_in or lists_features(axis.grid) for axis in (a, b)):
         return True
     rows = [axis.grid.row_names for axis in (a, b) if axis.grid.row_names]
-    if not rows or counts_from(a.values) == 0 or Pairing.by_id(a, b).count < _FEW:
+    if not rows or counts_from(a.values) == 0 or pair(a, b).count < _FEW:
         return False
     two_cohorts = (
         all(label.names_samples and not label.names_features for label in rows)
@@ -132,10 +167,16 @@ def _may_share_columns(a: Axis, b: Axis) -> bool:
 def _may_be_the_same_ids(a: Axis, b: Axis) -> bool:
     """Distinct numbers could be data. They are ids under a shared name, or first in a file."""
     numbers = [x for x in (a, b) if x.trust is Trust.MAYBE and not x.labels[0].has_words]
-    names = {fold(x.labels[0].name) if x.labels else "" for x in (a, b)}
-    if len(names) == 1 and (name := names.pop()) and not WITH_DIGIT.match(name):
+    if _share_a_name(a, b):
         return True
+    if any(x.grid.typed for x in numbers) and Trust.NUMBERING in (a.trust, b.trust):
+        return False
     return all(x.grid.is_file and x.labels[0].position == x.grid.first_column for x in numbers)
+
+
+def _share_a_name(a: Axis, b: Axis) -> bool:
+    names = {fold(x.labels[0].name) if x.labels else "" for x in (a, b)}
+    return len(names) == 1 and bool(name := names.pop()) and not WITH_DIGIT.match(name)
 
 
 def _only_counts_rows(axis: Axis, other: Axis) -> bool:
@@ -175,10 +216,12 @@ def _rank(pairing: Pairing) -> tuple[int, bool]:
 def _by_numbering(first: Axes, second: Axes) -> Pairing:
     """Pair inputs that share no ids, if they merely number the same count of rows."""
     numbered = [[a for a in axes if a.trust is Trust.NUMBERING] for axes in (first, second)]
-    if not (_has_ids(first) and _has_ids(second)):
+    repeating = [[a for a in axes if a.trust is Trust.REPEATING] for axes in (first, second)]
+    two_cohorts = any(_share_a_name(a, b) for a, b in product(*repeating))
+    if not (two_cohorts or (_has_ids(first) and _has_ids(second))):
         for a, b in product(*numbered):
             files = a.grid.is_file and b.grid.is_file
             counting = counts_from(a.values) is not None and counts_from(b.values) is not None
-            if a.text.equals(b.text) or (files and counting and a.length == b.length):
+            if a.text.equals(b.text) or (files and counting and len(a.samples) == len(b.samples)):
                 return Pairing.in_order(a, b)
     refusals.refuse_disjoint(first, second)

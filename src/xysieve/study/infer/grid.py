@@ -1,9 +1,11 @@
 """Any input as rows and columns of cells, before it is known where its samples are."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -42,7 +44,9 @@ class NonNumbers:
     def faults(self) -> "NonNumbers":
         """Those that cannot stand among numbers."""
         words = pc.utf8_lower(pc.utf8_trim_whitespace(self.texts))
-        return self._where(~pc.is_in(words, pa.array(GAP_WORDS)).to_numpy(zero_copy_only=False))
+        return self._where(
+            ~pc.match_substring_regex(words, f"^(?:{GAP_WORDS})$").to_numpy(zero_copy_only=False)
+        )
 
     def _where(self, kept: Mask) -> "NonNumbers":
         return NonNumbers(self.rows[kept], self.columns[kept], self.texts.filter(kept))
@@ -50,6 +54,13 @@ class NonNumbers:
     def text(self, most: int | None = None) -> pd.Index:
         """What they say."""
         return tidy(self.texts[:most].to_pylist())
+
+
+class Lines(NamedTuple):
+    """Some rows and some columns of a grid."""
+
+    rows: Indices = NOWHERE
+    columns: Indices = NOWHERE
 
 
 def is_mostly_text(non_numbers: Array, numbers: Array) -> Mask:
@@ -70,11 +81,20 @@ class Grid:
     text_rows: Indices = field(default_factory=NOWHERE.copy)
     text_columns: Indices = field(default_factory=NOWHERE.copy)
     empty_columns: Indices = field(default_factory=NOWHERE.copy)  # without name or values
-    leading: tuple[int, int] = (0, 0)  # the first rows and columns that the format calls no data
+    # What the format, or the tool that wrote it, says of its rows and columns:
+    apart: Lines = field(default_factory=Lines)  # these describe the others, and are no data
+    passed_over: Lines = field(default_factory=Lines)  # like samples, but not of the study
+    blocks: tuple[Indices, ...] = ()  # if several quantities were measured, the columns of each
+    naming_column: int | None = None  # the one that names the features
+    above: tuple[str, ...] = ()  # the names of the first rows, if those stood above the header
+    other_headers: tuple[Label, ...] = ()  # those of them that hold ids of the samples
     annotations: pd.DataFrame | None = None  # of the columns, where the format keeps them apart
     line_numbers: Indices | None = None
     decimal: str = "."
+    is_sheet: bool = False
+    has_index: bool = False  # whether its ids are declared, as those of a frame's index are
     is_file: bool = False
+    typed: bool = False  # whether its cells have types, unlike those of text and workbooks
     by_position: bool = False  # these two as its `Format` has them
     declares_ids: bool = False
     samples_in: str | None = None  # these three, if the format or the user says so
@@ -84,6 +104,13 @@ class Grid:
     @property
     def shape(self) -> tuple[int, int]:
         return self.numbers.shape
+
+    def setting_apart(self, rows: Iterable[int] = (), columns: Iterable[int] = ()) -> "Grid":
+        """The grid in which these, too, are no data."""
+        more = [np.fromiter(positions, np.intp) for positions in (rows, columns)]
+        if not any(map(len, more)):
+            return self
+        return replace(self, apart=Lines(*map(np.union1d, self.apart, more)))
 
     @cached_property
     def header(self) -> pd.Index | None:
@@ -96,9 +123,20 @@ class Grid:
     @cached_property
     def row_names(self) -> Label | None:
         """The label that names the rows, if these are features."""
+        if self.naming_column is not None:
+            column = self.naming_column
+            return self.label_at(column) or Label("", self.column_text(column), column)
         grouping = self.label(self.by) if self.by else None
         header = self.header if self.label_at(0) else None  # it is needed only to judge that one
         return choose_row_names([x for x in self.labels if x is not grouping], header)
+
+    @property
+    def row_name_text(self) -> pd.Index | None:
+        """The name of each row, if these are features."""
+        if self.row_names is None:
+            return None
+        names = self.row_names.text
+        return tidy([*self.above, *names[len(self.above) :]]) if self.above else names
 
     @cached_property
     def void_columns(self) -> Indices:
@@ -121,7 +159,8 @@ class Grid:
 
     def label(self, name: str) -> Label | None:
         """The label of this name, in any letter case."""
-        return next((label for label in self.labels if fold(label.name) == fold(name)), None)
+        labels = (*self.labels, *self.other_headers)
+        return next((label for label in labels if fold(label.name) == fold(name)), None)
 
     def label_at(self, column: int) -> Label | None:
         return next((label for label in self.labels if label.position == column), None)
@@ -147,7 +186,7 @@ class Grid:
         """Where a user finds a row."""
         if self.line_numbers is None:
             return f"row {row + self.is_file}"
-        return f"{'row' if self.format == 'Excel' else 'line'} {self.line_numbers[row]}"
+        return f"{'row' if self.is_sheet else 'line'} {self.line_numbers[row]}"
 
     def complaint(self, non_numbers: NonNumbers, row_names: pd.Index | None) -> str:
         """Name the first of these cells, and say what is wrong with it."""

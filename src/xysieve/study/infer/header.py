@@ -12,7 +12,7 @@ from xysieve.io.names import fold
 from xysieve.io.text.records import JOINT, Record, filled_width, is_blank, is_comment, single_spaced
 from xysieve.io.text.rows import Layout
 from xysieve.study.infer.labels import at_edge
-from xysieve.study.infer.vocabulary import ANNOTATION, SAMPLE_ID, is_known_label
+from xysieve.study.infer.vocabulary import ANNOTATION, is_known_label, may_be_key
 
 Row = list[str]
 
@@ -24,6 +24,8 @@ _HEAD_CHARACTERS = 1 << 22
 
 _DELIMITERS = "\t;,| "
 _QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*"(?:"[^"]*")*')
+# Two numbers in one cell. Three digits after a space may instead be thousands.
+_SPACED_NUMBERS = re.compile(r"\t(-?[\d.]+|NA) +(?!\d{3}\b)(-?[\d.]+|NA)\b")
 
 
 def find_delimiter(lines: Iterable[str]) -> str:
@@ -43,7 +45,15 @@ def find_delimiter(lines: Iterable[str]) -> str:
         # Spaces also occur in names and titles, so a delimiter that every line has beats them.
         return 0 if usual == 0 else len(counts) if all(counts) and delimiter != " " else alike
 
-    return max(_DELIMITERS, key=agreement)
+    best = max(_DELIMITERS, key=agreement)
+    return " " if best == "\t" and _mixes_tabs_and_spaces(lines) else best
+
+
+def _mixes_tabs_and_spaces(lines: list[str]) -> bool:
+    """Whether spaces part numbers or PLINK's ids between the tabs, alike in every line."""
+    if len({len(line.split()) for line in lines}) != 1:
+        return False
+    return lines[0].lstrip("#").startswith("FID IID") or any(map(_SPACED_NUMBERS.search, lines[1:]))
 
 
 def take_head(records: Iterator[Record]) -> list[Record]:
@@ -60,14 +70,40 @@ def take_head(records: Iterator[Record]) -> list[Record]:
     return head
 
 
-def find_layout(head: Sequence[Record], name: str) -> Layout:
+def take_rows_above(head: list[Record]) -> tuple[list[Record], list[Record]]:
+    """Part the rows that describe the samples from the table below them, if there are any.
+
+    Each has its name above the last column of annotations, and the header is the first row to fill
+    the corner that they leave empty. They are returned without any notes in that corner.
+    """
+    rows = [[cell.strip() for cell in r.text.split(JOINT, _GLANCE)[:_GLANCE]] for r in head]
+    widest = max(map(filled_width, rows), default=0)
+    wide = [i for i, row in enumerate(rows) if 2 * filled_width(row) > max(widest, 4)]
+    upper = list(takewhile(lambda i: not all(rows[i][:2]), wide))
+    if not 2 <= len(upper) < len(wide):
+        return [], head
+    starts = {i: next(j for j, cell in enumerate(rows[i]) if j and cell) for i in upper}
+    top, corner = wide[len(upper)], mode(starts.values())
+    upper = [i for i in upper if starts[i] == corner]
+    named = [rows[i][corner : filled_width(rows[i])] for i in upper]
+    # A heading over a group of columns is repeated, or leaves gaps.
+    are_named = all(is_word(name) and [name] != cells[:1] for name, *cells in named)
+    if len(named) < 2 or not are_named or not any(map(all, named)):
+        return [], head
+    if _has_numbers(rows[top][: corner + 1] if corner > 1 else rows[top]):
+        return [], head
+    texts = {i: JOINT * corner + head[i].text.split(JOINT, corner)[-1] for i in upper}
+    return [head[i]._replace(text=text) for i, text in texts.items()], head[top:]
+
+
+def find_layout(head: Sequence[Record], name: str, starts_with_header: bool = False) -> Layout:
     """Skip comments and titles, and tell the header from the body."""
     rows = [[cell.strip() for cell in r.text.split(JOINT, _GLANCE)[:_GLANCE]] for r in head]
     if not any(map(any, rows)):
         raise InputError(f"{name} is empty")
-    top = _find_top(head, rows)
+    top = 0 if starts_with_header else _find_top(head, rows)
     below = [row for row in rows[top + 1 :] if any(row)]
-    has_header = _is_header(rows[top], below)
+    has_header = starts_with_header or _is_header(rows[top], below)
     start = top + has_header
     body = [r.text for r in head[start:] if not is_blank(r.text)]
     body = [text for text in body if not is_comment(text)] or body
@@ -129,7 +165,7 @@ def _find_top(head: Sequence[Record], rows: list[Row]) -> int:
 
 def _heads(comment: Row, first: Row) -> bool:
     """Whether a comment is the header of the row below it."""
-    if len(comment) != len(first) or is_known_label(first[0]):
+    if is_known_label(first[0]) or not filled_width(first) <= len(comment) <= len(first):
         return False
     is_named = all(comment[1:]) and not _has_numbers(comment) and _has_numbers(first)
     return is_named or (is_known_label(comment[0]) and 2 * sum(map(bool, comment)) > len(comment))
@@ -180,7 +216,7 @@ def find_labels(header: Sequence[str] | None, rows: list[Row], wanted: Sequence[
         name = header[position] if header else ""
         if position == first or ANNOTATION.fullmatch(name) or (asked and fold(name) in asked):
             return True
-        may_be_id = at_edge(position, len(rows[0])) or SAMPLE_ID.fullmatch(name)
+        may_be_id = at_edge(position, len(rows[0])) or may_be_key(name)
         if is_number[position] and not may_be_id:
             return False
         cells = [cell for row in rows if not is_gap(cell := row[position].strip())]

@@ -17,6 +17,7 @@ from xysieve.io.text.files import TextFile
 from xysieve.study.infer import plink
 from xysieve.study.infer.grid import Grid, NonNumbers, is_mostly_text
 from xysieve.study.infer.labels import Label, at_edge
+from xysieve.study.infer.recognition import as_tools_write
 from xysieve.study.infer.text import sheet_grid, text_grid
 from xysieve.study.infer.vocabulary import is_known_label
 
@@ -25,15 +26,16 @@ def open_grid(data: Any, request: Request) -> Grid:
     """Open a file or an object. Messages call a file by its path."""
     name = name_of_files(data)
     request = request._replace(name=name or request.name)
-    return plink.with_gaps(_open(data, request, is_file=name is not None))
+    return plink.with_gaps(as_tools_write(_open(data, request, is_file=name is not None)))
 
 
 def _open(data: Any, request: Request, is_file: bool) -> Grid:
     with opened(data, request) as (format, contents):
         if isinstance(contents, TextFile):
-            return text_grid(contents.lines(), contents.path, request)
+            return text_grid(contents)
         if not isinstance(contents, Matrix):
             return sheet_grid(contents, request)
+    index = contents.index
     grid = Grid(
         request.name,
         format.name,
@@ -42,13 +44,15 @@ def _open(data: Any, request: Request, is_file: bool) -> Grid:
         (*_labels_beside(contents), *_labels_within(contents, request)),
         annotations=contents.column_annotations,
         is_file=is_file,
+        typed=True,
+        has_index=index is not None and not (index.name is None and index.dtype.kind in "iu"),
         by_position=format.by_position,
         declares_ids=format.declares_ids,
         samples_in="rows" if format.declares_ids else None,
     )
     parsed = _with_words(grid, np.array(contents.words, dtype=np.intp), request)
     # An array has no rows or columns of text to set apart: all its cells are data.
-    return replace(grid, non_numbers=parsed.non_numbers) if contents.index is None else parsed
+    return replace(grid, non_numbers=parsed.non_numbers) if index is None else parsed
 
 
 def _labels_beside(matrix: Matrix) -> Iterator[Label]:
@@ -81,7 +85,7 @@ def _labels_within(matrix: Matrix, request: Request) -> Iterator[Label]:
         # Categories, and strings that repeat, stay categories even where they look like numbers.
         repeats = values.inferred_type == "string" and 2 * values.nunique() <= len(values)
         categorical = repeats or isinstance(column.dtype, pd.CategoricalDtype)
-        yield Label(names[position], values, position, categorical=categorical)
+        yield Label(names[position], values, position, categorical=categorical, typed=True)
 
 
 def _with_words(grid: Grid, columns: Indices, request: Request) -> Grid:

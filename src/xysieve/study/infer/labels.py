@@ -12,10 +12,13 @@ from xysieve.io.cells import NUMBER, NUMBER_LIKE, WHOLE, as_text, is_gap, is_wor
 from xysieve.io.names import tidy
 from xysieve.study.infer.vocabulary import (
     ANNOTATION,
+    COUNTER,
+    DATABASE_ID,
     FEATURE_ID,
     SAMPLE_ID,
     UNNAMED,
     WITH_DIGIT,
+    WRITTEN_INDEX,
     fitting,
 )
 
@@ -34,6 +37,7 @@ class Label:
     position: int | None = None
     is_index: bool = False
     categorical: bool = False
+    typed: bool = False  # whether its format declares its type, so that numbers are meant as data
 
     @cached_property
     def text(self) -> pd.Index:
@@ -46,13 +50,13 @@ class Label:
 
     @property
     def is_unnamed(self) -> bool:
-        return UNNAMED.fullmatch(self.name) is not None
+        return (WRITTEN_INDEX if self.typed else UNNAMED).fullmatch(self.name) is not None
 
     @cached_property
     def names_samples(self) -> bool:
         """Whether it is called an id, and does not hold measurements as a "vessel ID" would."""
         if not SAMPLE_ID.fullmatch(self.name):
-            return False
+            return not self.typed and bool(DATABASE_ID.fullmatch(self.name)) and self._numbers_rows
         fractions = [c for c in self._glance if NUMBER.fullmatch(c) and not WHOLE.fullmatch(c)]
         return not self.position or 2 * len(fractions) <= len(self._glance)
 
@@ -79,6 +83,12 @@ class Label:
         return 2 * sum(word.lower() not in ("true", "false") for word in words) > len(cells)
 
     @cached_property
+    def _numbers_rows(self) -> bool:
+        """Whether it gives each row a whole number of its own."""
+        filled = [cell for cell in self.text if not is_gap(cell)]
+        return len(set(filled)) > 0.8 * len(filled) and bool(fitting(filled, WHOLE).all())
+
+    @cached_property
     def is_coded(self) -> bool:
         """Whether whole numbers are codes rather than counts: they are padded, or have no gaps."""
         if not self.is_distinct or not fitting(self.text, WHOLE).all():
@@ -90,6 +100,15 @@ class Label:
     def is_counter(self) -> bool:
         """Whether it has no real name, and merely counts the rows."""
         return self.is_unnamed and not self.position and counts_from(self.values) is not None
+
+    @cached_property
+    def is_key(self) -> bool:
+        """Whether it merely tells the rows apart, as an id or a running number does."""
+        if self.names_samples:
+            return self.is_distinct
+        if self.typed or not COUNTER.fullmatch(self.name) or not self._numbers_rows:
+            return False
+        return self.position == 0 or counts_from(self.values) is not None
 
 
 def at_edge(position: int, width: int) -> bool:

@@ -22,7 +22,7 @@ _DOSAGE_COLUMNS = ["SNP", "A1", "A2"]
 
 
 def with_header(
-    layout: Layout, head: Sequence[Record], path: Path, known_ids: Sequence[pd.Index]
+    layout: Layout, body: Sequence[Record], path: Path, known_ids: Sequence[pd.Index]
 ) -> Layout:
     """Name the columns of a table of samples that has no header.
 
@@ -34,7 +34,7 @@ def with_header(
     if suffix in _PEDIGREE_SUFFIXES and layout.width >= len(PEDIGREE):
         ids = PEDIGREE
     else:
-        ids = _id_columns([row[:3] for row in _rows(head[layout.start :])], known_ids)
+        ids = _id_columns([row[:3] for row in _rows(body)], known_ids)
     return replace(layout, header=ids + trait_names(layout.width - len(ids))) if ids else layout
 
 

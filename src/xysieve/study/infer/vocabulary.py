@@ -23,7 +23,8 @@ def _vocabulary(words: str, qualifiers: str = "") -> re.Pattern[str]:
 
 _FEATURES = (
     "genes? symbols? hugo hgnc entrez ensembl refseq uniprot probes? probeset transcript "
-    "protein peptide features? snps? rsid rs variant marker locus mirna cpg peak metabolite otu"
+    "protein peptide features? snps? rsid rs variant marker locus mirna cpg peak metabolite otu "
+    "asv pathway clade_name"
 )
 _CHROMOSOMES = "chr chrom chromosome seqnames? contig scaffold"
 _POSITIONS = "pos position start tss bp mapinfo coordinates? location nucleotide"
@@ -33,7 +34,7 @@ POSITION = _vocabulary(
     _POSITIONS, f"{_FEATURES} {_CHROMOSOMES} {_BUILDS} tx genomic physical base pair nuc kb mb"
 )
 FEATURE_ID = _vocabulary(
-    f"{_FEATURES} id_ref phenotype_id", "ids? names? stable ncbi accession official set"
+    f"{_FEATURES} id_ref phenotype_id", "ids? names? stable ncbi accession official set family"
 )
 # Along the samples, these name something that describes each feature, and never a sample.
 ANNOTATION = _vocabulary(
@@ -42,17 +43,32 @@ ANNOTATION = _vocabulary(
     r"\(c\)m cm entrezid taxonomy m/z mz rt retention units? totals? sum mean average basemean",
     f"{_BUILDS} tx cds genomic physical genetic base pair nuc kb mb stable ncbi official set type "
     "effective eff exonic content percent percentage pct count number no num of in freq frequency "
-    "map distance mid midpoint time row grand arm karyotype tax version index",
+    "map distance mid midpoint time row grand arm karyotype tax version index med min max "
+    "family",
 )
-# Along the features, these name the samples, and never a measurement.
+# Along the features, these name the samples, and never a measurement. "Patients" counts them.
 SAMPLE_ID = re.compile(
-    rf"{_GAP}(?:(?:sample|patient|subject|participant|individual|donor|specimen)s?{_GAP}"
-    r"(?:id|name|no|nr|number|code|barcode)?|[fie]?id|.*[\s_.](?:id|identifier)|.*barcode"
-    rf"|(?:case|animal|mouse|cell|person|record|study)id|row{_GAP}names?){_GAP}",
+    rf"{_GAP}(?:(?:sample|patient|subject|participant|individual|donor|specimen)"
+    rf"(?:s?{_GAP}(?:id|name|no|nr|number|code))?|[fie]?id|.*[\s_.](?:id|identifier|sample.name)"
+    rf"|(?:case|animal|mouse|cell|person|record|study|cosmic|tax)id|.*barcode|row{_GAP}names?"
+    rf"|index_level_\d){_GAP}",
     re.IGNORECASE,
 )
-# What R, pandas and people write above a column of row numbers.
-UNNAMED = re.compile(r"(?i)|Unnamed: 0(?:\.\d+)?|\.\.\.1|(?-i:X)|index|#|row|no\.?|nr\.?|obs")
+# The key of a database, as in COSMICID or ModelId, if its values are whole and distinct.
+DATABASE_ID = re.compile(r".*[a-z]I[Dd]|.{4,}ID(?<!OID)(?<!ACID)(?<!LIPID)(?<!UID)")
+# What pandas, R and polars write above a column of row numbers, and then what people do.
+WRITTEN_INDEX = re.compile(r"|Unnamed: 0(?:\.\d+)?|\.\.\.1|index|level_0|row_nr")
+UNNAMED = re.compile(rf"(?i){WRITTEN_INDEX.pattern}|(?-i:X)|#|row|no\.?|nr\.?|obs")
+COUNTER = re.compile(
+    rf"(?i)#|idx|index|obs|seq|n[°º]|serial|row|rowid|line"
+    rf"|(?:row|line|serial|seq|s|sr|sl|lfd)?{_GAP}(?:no|nr|num|number|idx|index)\.?"
+)
+# Words with which programs tell apart several measures of one sample.
+QUANTITY = re.compile(
+    "intensity|intensities|area|height|abundances?|quantity|amount|conc|concentration|signal|avg"
+    "|counts?|reads|[rf]pkm|[tc]pm|lfq|maxlfq|ibaq|spectral|spectra|peptides|psms?|razor|unique"
+    "|total|raw|norm|normali[sz]ed|scaled|log2?|ratio|score|coverage|rt|mz|beta|detection|pval(ue)?"
+)
 WITH_DIGIT = re.compile(r"\D*\d.*", re.DOTALL)
 TOTAL = re.compile(r"(?:grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 
@@ -65,3 +81,8 @@ def fitting(names: Iterable[str], kind: re.Pattern[str]) -> Mask:
 def is_known_label(name: str) -> bool:
     """Whether a name is that of an id or an annotation, as a header's first cell often is."""
     return bool(SAMPLE_ID.fullmatch(name) or ANNOTATION.fullmatch(name))
+
+
+def may_be_key(name: str) -> bool:
+    """Whether a name says that whole numbers under it identify or count the rows."""
+    return any(kind.fullmatch(name) for kind in (SAMPLE_ID, DATABASE_ID, COUNTER))
