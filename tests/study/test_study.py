@@ -4,7 +4,6 @@ import re
 import subprocess
 import sys
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,10 +14,7 @@ from hypothesis import strategies as st
 from xysieve.core.errors import InputError
 from xysieve.io.formats.objects import matrix_store
 from xysieve.study import (
-    Coding,
     genomic_positions,
-    load_covariates,
-    load_predictors,
     load_study,
     read_table,
 )
@@ -102,45 +98,6 @@ def test_faulty_responses_and_covariates_are_refused(X, Y, design, write, refusa
     assert "no covariate 'sex'" in refusal(X, Y, ["sex"])
     assert "no such file" in refusal(X, Y, "design.csv")
     assert "unknown missing" in refusal(X, Y, missing="drop")
-
-
-def test_new_samples_are_coded_as_in_training(X, Y, design, write):
-    trained = load_study(X, Y, design).coding
-    coding = msgspec.json.decode(msgspec.json.encode(trained), type=Coding)
-    assert coding == trained
-    new = design.iloc[[5, 2]]
-    for covariates in (design, write(design), new.to_numpy(), design[["diet", "age"]]):
-        np.testing.assert_array_equal(load_covariates(covariates, coding, new.index), coded(new))
-    np.testing.assert_array_equal(load_covariates(new, coding, pd.RangeIndex(2)), coded(new))
-    assert np.isnan(load_covariates(new.assign(diet=["a", None]), coding, new.index)[1, 1:]).all()
-    for covariates, cause in [
-        (new.assign(diet="c"), "new level 'c'"),
-        (new[:1], "lacks the samples 'TCGA-ZZ-0003'"),
-        (new[["age"]], "no covariate 'diet'"),
-        (None, "needs the covariates"),
-    ]:
-        with pytest.raises(InputError, match=cause):
-            load_covariates(covariates, coding, new.index)
-
-
-def test_predictors_are_found_by_name_on_either_axis(X, write):
-    X = X.rename(columns={"GEN7": "GEN2"})
-    for count in (24, 1):
-        new = X[:count]
-        for given_as in (new, new.T, write(new, "x"), write(new.T, "turned"), new.reset_index()):
-            samples, values = load_predictors(given_as, ["GEN2.1", "GEN1"])
-            assert list(samples) == list(new.index)
-            np.testing.assert_array_equal(values, new.iloc[:, [6, 0]])
-    assert load_predictors(X, [])[1].shape == (24, 0)
-    with pytest.raises(InputError, match="lacks 2 predictors that the model uses: 'A', 'B'"):
-        load_predictors(X, ["A", "GEN1", "B"])
-
-
-def test_predictors_without_names_are_found_by_position(X):
-    _, values = load_predictors(X.to_numpy(), ["GEN3"], positions=[2], width=12)
-    np.testing.assert_array_equal(values, X[["GEN3"]])
-    with pytest.raises(InputError, match="fitted on 13"):
-        load_predictors(X.to_numpy(), ["GEN3"], positions=[2], width=13)
 
 
 def test_a_study_splits_by_a_shared_annotation(X, Y, write, holds):

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from xysieve.cli.console import Console, console
-from xysieve.cli.options import with_options
+from xysieve.cli.options import listed, with_options
 from xysieve.core.declaring import Options
 from xysieve.core.errors import InputError, printable
 from xysieve.core.version import __version__
@@ -31,7 +31,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-Predictors = Annotated[str, Argument(metavar="X", help="The table of predictors.")]
+Predictors = Annotated[
+    list[str],
+    Argument(metavar="X...", help="The table of predictors, or several files of genotypes."),
+]
 Responses = Annotated[str, Argument(metavar="Y", help="The table of responses.")]
 Folder = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print nothing but errors.")]
@@ -96,9 +99,9 @@ def run(
     """
     from xysieve import analyze
 
-    _check_folder(out, AnalyzeOptions(**options), x, y)
+    _check_folder(out, AnalyzeOptions(**options), *x, y)
     with console(quiet) as terminal:
-        _deliver(analyze(x, y, progress=terminal.progress, **options), out, terminal)
+        _deliver(analyze(_one(x), y, progress=terminal.progress, **options), out, terminal)
 
 
 @app.command()
@@ -118,15 +121,15 @@ def screen(
     \b
     Examples:
       xysieve screen genes.csv metabolites.csv | head
-      xysieve screen variants.bed traits.tsv --maf 0.01 --fdr 0.05 --out predictors.tsv
+      xysieve screen chr*.pgen traits.tsv --maf 0.01 --fdr 0.05 --out predictors.tsv
     """
     import xysieve
     from xysieve.results.folder import replace_file
     from xysieve.results.tsv import tsv_chunks
 
-    _spare_inputs([out] if out else [], ScreenOptions(**options), x, y)
+    _spare_inputs([out] if out else [], ScreenOptions(**options), *x, y)
     with console(quiet) as terminal:
-        found = xysieve.screen(x, y, progress=terminal.progress, **options)
+        found = xysieve.screen(_one(x), y, progress=terminal.progress, **options)
         terminal.say(*(reading.describe() for reading in found.readings), *found.findings)
         chunks = tsv_chunks(found.to_frame())
     if out is None:
@@ -151,10 +154,10 @@ def responses(
     from xysieve.io.watch import unchanged
     from xysieve.pipeline.analyze import analyze_responses
 
-    _check_folder(out, chosen := ResponsesOptions(**options), x, y, screens=False)
+    _check_folder(out, chosen := ResponsesOptions(**options), *x, y, screens=False)
     with console(quiet) as terminal:
         with unchanged(chosen, x, y):
-            analysis = analyze_responses(x, y, chosen)
+            analysis = analyze_responses(_one(x), y, chosen)
         _deliver(analysis, out, terminal, report=False)
 
 
@@ -165,7 +168,10 @@ def predict(
     x: Predictors,
     *,
     covariates: Annotated[
-        str | None, Option(metavar="FILE", help="The new samples' covariates, if the run had any.")
+        list[str] | None,
+        Option(
+            metavar="FILE", help="The new samples' covariates, unless X holds them. Several add up."
+        ),
     ] = None,
     quiet: Quiet = False,
     options: Keywords,
@@ -179,9 +185,15 @@ def predict(
     from xysieve.results.analysis import load_model
     from xysieve.results.tsv import tsv_chunks
 
+    tables = covariates and listed(covariates, files=True)
     with console(quiet):
-        predicted = load_model(folder).predict(x, covariates, LayoutOptions(**options))
+        predicted = load_model(folder).predict(_one(x), tables, LayoutOptions(**options))
     _print_table(tsv_chunks(predicted.reset_index(allow_duplicates=True)))
+
+
+def _one(files: list[str]) -> str | list[Path]:
+    """One input, from a name or from the several that a shell makes of a pattern."""
+    return files[0] if len(files) == 1 else [*map(Path, files)]
 
 
 def _check_folder(out: Path, options: Options, *inputs: str, screens: bool = True) -> None:

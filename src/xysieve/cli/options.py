@@ -73,11 +73,11 @@ def _value(declared: Field[Any], values: dict[str, Any]) -> Any:
         return accepted.typed(*(_value(member, values) for member in members))
     value = values.pop(declared.name)
     if accepted.shown.endswith("NAMES") and value:
-        return _names(value, "FILE" in accepted.shown)
+        return listed(value, "FILE" in accepted.shown)
     return _number(value) if accepted.shown == "NUMBER" and isinstance(value, str) else value
 
 
-def _names(given: list[str], files: bool) -> list[str]:
+def listed(given: list[str], files: bool) -> list[str]:
     """A text with commas is a list of names, unless it is a file's.
 
     Where no files are taken, a flag that is repeated gives whole names, which may hold commas.

@@ -10,7 +10,7 @@ import pandas as pd
 from xysieve.io.watch import unchanged
 from xysieve.options import LayoutOptions
 from xysieve.prediction.linear import LinearMap
-from xysieve.study import Coding, Study, load_covariates, load_predictors
+from xysieve.study import Coding, Study, Trained, load_new_samples
 
 MODEL_FILE = "model.npz"
 
@@ -20,24 +20,25 @@ class Model:
     """A linear map with its names. The map is saved in model.npz, and the rest in run.json."""
 
     coefficients: LinearMap
-    predictors: list[str]
+    trained: Trained
     responses: list[str]
-    width: int  # of the training X
     coding: Coding
 
     @classmethod
     def of(cls, study: Study, coefficients: LinearMap) -> "Model":
-        predictors = [*map(str, study.predictor_names[coefficients.columns])]
         responses = [*map(str, study.response_names)]
-        return cls(coefficients, predictors, responses, study.X.shape[1], study.coding)
+        return cls(coefficients, Trained.of(study, coefficients.columns), responses, study.coding)
+
+    @property
+    def predictors(self) -> list[str]:
+        """The names of those that it uses."""
+        return self.trained.names
 
     def predict(self, X: Any, covariates: Any, options: LayoutOptions) -> pd.DataFrame:
-        positions = self.coefficients.columns.tolist()
         with unchanged(options, X, covariates):
-            samples, values = load_predictors(
-                X, self.predictors, options=options, positions=positions, width=self.width
+            samples, values, coded = load_new_samples(
+                X, covariates, self.trained, self.coding, options
             )
-            coded = load_covariates(covariates, self.coding, samples, options=options)
         predicted = self.coefficients.predict(values, coded)
         return pd.DataFrame(predicted, samples.rename("sample"), self.responses)
 

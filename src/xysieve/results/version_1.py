@@ -4,6 +4,7 @@ Fields and tables that came later need nothing here: they take their defaults.
 """
 
 import json
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -14,7 +15,8 @@ import pandas as pd
 
 from xysieve.prediction.linear import LinearMap
 from xysieve.results.model import MODEL_FILE, packed
-from xysieve.results.tsv import header_line
+from xysieve.results.tsv import header_line, read_tsv
+from xysieve.study import Trained
 
 
 class _RoleSettings(TypedDict):
@@ -52,8 +54,32 @@ def upgraded(folder: Path, old: dict[str, Any]) -> tuple[dict[str, Any], dict[st
     msgspec.convert(old["versions"]["xysieve"], str)
     names = ["responses", "coefficients", *["predictors", "correlations"] * screened]
     content["tables"] = {x: old["tables"][x] | {"indexed": x == "correlations"} for x in names}
-    content["model"] = old["model"] | {"coding": _checked(old["model"]["covariates"])}
+    content["model"] = old["model"] | {
+        "coding": _checked(old["model"]["covariates"]),
+        "trained": msgspec.to_builtins(_trained(folder, old)),
+    }
     return content, {MODEL_FILE: packed(_linear_map(old["model"]))}
+
+
+def _trained(folder: Path, old: dict[str, Any]) -> Trained:
+    """The predictors' alleles, and whatever else tells them apart, were in predictors.tsv alone."""
+    model, layout = old["model"], old["tables"].get("predictors")
+    known = {"names": model["predictors"], "positions": model["columns"], "width": model["width"]}
+    trained = msgspec.convert(known, Trained)
+    if layout is None:
+        return trained
+    try:
+        data = (folder / "predictors.tsv").read_bytes()
+        table = read_tsv(data, layout["columns"], old["guarded_names"])
+        names = pd.Index(table["predictor"])
+        used = np.array([names.get_loc(name) for name in trained.names], np.intp)
+    except (OSError, ValueError, KeyError):
+        had_alleles = "counted_allele" in dict(layout["columns"])
+        return replace(trained, alleles=None if had_alleles else [])
+    stems = names.str.replace(r"\.\d+$", "", regex=True)  # repeats were numbered A, A.1, A.2
+    annotations = table.loc[:, "note":].drop(columns=["note", "frequency"], errors="ignore")
+    trained = replace(trained, landmarks=dict.fromkeys(names[:32]))
+    return trained.knowing(names, stems.where(stems.isin(names), names), annotations, used)
 
 
 def _checked(coding: dict[str, Any]) -> dict[str, Any]:

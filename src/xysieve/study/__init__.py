@@ -3,7 +3,8 @@
 from xysieve.study.covariates import Coding, code_covariates
 from xysieve.study.genome import genomic_positions
 from xysieve.study.loading import load_study
-from xysieve.study.new_samples import load_covariates, load_predictors
+from xysieve.study.new_samples.loading import load_new_samples
+from xysieve.study.new_samples.trained import Trained
 from xysieve.study.study import Reading, Study
 from xysieve.study.table import Table, read_table
 
@@ -12,10 +13,10 @@ __all__ = [
     "Reading",
     "Study",
     "Table",
+    "Trained",
     "code_covariates",
     "genomic_positions",
-    "load_covariates",
-    "load_predictors",
+    "load_new_samples",
     "load_study",
     "read_table",
 ]

@@ -1,0 +1,149 @@
+"""Reading the predictors and covariates that a fitted model needs, for new samples."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.core.errors import InputError, XysieveWarning, counted, listing
+from xysieve.io.names import make_unique
+from xysieve.options import DEFAULTS, LayoutOptions
+from xysieve.study.align.search import Axes, align_samples
+from xysieve.study.covariates import NO_CODING, Coding, covariate_positions, read_covariates
+from xysieve.study.gathering import find_column, genotyped_ids, tables_and_names
+from xysieve.study.infer.axes import likeliest_first
+from xysieve.study.new_samples.alleles import (
+    Alleles,
+    alleles_in_name,
+    alleles_of,
+    counts_the_other,
+)
+from xysieve.study.new_samples.finding import find_predictors
+from xysieve.study.new_samples.trained import Scale, Trained
+from xysieve.study.table import Table, open_axes
+
+# Among fewer samples than this, a predictor may well be missing in all by chance.
+_ENOUGH_SAMPLES = 5
+
+
+class NewSamples(NamedTuple):
+    """A gap is NaN."""
+
+    ids: pd.Index
+    predictors: Floats
+    covariates: Floats  # coded
+
+
+def load_new_samples(
+    X: Any,
+    covariates: Any,
+    trained: Trained,
+    coding: Coding = NO_CODING,
+    options: LayoutOptions = DEFAULTS,
+) -> NewSamples:
+    """The model's inputs as they were in training, on whichever axis the tables have them."""
+    axes = likeliest_first(open_axes(X, "X", options.x_samples, options))
+    likeliest = {axis.along: axis for axis in reversed(axes)}  # of each orientation
+    tables = [Table(axis) for axis in axes if axis is likeliest[axis.along]]
+    known = [*trained.names, *trained.landmarks]
+    table = max(tables, key=lambda table: np.count_nonzero(table.names.isin(known)))
+    alike = [axis for axis in axes if axis.along == table.axis.along]
+    values = _predictors(table, trained)
+    return NewSamples(table.samples, values, _covariates(covariates, coding, table, alike, options))
+
+
+def _predictors(table: Table, trained: Trained) -> Floats:
+    samples, name = table.axis.positions, table.grid.name
+    variables = find_predictors(table, trained)
+    if not len(variables):
+        return np.empty((len(samples), 0))
+    values = table.finite_values(samples, variables, "predictor")
+    if (flipped := _flipped(table, variables, trained)).any():
+        if np.nanmax(abs(values[:, flipped] - 1), initial=0) > 1:
+            raise InputError(f"{name} counts other alleles than the model, and not from 0 to 2")
+        values[:, flipped] = 2 - values[:, flipped]
+    if empty := [
+        x for x, gaps in zip(trained.names, np.isnan(values).T, strict=True) if gaps.all()
+    ]:
+        problem = f"{name} has no value of {counted(len(empty), 'predictor')} that the model uses"
+        if len(samples) >= _ENOUGH_SAMPLES:
+            raise InputError(f"{problem}: {listing(empty, 10)}")
+        message = f"{problem}, so those of training stand in: {listing(empty, 10)}"
+        warnings.warn(message, XysieveWarning, stacklevel=5)
+    _require_like_scales(Scale.of(values), trained.scale, name)
+    return values
+
+
+def _flipped(table: Table, variables: Indices, trained: Trained) -> Mask:
+    """Which predictors count the other allele than in training. Other alleles are refused."""
+    names = table.names[variables]
+    new: list[Alleles] = alleles_of(table.annotations_of(variables))
+    if new and trained.alleles is None:
+        raise InputError("the model's alleles are in its predictors.tsv, which is lost or damaged")
+    new = new or [*map(alleles_in_name, names, trained.names)]
+    known = trained.alleles or [*map(alleles_in_name, trained.names, names)]
+    flips = [*map(counts_the_other, new, known)]
+    if odd := [k for k, flip in enumerate(flips) if flip is None]:
+        here, there = ("/".join(x or "?" for x in side[odd[0]]) for side in (new, known))
+        raise InputError(
+            f"{table.grid.name} has other alleles than the model for {listing(names[odd])}: "
+            f"{here} instead of {there}. Bring both to the same strand and alleles"
+        )
+    return np.array(flips)
+
+
+def _require_like_scales(new: Scale | None, known: Scale | None, name: str) -> None:
+    """Refuse counts for a model of shares, and the reverse. Allele counts and dosages are alike."""
+    if new is None or known is None:
+        return
+    counts = new.whole and not known.whole and new.largest > 2 * max(known.largest, 1)
+    percents = not known.whole and known.largest <= 1 and new.largest > 10
+    shares = known.whole and not new.whole and new.largest <= 1 and known.largest > 10
+    if counts or percents or shares:
+        here, there = (
+            f"{'whole numbers' if x.whole else 'fractions'} up to {x.largest:.3g}"
+            for x in (new, known)
+        )
+        raise InputError(
+            f"{name} holds {here}, and the model was trained on {there}: bring it to that scale, "
+            "as by turning counts into shares"
+        )
+
+
+def _covariates(
+    given: Any, coding: Coding, x: Table, x_axes: Axes, options: LayoutOptions
+) -> Floats:
+    """Each covariate comes from the tables that are given or, failing those, from X itself."""
+    if not coding.names:
+        return np.empty((len(x.samples), 0))
+    sides = [_paired(data, x, x_axes, options) for data in tables_and_names(given)[0]]
+    held = [(table, rows, at) for table, rows in sides for at in covariate_positions(table)]
+    names = make_unique(pd.Index([table.names[at] for table, _, at in held], dtype=object))
+    if len(held) == len(coding.covariates) and all(t.given_names is None for t, _ in sides):
+        names = pd.Index(coding.covariates)
+    places = dict(zip(names, held, strict=True))
+    columns: dict[str, Array] = {}
+    sides.append((x, x.axis.positions))
+    for name in coding.covariates:
+        if name not in places:
+            try:
+                side, table, at = find_column(name, [table for table, _ in sides], "covariate")
+            except InputError as error:
+                needs = f"the model needs the covariates {listing(coding.covariates, 10)}"
+                raise InputError(f"{needs}, and {error}" if held else needs) from None
+            places[name] = table, sides[side][1], at
+        table, rows, at = places[name]
+        columns |= read_covariates(table, rows, {name: at}, coding)
+    return coding.encode(columns)
+
+
+def _paired(data: Any, x: Table, x_axes: Axes, options: LayoutOptions) -> tuple[Table, Indices]:
+    """A table of covariates, and its row or column for each sample of X."""
+    axes = open_axes(data, "covariates", None, options, genotyped=genotyped_ids(x_axes))
+    pairing = align_samples(x_axes, axes, options.match_ids)
+    places = pd.Index(pairing.first.positions[pairing.in_first]).get_indexer(x.axis.positions)
+    if len(absent := x.samples[places < 0]):
+        raise InputError(f"{axes[0].grid.name} lacks the samples {listing(absent)}")
+    return Table(pairing.second, "c"), pairing.second.positions[pairing.in_second[places]]

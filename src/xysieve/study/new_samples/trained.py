@@ -1,0 +1,88 @@
+"""What a model remembers of the X that it was trained on, so as to know it in a new table."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from xysieve.core.arrays import Floats, Indices
+from xysieve.io.cells import as_text
+from xysieve.io.stores import indexer
+from xysieve.study.genome import groups_of
+from xysieve.study.infer.vocabulary import CHROMOSOME
+from xysieve.study.new_samples.alleles import ALLELE_COLUMNS, Alleles, alleles_of
+from xysieve.study.study import Study
+
+_LANDMARKS = 32
+
+Marks = dict[str, str]  # what a predictor's annotations say
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Of numbers that are never negative: enough to tell counts from shares."""
+
+    largest: float
+    whole: bool
+
+    @classmethod
+    def of(cls, values: Floats) -> Self | None:
+        values = values[~np.isnan(values)]
+        if not values.size or values.min() < 0:
+            return None
+        return cls(float(values.max()), bool((values == values.round()).all()))
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The predictors that a model uses, among those of its training X."""
+
+    names: list[str]  # made unique, as A and A.1
+    positions: list[int]
+    width: int
+    landmarks: dict[str, int | None] = field(default_factory=dict)  # other names, and their places
+    # For each name that X repeats and the model uses, its bearers under their unique names.
+    namesakes: dict[str, dict[str, Marks]] = field(default_factory=dict)
+    alleles: list[Alleles] | None = field(default_factory=list)  # None if they have been lost
+    scale: Scale | None = None
+
+    @classmethod
+    def of(cls, study: Study, columns: Indices) -> Self:
+        predictors, names = study.predictors, study.predictor_names
+        spread = np.unique(np.linspace(0, len(names) - 1, _LANDMARKS, dtype=int))
+        landmarks = dict(zip(map(str, names[spread]), spread.tolist(), strict=True))
+        scale = Scale.of(study.X.take(columns))
+        trained = cls(
+            [*map(str, names[columns])], columns.tolist(), len(names), landmarks, scale=scale
+        )
+        table = predictors.table
+        if table.given_names is None:
+            return trained
+        written = table.given_names[indexer(predictors.positions)]
+        return trained.knowing(names, written, predictors.annotations, columns)
+
+    def knowing(
+        self, names: pd.Index, written: pd.Index, annotations: pd.DataFrame, used: Indices
+    ) -> Self:
+        """With what the labels of all predictors say of those that are `used`."""
+        bearers = np.flatnonzero(written.isin(written[used]))
+        renamed = written[bearers][names[bearers] != written[bearers]]
+        bearers = bearers[written[bearers].isin(renamed)]
+        namesakes: dict[str, dict[str, Marks]] = {}
+        for at, marks in zip(bearers, marks_of(annotations.iloc[bearers]), strict=True):
+            namesakes.setdefault(written[at], {})[names[at]] = marks
+        return replace(self, namesakes=namesakes, alleles=alleles_of(annotations.iloc[used]))
+
+
+def marks_of(annotations: pd.DataFrame) -> list[Marks]:
+    """The annotations as text, in a form that does not depend on which allele is counted."""
+    columns = {
+        str(name).lower(): groups_of(x) if CHROMOSOME.fullmatch(str(name)) else x
+        for name, x in annotations.items()
+        if str(name).upper() not in ALLELE_COLUMNS
+    }
+    if alleles := alleles_of(annotations):
+        columns["alleles"] = ["/".join(sorted(pair)) for pair in alleles]
+    texts = {name: [*map(as_text, column)] for name, column in columns.items()}
+    return [{name: text[row] for name, text in texts.items()} for row in range(len(annotations))]
