@@ -290,6 +290,11 @@ def test_an_unclear_decimal_mark_needs_the_option(
     assert read_table(path, decimal=",").to_frame()["a"].tolist() == [as_comma, 999]
 
 
+def test_thousands_parted_by_spaces_that_do_not_break(write):
+    table = read_table(write("id;a;b\ns1;1\xa0234,5;2\u202f000,25\ns2;11\xa0000,5;3\xa0000,5\n"))
+    assert table.to_frame().to_numpy().tolist() == [[1234.5, 2000.25], [11000.5, 3000.5]]
+
+
 def test_clear_thousands_and_truth_values_are_numbers(write):
     table = read_table(write("id;a;b\ns1;1.234,5;TRUE\ns2;0,5;false\ns3;1.000.000;True\n"))
     assert table.to_frame().to_numpy().tolist() == [[1234.5, 1], [0.5, 0], [1e6, 1]]

@@ -27,9 +27,11 @@ _GAP_WORD = re.compile(GAP_WORDS, re.IGNORECASE)
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+# Spreadsheets in many countries part thousands by a space that does not break.
+_SPELLINGS = {"−": "-", "true": "1", "false": "0", "\xa0": "", "\u202f": ""}
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 
-NUMBER = re.compile(r"[+−-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+NUMBER = re.compile(r"[+−-]?(\d[\d.,\xa0\u202f]*|[.,]\d+)([eE][+-]?\d+)?")
 WHOLE = re.compile(r"\d+(\.0)?")
 # Text that was meant as a measurement: "<0.5", "12%", "(3.1)", "5 mg", "-inf", "#DIV/0!".
 NUMBER_LIKE = re.compile(
@@ -120,7 +122,7 @@ def _parse_untidy(cells: pa.Array, notation: Notation) -> tuple[Floats, Mask]:
         if not notation.stated:
             grouped &= _mask(pc.match_substring_regex(cells, "[,.].*[,.]"))
         cells = pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells)
-    for spelling, plain in [("−", "-"), ("true", "1"), ("false", "0")]:
+    for spelling, plain in _SPELLINGS.items():
         cells = pc.replace_substring(cells, spelling, plain)
     numbers = _mask(pc.match_substring_regex(cells, _NUMBER))
     return _cast(_hide(cells, ~numbers)), ~(numbers | gaps)

@@ -36,7 +36,10 @@ class Tool:
     def described(self, names: list[str]) -> list[int]:
         """The columns that `about` and `about_until` mean, among a header's plain names."""
         last = max(named(self.about_until, names), default=-1)
-        return sorted({*named(self.about, names), *range(last + 1)})
+        about = named(self.about, names)
+        if 2 * min([*about, *self.naming(names), last]) > last + 2:
+            return about  # the columns were reordered, so those before that one are samples
+        return sorted({*about, *range(last + 1)})
 
     def naming(self, names: list[str]) -> list[int]:
         """The columns that may name the rows, the best first."""
@@ -120,7 +123,7 @@ TOOLS = (
         "Biocrates",
         marks=("(plate|sample) bar ?code", "sample type|measurement time"),
         samples_in="rows",
-        about="(plate|sample) .+|well position|run number|injection number|material|species|op",
+        about="(plate|sample) .+|well position|run number|injection number|material|species|op|project.*",
         about_until="measurement time",
         sample_type="sample type",
         gaps=("< lod", "<lod", "< lloq", "<lloq", "> uloq", ">uloq", "∞"),
@@ -136,7 +139,7 @@ TOOLS = (
         marks=("label", "group", r"num(otus|asvs|phylos)"),
         samples_in="rows",
         row_names=("group",),
-        about_until=r"num(otus|asvs|phylos)",
+        about="label|num(otus|asvs|phylos)",
     ),
     Tool(
         "HTSeq",
