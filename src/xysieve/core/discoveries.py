@@ -5,14 +5,14 @@ import numpy as np
 from xysieve.core.arrays import Floats
 
 
-def qvalues(pvalues: Floats) -> Floats:
+def qvalues(pvalues: Floats, uncounted: int = 0) -> Floats:
     """Benjamini and Hochberg's adjusted p-values.
 
+    The `uncounted` smallest do not raise the cut for the others, which is only stricter.
     SciPy has them too, but importing ``scipy.stats`` takes longer than a small analysis.
     """
     order = np.argsort(pvalues)[::-1]
     adjusted = np.empty(len(order))
-    adjusted[order] = np.minimum.accumulate(
-        pvalues[order] * len(order) / np.arange(len(order), 0, -1)
-    )
-    return adjusted
+    counts = np.maximum(np.arange(len(order), 0, -1) - uncounted, 1)
+    adjusted[order] = np.minimum.accumulate(pvalues[order] * len(order) / counts)
+    return np.minimum(adjusted, 1.0)

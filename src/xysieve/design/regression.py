@@ -1,6 +1,7 @@
-"""The right-hand side of a regression: the adjustment, followed by the predictors."""
+"""Each response's regression: its samples, the adjustment, and its predictors."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,17 +9,28 @@ import numpy as np
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import COLLINEAR, centred, independent_columns, residualise, unit_columns
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.gaps import gap_patterns
 
 
 @dataclass(frozen=True)
 class Factor:
-    """The QR factors of a design on some of its rows, less the columns that are collinear there."""
+    """The QR factors of a regression's columns, less those that the earlier ones explain."""
 
     basis: Floats  # (rows, rank), orthonormal
     triangle: Floats  # (rank, rank)
-    kept: Indices  # (rank,) positions among the design's columns
-    width: int  # the number of the design's columns
+    kept: Indices  # (rank,) positions among the columns
+    width: int  # the number of columns
     nuisance: int  # how many of the basis vectors span the intercept and the covariates
+
+    @classmethod
+    def of(cls, columns: Floats, nuisance: int) -> "Factor":
+        """From columns of norm one at most, of which the first `nuisance` are not predictors."""
+        kept = np.arange(columns.shape[1])
+        basis, triangle = np.linalg.qr(columns)
+        if len(triangle) < len(kept) or np.abs(triangle.diagonal()).min() < COLLINEAR / 2:
+            kept = np.append(0, 1 + independent_columns(columns[:, 1:])[0])
+            basis, triangle = np.linalg.qr(columns[:, kept])
+        return cls(basis, triangle, kept, columns.shape[1], int(np.searchsorted(kept, nuisance)))
 
     @property
     def df(self) -> int:
@@ -36,6 +48,11 @@ class Factor:
         inverse = np.zeros((self.width, len(self.kept)))
         inverse[self.kept] = np.linalg.inv(self.triangle)
         return inverse
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """The diagonal of the hat matrix."""
+        return np.einsum("ij,ij->i", self.basis, self.basis)
 
     def residuals(self, A: Floats) -> Floats:
         """What the whole design leaves of the columns of A."""
@@ -60,28 +77,64 @@ class Factor:
 
 
 @dataclass(frozen=True)
+class Regression:
+    """Responses that have the same samples and the same predictors."""
+
+    responses: Indices
+    rows: Mask
+    places: Indices  # of its columns in the design
+    columns: Floats  # those, as `take` gives them
+    factor: Factor
+
+    def take(self, A: Floats) -> Floats:
+        """Columns over all samples, as they enter this regression."""
+        return A if len(self.columns) == len(A) else A[self.rows]
+
+    def put(self, A: Floats, values: Floats) -> None:
+        """Store residuals in the responses' columns of A (n, q)."""
+        if len(self.columns) == len(A):
+            A[:, self.responses] = values
+        else:
+            A[np.ix_(self.rows, self.responses)] = values
+
+
+@dataclass(frozen=True)
 class Design:
-    """Linearly independent columns of norm one: a constant, then covariates, then predictors."""
+    """Columns of norm one: a constant, then covariates, then predictors.
+
+    Either all responses share all predictors, or these are too many for one regression, and each
+    response has a few of its `own`.
+    """
 
     columns: Floats  # (n, width)
     covariates: Indices  # which of the user's covariates are among the columns
     predictors: Indices  # and which of the predictors
+    terms: Indices  # for each of those, a label that the columns of one text predictor share
     means: Floats  # (width,) what was subtracted from each column
     scales: Floats  # (width,) and what it was then divided by
+    own: Indices | None = None  # (q, slots) positions among the predictors, padded with −1
 
     @classmethod
-    def build(cls, X: Floats, adjustment: Adjustment) -> "Design":
-        """Standardise, and leave out each column that the columns before it explain."""
-        n = len(X)
-        kept_predictors, _ = independent_columns(X, given=adjustment.basis)
-        raw = np.hstack([adjustment.covariates[:, adjustment.kept], X[:, kept_predictors]])
+    def build(
+        cls,
+        X: Floats,
+        adjustment: Adjustment,
+        terms: Indices | None = None,
+        own: Indices | None = None,
+    ) -> "Design":
+        """Standardise, and leave out each shared column that the columns before it explain."""
+        n, p = X.shape
+        kept = independent_columns(X, given=adjustment.basis)[0] if own is None else np.arange(p)
+        raw = np.hstack([adjustment.covariates[:, adjustment.kept], X[:, kept]])
         unit = unit_columns(raw)
         return cls(
             columns=np.hstack([np.full((n, 1), n**-0.5), unit]),
             covariates=adjustment.kept,
-            predictors=kept_predictors,
+            predictors=kept,
+            terms=kept if terms is None else terms[kept],
             means=np.append(0.0, raw.mean(axis=0)),
             scales=np.append(n**0.5, np.einsum("ij,ij->j", unit, centred(raw))),
+            own=own,
         )
 
     @property
@@ -91,31 +144,42 @@ class Design:
 
     @property
     def width(self) -> int:
-        """The number of columns."""
-        return self.columns.shape[1]
+        """The most columns that one regression has."""
+        return self.columns.shape[1] if self.own is None else self.nuisance + self.own.shape[1]
 
     @cached_property
-    def whole(self) -> Factor:
-        """The factors on all rows."""
-        return self._factor(self.columns)
+    def shared(self) -> Factor:
+        """The factors, on all samples, of the columns that every regression has."""
+        last = self.width if self.own is None else self.nuisance
+        return Factor.of(self.columns[:, :last], self.nuisance)
 
-    def on(self, rows: Mask, extra: Floats | None = None) -> Factor:
-        """The factors on some rows, with further regressors (n, k) after the predictors."""
-        if extra is not None and extra.size:
-            return self._factor(np.hstack([self.columns[rows], extra[rows]]))
-        return self.whole if rows.all() else self._factor(self.columns[rows])
+    def places(self, q: int) -> Indices:
+        """The column behind each coefficient of each response, (width, q); −1 if there is none."""
+        places = np.repeat(np.arange(self.width)[:, None], q, axis=1)
+        if self.own is not None:
+            places[self.nuisance :] = np.where(self.own < 0, -1, self.nuisance + self.own).T
+        return places
 
-    def in_user_units(self, coef: Floats) -> Floats:
-        """Turn coefficients (width, q) on the columns into ones on the user's variables."""
-        coef = coef / self.scales[:, None]
-        coef[0] -= self.means @ coef
-        return coef
+    def with_predictors(self, values: Floats) -> "Design":
+        """With other values in place of the predictors', to test them on another scale."""
+        columns = np.hstack([self.columns[:, : self.nuisance], unit_columns(values)])
+        return replace(self, columns=columns)
 
-    def _factor(self, columns: Floats) -> Factor:
-        kept = np.arange(columns.shape[1])
-        basis, triangle = np.linalg.qr(columns)
-        if len(triangle) < len(kept) or np.abs(triangle.diagonal()).min() < COLLINEAR / 2:
-            kept = np.append(0, 1 + independent_columns(columns[:, 1:])[0])
-            basis, triangle = np.linalg.qr(columns[:, kept])
-        nuisance = int(np.searchsorted(kept, self.nuisance))
-        return Factor(basis, triangle, kept, columns.shape[1], nuisance)
+    def regressions(self, observed: Mask, responses: Indices) -> Iterator[Regression]:
+        """The regressions of these responses, each on the samples in which it was observed.
+
+        Every test, estimate and interval of a response comes from here.
+        """
+        for rows, alike in gap_patterns(observed, responses):
+            if self.own is None:
+                yield self._regression(alike, rows, np.arange(self.width))
+                continue
+            for response in alike:
+                own = self.nuisance + self.own[response][self.own[response] >= 0]
+                yield self._regression(np.array([response]), rows, np.r_[: self.nuisance, own])
+
+    def _regression(self, responses: Indices, rows: Mask, places: Indices) -> Regression:
+        if self.own is None and rows.all():
+            return Regression(responses, rows, places, self.columns, self.shared)
+        columns = self.columns[:, places][rows]
+        return Regression(responses, rows, places, columns, Factor.of(columns, self.nuisance))

@@ -9,9 +9,8 @@ import numpy as np
 from xysieve.core.arrays import Floats
 from xysieve.core.errors import InputError
 from xysieve.design.adjustment import Adjustment
-from xysieve.design.regression import Design
 from xysieve.design.resampling import Resampler
-from xysieve.roles.ols import fit_least_squares
+from xysieve.roles.ols import LeastSquares
 from xysieve.roles.result import ROLES
 from xysieve.roles.select import select_responses, with_any_response
 
@@ -49,7 +48,7 @@ def bootstrap_roles(
     )
     options["covariates"] = adjustment
     fit = select_responses(X, Y, **options, resampler=resampler)
-    fitted, errors = fit.predict(X, adjustment.covariates), _errors(fit.sampling.design, Y)
+    fitted, errors = fit.predict(X, adjustment.covariates), _errors(fit.ols)
     counts = np.zeros((Y.shape[1], len(ROLES)))
     sums, squares = np.zeros((2, 2, *fit.coef.shape))
     for drawn in resampler.bootstrap(n_resamples):
@@ -67,7 +66,6 @@ def bootstrap_roles(
     )
 
 
-def _errors(design: Design, Y: Floats) -> Floats:
-    ols = fit_least_squares(design, Y)
+def _errors(ols: LeastSquares) -> Floats:
     inflation = np.sqrt(ols.observed.sum(axis=0) / np.maximum(ols.df, 1))
     return np.where(ols.observed, ols.residuals * inflation * ols.scales, np.nan)

@@ -4,114 +4,84 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.memory import require_memory
-from xysieve.design.gaps import gap_patterns
-from xysieve.design.regression import Design
+from xysieve.core.arrays import Floats, Indices
+from xysieve.design.regression import Factor, Regression
 from xysieve.roles.ols import LeastSquares
+from xysieve.roles.stepwise.ancillary import Borrowing
+from xysieve.roles.stepwise.search import regress_each
+from xysieve.roles.variances import sum_of_squares
+
+_FADING = 4
 
 
 @dataclass(frozen=True)
-class Borrowing:
-    """How one dynamic response borrows from its ancillaries."""
-
-    ancillaries: Indices
-    weights: Floats  # the regression of its residuals on theirs
-    # On its observed rows, errors that were predicted without those rows. With None, the
-    # standard errors are the ordinary ones of the regression on X and the ancillaries.
-    held_out: Floats | None = None
-
-    def times(self, factor: float) -> "Borrowing":
-        """The borrowing of a multiple of the response."""
-        held_out = None if self.held_out is None else factor * self.held_out
-        return Borrowing(self.ancillaries, factor * self.weights, held_out)
-
-
-@dataclass(frozen=True)
-class SamplingErrors:
-    """What the coefficients' joint covariance is built from, at O(nq) memory."""
-
-    design: Design
-    observed: Mask  # (n, q)
-    errors: Floats  # (n, q) each column's norm is its error sd, in the response's units
-    regressors: dict[int, Floats]  # the ancillaries that a response's standard errors hold fixed
-
-    def covariance(self, responses: Indices) -> Floats:
-        """The covariance of the kept predictors' coefficients, (d, p, d, p)."""
-        d, p, n = len(responses), len(self.design.predictors), len(self.errors)
-        require_memory(
-            8.0 * d * p * (2 * d * p + n),
-            f"the joint covariance of {d * p:,} coefficients",
-            "ask for fewer responses",
-        )
-        operators = np.zeros((d, p, n))
-        for operator, response in zip(operators, responses, strict=True):
-            rows = self.observed[:, response]
-            factor = self.design.on(rows, self.regressors.get(response))
-            inverse = factor.inverse[self.design.nuisance : self.design.width]
-            operator[:, rows] = inverse @ factor.basis.T
-        operators /= self.design.scales[self.design.nuisance :, None]
-        flat = operators.reshape(d * p, n)
-        return (flat @ flat.T).reshape(d, p, d, p) * self._between(responses)[:, None, :, None]
-
-    def _between(self, responses: Indices) -> Floats:
-        """The errors' covariance, with each correlation taken on the rows that a pair shares."""
-        errors = self.errors[:, responses]
-        shared = (errors**2).T @ self.observed[:, responses]
-        spread = np.sqrt(shared) * np.sqrt(shared.T)
-        correlation = (errors.T @ errors) / np.where(spread > 0, spread, 1.0)
-        sd = np.linalg.norm(errors, axis=0)
-        return correlation * np.outer(sd, sd)
-
-
-@dataclass(frozen=True)
-class Estimates:
+class Adjusted:
     """Coefficients on the design's columns, in the units of `LeastSquares`."""
 
-    coef: Floats  # (width, q)
+    coef: Floats  # (width, q) Khare and Su's, which assume that the ancillaries do not react
     stderr: Floats  # (width, q)
     df: Indices  # (q,)
-    sampling: SamplingErrors
+    reported: Floats  # (width, q) those, or least squares' moved toward them
+    ancillaries: list[Indices]  # for each response
+
+    @classmethod
+    def not_at_all(cls, ols: LeastSquares) -> "Adjusted":
+        nobody = [np.empty(0, np.intp)] * len(ols.df)
+        return cls(ols.coef.copy(), ols.stderr, ols.df.copy(), ols.coef.copy(), nobody)
 
 
-def adjust_for_all(ols: LeastSquares, dynamic: Indices, ancillary: Indices) -> dict[int, Borrowing]:
+def with_ancillaries(ols: LeastSquares, regression: Regression, ancillaries: Indices) -> Factor:
+    """The factors of a regression that has the ancillaries as its last columns."""
+    columns = np.hstack([regression.columns, regression.take(ols.centred[:, ancillaries])])
+    return Factor.of(columns, ols.design.nuisance)
+
+
+def adjust_for_all(ols: LeastSquares, dynamic: Indices, ancillary: Indices) -> Adjusted:
     """Give every dynamic response all the ancillaries, unless they would leave it no residual."""
-    borrowings = {}
-    for rows, columns in gap_patterns(ols.observed, dynamic):
-        if 0 < len(ancillary) < ols.df[columns[0]]:
-            factor = ols.design.on(rows, ols.centred[:, ancillary])
-            kept = factor.kept[factor.kept >= ols.design.width]
-            weights = factor.solve(ols.centred[:, columns][rows])[kept]
-            used = ancillary[kept - ols.design.width]
-            for response, column in zip(columns.tolist(), weights.T, strict=True):
-                borrowings[response] = Borrowing(used, column)
-    return borrowings
+    adjusted = Adjusted.not_at_all(ols)
+    for regression in ols.design.regressions(ols.observed, dynamic):
+        if not 0 < len(ancillary) < regression.factor.df:
+            continue
+        factor, responses = with_ancillaries(ols, regression, ancillary), regression.responses
+        width, values = regression.factor.width, regression.take(ols.centred[:, responses])
+        sd = np.sqrt(sum_of_squares(factor.residuals(values)) / factor.df)
+        cells = np.s_[:width, responses]
+        adjusted.coef[cells] = adjusted.reported[cells] = factor.solve(values)[:width]
+        adjusted.stderr[cells] = np.outer(factor.unit_stderr()[:width], sd)
+        adjusted.df[responses] = factor.df
+        for response in responses:
+            adjusted.ancillaries[response] = ancillary[factor.kept[factor.kept >= width] - width]
+    return adjusted
 
 
-def estimate(ols: LeastSquares, dynamic: Indices, borrowings: dict[int, Borrowing]) -> Estimates:
-    """Estimate the dynamic responses' coefficients. The other responses' are zero."""
-    design = ols.design
-    coef, stderr = np.zeros_like(ols.coef), np.full_like(ols.stderr, np.nan)
-    coef[:, dynamic], stderr[:, dynamic] = ols.coef[:, dynamic], ols.stderr[:, dynamic]
-    df, errors = ols.df.copy(), ols.residuals / np.sqrt(np.maximum(ols.df, 1))
-    regressors = {}
-    for rows, columns in gap_patterns(ols.observed, np.array(list(borrowings), dtype=np.intp)):
-        factor = design.on(rows)
-        unit_stderr, fixed = factor.unit_stderr(), None
-        for response in columns.tolist():
-            borrowing = borrowings[response]
-            ancillaries = ols.centred[:, borrowing.ancillaries]
-            adjusted = (ols.centred[:, response] - ancillaries @ borrowing.weights)[rows]
-            coef[:, response] = factor.solve(adjusted)
-            df[response] -= len(borrowing.ancillaries)
-            if borrowing.held_out is not None:
-                errors[rows, response] = borrowing.held_out / np.sqrt(factor.df)
-            else:
-                errors[rows, response] = factor.residuals(adjusted) / np.sqrt(df[response])
-                if fixed is None:  # responses with the same gaps have the same ancillaries
-                    fixed = ancillaries
-                    unit_stderr = design.on(rows, fixed).unit_stderr()[: design.width]
-                regressors[response] = fixed
-            stderr[:, response] = unit_stderr * np.linalg.norm(errors[:, response])
-    sampling = SamplingErrors(design, ols.observed, errors * ols.scales, regressors)
-    return Estimates(coef, stderr, df, sampling)
+def adjust_each(ols: LeastSquares, borrowing: Borrowing, excess: float) -> Adjusted:
+    """Give each dynamic response its own ancillaries, and trust them only so far.
+
+    No test can show that an ancillary does not react. So the reported estimate moves from least
+    squares' by at most one standard deviation of a sound adjustment, and by less when the
+    responses that were not found dynamic show an `excess` of effects.
+    """
+    adjusted, nuisance = Adjusted.not_at_all(ols), ols.design.nuisance
+    borrowers = np.flatnonzero((borrowing.members >= 0).any(axis=1))
+    for regression in ols.design.regressions(ols.observed, borrowers):
+        factor, responses = regression.factor, regression.responses
+        members, cells = borrowing.members[responses], np.s_[: factor.width, responses]
+        used = np.unique(members[members >= 0])
+        places = np.where(members >= 0, np.searchsorted(used, members), -1)
+        pool = regression.take(ols.centred[:, used])
+        errors = factor.residuals(regression.take(ols.centred[:, responses]))
+        fits = regress_each(factor.residuals(pool), places, errors, np.ones(errors.shape, bool))
+        change = np.einsum("wbk,bk->wb", factor.solve(pool)[:, places], fits.weights)
+        explained = np.maximum(1 - sum_of_squares(fits.residuals) / sum_of_squares(errors), 0.0)
+        limit = np.nan_to_num(adjusted.stderr[cells]) * np.sqrt(explained)
+        cautious = np.clip(change, -limit, limit) / excess**_FADING
+        cautious[:nuisance] = 0.0
+        cautious -= factor.null_solve(regression.columns @ cautious)  # refits the covariates
+        adjusted.coef[cells] -= change
+        adjusted.reported[cells] -= cautious
+        adjusted.stderr[cells] *= np.sqrt(borrowing.error_share[responses])
+    for response in borrowers:
+        members = borrowing.members[response]
+        adjusted.ancillaries[response] = np.sort(members[members >= 0])
+        adjusted.df[response] -= len(adjusted.ancillaries[response])
+    return adjusted

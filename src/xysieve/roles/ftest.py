@@ -1,86 +1,156 @@
-"""The F test of the predictors, with a guard for heavy tails on both sides.
+"""The test that no predictor matters to a response.
 
-When an outlier of a response falls on a sample with extreme predictors, or a rare outcome on a rare
-genotype, the F test takes the coincidence for overwhelming evidence. Such a fit must also pass one
-of two tests that are not fooled: the F test on the response's ranks, unless they are mostly tied,
-or a likelihood ratio that knows the response's own distribution.
+It joins the F test of all predictors with that of the best single one. Each F statistic is divided
+by what unequal variances, or ties on both sides, may have added to it along its fitted values.
 """
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
-from scipy.special import betainc, chdtrc
+from scipy.special import fdtrc, ndtri_exp
 
-from xysieve.core.arrays import Floats, Mask
-from xysieve.core.linalg import COLLINEAR, midranks
-from xysieve.design.regression import Factor
+from xysieve.core.arrays import Array, Floats, Indices
+from xysieve.core.linalg import COLLINEAR
+from xysieve.design.evidence import Evidence
+from xysieve.design.regression import Design, Regression
+from xysieve.roles.ols import LeastSquares
+from xysieve.roles.scales import Scales
+from xysieve.roles.variances import (
+    EXACT,
+    Variance,
+    moderated_ratios,
+    moderated_variances,
+    ratio_noise,
+    sample_variances,
+    sum_of_squares,
+)
 
-_FEW_TIES = 7 / 8  # the share of their variance that ranks keep when half of the values are tied
-_SIZES = np.geomspace(1e-3, 1e3, 100)
-_TILTS = np.concatenate([-_SIZES[::-1], [0.0], _SIZES])
+SMALLEST_P = 1e-300
 
 
-def f_test(factor: Factor, values: Floats, given: Floats | None = None) -> Floats:
-    """The p-value of the predictors for each column of `values` (rows, b), of norm about one.
+def simes(first: Floats, second: Floats, weight: float = 0.5) -> Floats:
+    """One p-value from two, of which the second has this share of the level."""
+    with np.errstate(divide="ignore"):
+        either = np.minimum(first / (1 - weight), second / weight)
+    return np.minimum(either, np.maximum(first, second))
 
-    `given` (rows, b, k) holds each column's own further regressors.
+
+def chi_square(log_p: Array | float) -> Floats:
+    """The statistic on one degree of freedom that has this p-value."""
+    return ndtri_exp(log_p - np.log(2)) ** 2
+
+
+class _Fit(NamedTuple):
+    """What one test rests on, for each response."""
+
+    explained: Floats  # the sum of squares of the fitted values
+    size: Floats  # and its degrees of freedom
+    ratio: Floats  # the errors' variance along those values, over their mean square
+    raw_ratio: Floats  # the same for the response as it was given
+    noise: Floats  # see `ratio_noise`
+    ties: Floats  # see `_tie_inflation`
+
+
+@dataclass(frozen=True)
+class Tester:
+    """Tests the responses of one study, as they are or with shared noise taken out."""
+
+    ols: LeastSquares
+    scales: Scales
+    evidence: Evidence | None = None
+
+    def pvalues(self, values: Floats | None = None) -> Floats:
+        """For each response, or each column of `values` in its place. NaN if it has no test."""
+        pvalues = np.full(len(self.ols.df), np.nan)
+        if len(self.ols.candidates):
+            each = [self._on(design, values) for design in self.scales.designs]
+            pvalues[self.ols.candidates] = np.maximum(simes(each[0], each[-1]), SMALLEST_P)
+        return pvalues[self.ols.original]
+
+    def _on(self, design: Design, values: Floats | None) -> Floats:
+        ols, tested = self.ols, self.ols.candidates
+        own, joint, best = self._fit(design, self.scales.values if values is None else values)
+        variance = moderated_variances(
+            own, ols.scales[tested], ols.means[tested], ~self.scales.ranked[tested]
+        )
+        tried = len(np.unique(design.terms))
+        if self.evidence is not None:
+            tried = max(tried, self.evidence.hits)
+            if values is None:  # the screen has also seen the hits that are not leads
+                screens = chi_square(self.evidence.best_pair[tested]) * variance.value
+                best = best._replace(explained=np.fmax(best.explained, screens))
+        with np.errstate(divide="ignore"):
+            single = -np.expm1(tried * np.log1p(-self._f_test(best, variance)))  # Šidák's
+        if design.own is not None or tried == 1:  # predictors picked for it have no joint test
+            return single
+        return simes(self._f_test(joint, variance), single)
+
+    def _fit(self, design: Design, values: Floats) -> tuple[Variance, _Fit, _Fit]:
+        """The candidates' error variances, and their fits to all predictors and to the best."""
+        ols = self.ols
+        variances, fits = np.zeros((2, len(ols.df))), np.zeros((2, len(_Fit._fields), len(ols.df)))
+        for regression in design.regressions(ols.observed, ols.candidates):
+            factor, responses = regression.factor, regression.responses
+            rest = factor.null_residuals(regression.take(values[:, responses]))
+            errors = factor.residuals(rest)
+            variances[0, responses] = sum_of_squares(errors) / factor.df
+            variances[1, responses] = factor.df
+            both = [sample_variances(factor, errors)]
+            both.append(sample_variances(factor, regression.take(ols.residuals[:, responses])))
+            joint = (rest - errors, np.full(len(responses), factor.tested))
+            for test, (fitted, size) in enumerate([joint, _best_fit(design, regression, rest)]):
+                explained = sum_of_squares(fitted)
+                weights = fitted * fitted / np.maximum(explained, EXACT)
+                ratios = (np.einsum("ij,ij->j", weights, each) for each in both)
+                noise, ties = ratio_noise(factor, weights), _tie_inflation(fitted, rest)
+                fits[test][:, responses] = explained, size, *ratios, noise, ties
+        at = ols.candidates
+        return Variance(*variances[:, at]), _Fit(*fits[0][:, at]), _Fit(*fits[1][:, at])
+
+    def _f_test(self, fit: _Fit, variance: Variance) -> Floats:
+        ranked = self.scales.ranked[self.ols.candidates]
+        ratio, noise = moderated_ratios(fit.ratio, fit.noise)
+        # Ranking takes away the responses whose variances looked most unequal, and taking out
+        # shared noise can hide the same. So the others are also held to the data as given.
+        raw_ratio, raw_noise = np.where(ranked, 0.0, moderated_ratios(fit.raw_ratio, fit.noise))
+        inflation = np.max([ratio, raw_ratio, np.where(ranked, fit.ties, 1.0)], axis=0)
+        size, df = np.maximum(fit.size, 1), 1 / (1 / variance.df + np.maximum(noise, raw_noise))
+        return fdtrc(size, df, fit.explained / np.maximum(size * variance.value * inflation, EXACT))
+
+
+def _best_fit(design: Design, regression: Regression, rest: Floats) -> tuple[Floats, Floats]:
+    """The fit of each column of `rest` to its best single predictor, and that one's columns."""
+    directions, terms = _directions(design, regression)
+    effects, starts = directions.T @ rest, np.flatnonzero(np.diff(terms, prepend=terms[0] - 1))
+    sizes = np.add.reduceat(sum_of_squares(directions), starts).round()
+    df = np.maximum(sizes, 1)[:, None]
+    f = np.add.reduceat(effects**2, starts) * len(rest) / np.maximum(df * sum_of_squares(rest), EXACT)
+    best = ((np.cbrt(f) - 1 + 2 / 9 / df) * np.sqrt(df)).argmax(axis=0)  # Wilson and Hilferty's z
+    return directions @ (effects * (terms[:, None] == terms[starts[best]])), sizes[best]
+
+
+def _directions(design: Design, regression: Regression) -> tuple[Floats, Indices]:
+    """An orthonormal basis for each predictor given the covariates, and whose each column is."""
+    terms = design.terms[regression.places[design.nuisance :] - design.nuisance]
+    order = np.argsort(terms, kind="stable")
+    directions = regression.factor.null_residuals(regression.columns[:, design.nuisance + order])
+    terms = terms[order]
+    for term in set(terms[1:][terms[1:] == terms[:-1]]):
+        columns = directions[:, terms == term]
+        directions[:, terms == term] = columns @ np.linalg.eigh(columns.T @ columns)[1]
+    norms = np.sqrt(sum_of_squares(directions))
+    return directions / np.where(norms > COLLINEAR, norms, np.inf), terms
+
+
+def _tie_inflation(fitted: Floats, rest: Floats) -> Floats:
+    """How much a chi-square overstates the evidence when both sides are skewed; at least one.
+
+    Ranks cannot mend the skew of many ties. When a rare outcome meets a rare genotype, the number
+    of meetings is Poisson, not normal. This is the chi-square over the deviance of the Poisson
+    variable that has the statistic's skewness under shuffling.
     """
-    given = np.empty((*values.shape, 0)) if given is None else given
-    pvalues, rest, fitted = _plain_test(factor, values, given)
-    doubtful = np.flatnonzero((pvalues < 0.1) & _heavy_tailed(rest, 2) & _heavy_tailed(fitted, 1))
-    if len(doubtful):
-        n, ranks = len(rest), midranks(rest[:, doubtful].round(11))  # rounded, so that ties stay
-        on_ranks = _plain_test(factor, ranks / n, given[:, doubtful])[0]
-        on_ranks[ranks.var(axis=0) < _FEW_TIES * (n * n - 1) / 12] = 1.0
-        for j, robust in zip(doubtful, on_ranks, strict=True):
-            if robust > pvalues[j]:
-                tilted = chdtrc(factor.tested, _tilted_ratio(rest[:, j], fitted[:, j]))
-                pvalues[j] = max(pvalues[j], min(robust, tilted))
-    return np.maximum(pvalues, np.finfo(float).tiny)
-
-
-def _plain_test(factor: Factor, values: Floats, given: Floats) -> tuple[Floats, Floats, Floats]:
-    """The p-values, the residuals without the predictors, and what the predictors fit of those."""
-    n, b, k = given.shape
-    flat = given.reshape(n, b * k)
-    rest = _less_own(factor.null_residuals(values), factor.null_residuals(flat).reshape(n, b, k))
-    errors = _less_own(factor.residuals(values), factor.residuals(flat).reshape(n, b, k))
-    null_rss, share = sum_of_squares(rest), np.ones(b)
-    np.divide(sum_of_squares(errors), null_rss, out=share, where=null_rss > COLLINEAR**2)
-    pvalues = betainc((factor.df - k) / 2, factor.tested / 2, np.minimum(share, 1.0))
-    return pvalues, rest, rest - errors
-
-
-def sum_of_squares(A: Floats) -> Floats:
-    """The squared norm of each column."""
-    return np.einsum("ij,ij->j", A, A)
-
-
-def _less_own(values: Floats, given: Floats) -> Floats:
-    """Residualise each column on its own regressors, by modified Gram–Schmidt."""
-    remaining = [*given.transpose(2, 0, 1), values]
-    while len(remaining) > 1:
-        first, *others = remaining
-        squares = sum_of_squares(first)
-        scale = np.divide(1, squares, out=np.zeros_like(squares), where=squares > COLLINEAR**2)
-        remaining = [A - first * (scale * np.einsum("ij,ij->j", first, A)) for A in others]
-    return remaining[0]
-
-
-def _heavy_tailed(A: Floats, margin: float) -> Mask:
-    """Which centred columns have a kurtosis `margin` standard errors above the normal's."""
-    n, squares = len(A), A * A
-    return n * sum_of_squares(squares) > (3 + margin * np.sqrt(24 / n)) * squares.sum(axis=0) ** 2
-
-
-def _tilted_ratio(y: Floats, fitted: Floats) -> float:
-    """Twice the log likelihood ratio when sample i draws from y's values, tilted by t·fittedᵢ.
-
-    With K the cumulant function of those values, it is the most that 2(t·fittedᵀy − ΣK(t·fittedᵢ))
-    reaches. For normal y that is nR², and for binary y it is logistic regression's.
-    """
-    y, fitted = y / y.std(), fitted / y.std()
-    peaks = np.maximum(_TILTS * y.min(), _TILTS * y.max())
-    values, counts = np.unique(y, return_counts=True)
-    cumulants = peaks + np.log(np.exp(np.outer(_TILTS, values) - peaks[:, None]) @ counts / len(y))
-    tilts = np.outer(np.geomspace(0.02, 20, 40), fitted)
-    gains = tilts @ y - np.interp(tilts, _TILTS, cumulants, np.inf, np.inf).sum(axis=1)
-    return 2 * max(float(gains.max()), 0.0)
+    cubes = np.einsum("ij,ij,ij->j", *[fitted] * 3) * np.einsum("ij,ij,ij->j", *[rest] * 3)
+    squares = np.maximum(sum_of_squares(fitted) * sum_of_squares(rest) ** 2, EXACT)
+    surplus = np.maximum(len(rest) * cubes / squares, 1e-5)  # of meetings, over those expected
+    return surplus**2 / (2 * ((1 + surplus) * np.log1p(surplus) - surplus))

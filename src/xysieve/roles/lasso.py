@@ -6,14 +6,13 @@ X is whitened and each response is divided by its residual sd, so that units do 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import betaincinv, gammaln
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.linalg import COLLINEAR, unit_columns
 from xysieve.core.memory import require_memory
-from xysieve.design.gaps import gap_patterns
 from xysieve.options import Penalties
-from xysieve.roles.ftest import sum_of_squares
+from xysieve.roles.variances import EXACT, sum_of_squares
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.stepwise.search import r2_cutoff
 from xysieve.solvers.checks import warn_unless_converged
@@ -27,17 +26,17 @@ _PATIENCE = 10  # active sets past the best one after which a path ends
 
 
 def select_by_lasso(
-    ols: LeastSquares, penalties: Penalties
+    ols: LeastSquares, pvalues: Floats, penalties: Penalties
 ) -> tuple[Indices, Indices, dict[str, float]]:
     """The dynamic and the ancillary responses, and the penalties that selected them."""
     noisy = ols.noisy[ols.candidates]
     exact, responses = ols.candidates[~noisy], ols.candidates[noisy]
     if not len(responses):
         return exact, responses, {}
-    n, df = len(ols.residuals), ols.design.whole.df
+    n, df = len(ols.residuals), min(ols.design.shared.df, int(ols.df.max()))
     errors = unit_columns(ols.residuals[:, responses])
     precision, used = _precision(errors, df, penalties.concord_alpha)
-    effects = _whitened_effects(ols, responses)
+    effects = _as_robust(ols, _whitened_effects(ols, responses), pvalues, responses)
     dynamic, used["lambda1"] = _step_one(effects, precision, n, penalties)
     others = np.setdiff1d(np.arange(len(responses)), dynamic)
     ancillary = others[:0]
@@ -73,15 +72,23 @@ def _tuned_graph(errors: Floats, df: int) -> ConcordFit:
 def _whitened_effects(ols: LeastSquares, responses: Indices) -> Floats:
     """OLS coefficients (q, p) on whitened X, whose errors all have variance 1/n."""
     design = ols.design
-    whitened = design.whole.basis[:, design.nuisance :]
+    whitened = design.shared.basis[:, design.nuisance :]
     effects = np.zeros((len(ols.df), whitened.shape[1]))
-    for rows, columns in gap_patterns(ols.observed, responses):
+    for regression in design.regressions(ols.observed, responses):
         # The orthonormal basis on these rows that is nearest to the one on all rows.
-        local = design.on(rows).null_residuals(whitened[rows])
+        local = regression.factor.null_residuals(regression.take(whitened))
         left, values, right = np.linalg.svd(local, full_matrices=False)
-        effects[columns] = ols.centred[:, columns][rows].T @ (left * (values > COLLINEAR)) @ right
-    sd = np.sqrt(sum_of_squares(ols.residuals[:, responses]) / ols.df[responses])
-    return effects[responses] / (sd[:, None] * np.sqrt(len(whitened)))
+        centred = regression.take(ols.centred[:, regression.responses])
+        effects[regression.responses] = centred.T @ (left * (values > COLLINEAR)) @ right
+    return effects[responses] / np.sqrt(ols.variance[responses, None] * len(whitened))
+
+
+def _as_robust(ols: LeastSquares, effects: Floats, pvalues: Floats, responses: Indices) -> Floats:
+    """Shorten each row until its F statistic claims no more than the robust test does."""
+    df, p = ols.df[responses], effects.shape[1]
+    unexplained = betaincinv(df / 2, p / 2, pvalues[responses])
+    allowed = df * (1 / np.maximum(unexplained, EXACT) - 1) / len(ols.residuals)
+    return effects * np.sqrt(np.fmin(allowed / np.maximum(sum_of_squares(effects.T), EXACT), 1))[:, None]
 
 
 def _step_one(

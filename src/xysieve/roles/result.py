@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.errors import InputError, listing
-from xysieve.roles.estimate import SamplingErrors
+from xysieve.roles.covariance import coefficient_correlations
+from xysieve.roles.intervals import Estimates
+from xysieve.roles.ols import LeastSquares
 
 ROLES = ("dynamic", "ancillary", "static")
 
@@ -26,31 +27,37 @@ class Contrast(NamedTuple):
 class ResponseFit:
     """Each response's role, and the coefficients that follow from the roles.
 
-    A coefficient that was not estimated (its response is not dynamic, or its predictor was set
-    aside) is 0, and its standard error, interval and efficiency are NaN.
+    Tables of shape (q, p) have a column for each of X's, unless each response has a few predictors
+    of its own: `regressors` says which. A coefficient that was not estimated (its response is not
+    dynamic, or its predictor was set aside) is 0, and its standard error is NaN.
     """
 
     roles: Array  # (q,) "dynamic", "ancillary" or "static"
-    pvalues: Floats  # (q,) of "no predictor matters", not adjusted for the number of responses
+    pvalues: Floats  # (q,) of "no predictor matters"
+    qvalues: Floats  # (q,) those, adjusted for the number of responses
+    ranked: Mask  # (q,) which were tested on normal scores
     inconclusive: Mask  # (q,) not dynamic, but untested or with p ≤ 0.01
+    regressors: Indices  # (q, p) the column of X behind each coefficient, or −1
     coef: Floats  # (q, p)
-    stderr: Floats  # (q, p)
-    ols_coef: Floats  # (q, p) for every response, whatever its role
-    ols_stderr: Floats  # (q, p)
+    inference: Estimates  # (q, p) behind its intervals and tests: `effects`, or the adjusted ones
+    effects: Estimates  # (q, p) robust least squares for every response, whatever its role
+    ols_stderr: Floats  # (q, p) the classical standard errors of those
+    adjusted_coef: Floats  # (q, p) Khare and Su's estimator
+    adjusted_stderr: Floats  # (q, p)
     intercept: Floats  # (q,)
     covariate_coef: Floats  # (q, c)
-    df: Indices  # (q,) of the t distribution behind each response's intervals
     ancillaries: tuple[Indices, ...]  # for each response, the positions of those that it uses
+    trusts_ancillaries: bool  # whether `coef` and `inference` are the adjusted ones
     set_aside_responses: dict[int, str]  # position: reason
     set_aside_predictors: dict[int, str]
     notes: tuple[str, ...]
     penalties: dict[str, float]  # those that method="lasso" used
-    sampling: SamplingErrors = field(repr=False)
+    ols: LeastSquares = field(repr=False)
 
     @property
     def testable(self) -> bool:
         """False when the predictors and covariates left no residual degrees of freedom."""
-        return self.sampling.design.whole.df > 0
+        return self.ols.design.shared.df > 0
 
     @property
     def dynamic(self) -> Indices:
@@ -58,25 +65,26 @@ class ResponseFit:
         return np.flatnonzero(self.roles == "dynamic")
 
     @property
-    def efficiency(self) -> Floats:
-        """The variance of OLS over that of `coef` (Khare and Su's eq. 4.1), of shape (q, p)."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.where(self.ols_stderr == self.stderr, 1.0, self.ols_stderr / self.stderr) ** 2
+    def stderr(self) -> Floats:
+        return self.inference.stderr
 
     @property
-    def coef_pvalues(self) -> Floats:
-        """Two-sided t tests of the single coefficients, (q, p). They take the roles as given."""
-        return _t_test(self.coef, self.stderr, self.df[:, None])
+    def ols_coef(self) -> Floats:
+        return self.effects.value
+
+    @property
+    def efficiency(self) -> Floats:
+        """The variance of OLS over the adjusted estimator's (Khare and Su's eq. 4.1), (q, p)."""
+        plain, adjusted = self.ols_stderr, self.adjusted_stderr
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(plain == adjusted, 1.0, plain / adjusted) ** 2
 
     def conf_int(self, level: float = 0.95) -> Floats:
         """Lower and upper confidence limits, of shape (q, p, 2)."""
-        if not 0 < level < 1:
-            raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
-        margin = stdtrit(np.maximum(self.df, 1), (1 + level) / 2)[:, None] * self.stderr
-        return np.stack([self.coef - margin, self.coef + margin], axis=-1)
+        return self.inference.conf_int(level)
 
     def covariance(self, responses: ArrayLike | None = None) -> Floats:
-        """The covariance of ``coef[responses].ravel()``; by default, of all dynamic responses."""
+        """The covariance that goes with ``stderr[responses].ravel()``; by default, all dynamic."""
         chosen = (
             self.dynamic if responses is None else np.arange(len(self.roles))[np.ravel(responses)]
         )
@@ -84,12 +92,8 @@ class ResponseFit:
             raise InputError(
                 f"only dynamic responses have a covariance, and not those at {listing(others)}"
             )
-        d, p = len(chosen), self.coef.shape[1]
-        kept, each = self.sampling.design.predictors, np.arange(d)
-        among_kept = self.sampling.covariance(chosen)
-        covariance = np.zeros((d, p, d, p))
-        covariance[np.ix_(each, kept, each, kept)] = among_kept
-        return covariance.reshape(d * p, d * p)
+        stderr = np.nan_to_num(self.stderr[chosen]).ravel()
+        return self._correlations(chosen) * np.outer(stderr, stderr)
 
     def contrast(self, weights: ArrayLike) -> Contrast:
         """Test that ``(weights * coef).sum()`` is zero. `weights` has shape (q, p)."""
@@ -99,18 +103,27 @@ class ResponseFit:
         if np.isnan(self.stderr[weights != 0]).any():
             raise InputError("a contrast can weigh only the coefficients that were estimated")
         involved = np.flatnonzero(weights.any(axis=1))
-        flat = weights[involved].ravel()
-        value = np.sum(weights * self.coef)
-        std_error = np.sqrt(max(flat @ self.covariance(involved) @ flat, 0.0))
-        p_value = _t_test(value, std_error, self.df[involved].min())
-        return Contrast(float(value), float(std_error), float(p_value))
+        parts = np.nan_to_num(weights * self.stderr)[involved].ravel()
+        parts /= (unit := np.abs(parts).max() or 1.0)  # whose squares cannot overflow
+        std_error = unit * np.sqrt(max(parts @ self._correlations(involved) @ parts, 0.0))
+        tested, df = np.sum(weights * self.inference.value), self.inference.df[weights != 0].min()
+        p_value = Estimates(*np.array([tested, std_error, df, np.inf])).pvalues
+        return Contrast(float(np.sum(weights * self.coef)), float(std_error), float(p_value))
 
     def predict(self, X: Floats, covariates: Floats | None = None) -> Floats:
         """The fitted means of all responses, (n, q)."""
-        fitted = self.intercept + X @ self.coef.T
+        if self.ols.design.own is None:
+            fitted = self.intercept + X @ self.coef.T
+        else:
+            slots = zip(self.regressors.T, self.coef.T, strict=True)
+            fitted = self.intercept + sum(X[:, columns] * coef for columns, coef in slots)
         return fitted if covariates is None else fitted + covariates @ self.covariate_coef.T
 
-
-def _t_test(value: Array, std_error: Array, df: Array) -> Floats:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return 2 * stdtr(df, -np.abs(value / std_error))
+    def _correlations(self, responses: Indices) -> Floats:
+        design, p = self.ols.design, self.coef.shape[1]
+        held_fixed = list(self.ancillaries) if self.trusts_ancillaries else None
+        kept = np.isin(np.arange(p), design.predictors) | (design.own is not None)
+        kept = np.tile(kept, len(responses))
+        correlations = np.zeros((len(kept), len(kept)))
+        correlations[np.ix_(kept, kept)] = coefficient_correlations(self.ols, responses, held_fixed)
+        return correlations

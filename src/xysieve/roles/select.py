@@ -1,37 +1,43 @@
-"""Response selection from end to end: check, find the roles, estimate."""
+"""Response selection from end to end: test, find the roles, estimate."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.core.errors import NothingToTest, counted
-from xysieve.core.linalg import is_constant
+from xysieve.core.linalg import is_constant, unit_columns
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.evidence import Evidence
 from xysieve.design.regression import Design
-from xysieve.design.resampling import Resampler, Split
+from xysieve.design.resampling import Resampler
 from xysieve.options import Penalties, RoleOptions
-from xysieve.roles.estimate import Borrowing, adjust_for_all, estimate
+from xysieve.roles.discoveries import Discoveries
+from xysieve.roles.estimate import Adjusted, adjust_each, adjust_for_all
+from xysieve.roles.ftest import Tester
 from xysieve.roles.given import roles_in_order
+from xysieve.roles.intervals import Estimates, robust_estimates
 from xysieve.roles.lasso import select_by_lasso
-from xysieve.roles.ols import DOUBT, LeastSquares, fit_least_squares
+from xysieve.roles.ols import LeastSquares, fit_least_squares
 from xysieve.roles.result import ROLES, ResponseFit
+from xysieve.roles.scales import choose_scales
 from xysieve.roles.stepwise.ancillary import find_ancillaries
-from xysieve.roles.stepwise.dynamic import find_dynamic
+from xysieve.roles.stepwise.dynamic import borrowed_pvalues
 
-_FOLDS = 10
+# A response with a p-value this small is no ancillary. Unless dynamic, it is inconclusive.
+_DOUBT = 0.01
 
 
 @dataclass(frozen=True)
 class _Selection:
+    tests: Discoveries
     dynamic: Indices
     ancillary: Indices
-    borrowings: dict[int, Borrowing]
-    pvalues: Floats
+    adjusted: Adjusted
+    trusts_ancillaries: bool = True
     penalties: dict[str, float] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
 
 
 def select_responses(
@@ -39,6 +45,8 @@ def select_responses(
     Y: Floats,
     *,
     covariates: Adjustment | Floats | None = None,
+    terms: Indices | None = None,
+    evidence: Evidence | None = None,
     method: str = "stepwise",
     fdr: float = 0.05,
     roles: ArrayLike | None = None,
@@ -46,27 +54,32 @@ def select_responses(
     random_state: int | np.random.Generator | None = 0,
     resampler: Resampler | None = None,
 ) -> ResponseFit:
-    """Give each response its role, and estimate the dynamic responses' coefficients.
+    """Give each response its role, and estimate its coefficients.
 
-    X (n, p) has no gaps, and was not picked for its fit to Y (n, q). The options are those of
-    `ResponseSelector`. A `resampler` takes the place of `random_state`.
+    X (n, p) has no gaps. It was not picked for its fit to Y (n, q), but by a screen whose
+    `evidence` is given. Columns with equal `terms` code one predictor. The options are those of
+    `ResponseSelector`, and a `resampler` takes the place of `random_state`.
     """
     RoleOptions(response_method=method, response_fdr=fdr, penalties=penalties)
     X, Y, adjustment, resampler = with_any_response(
         X, Y, covariates, resampler or Resampler(Y, random_state, (X,))
     )
     with single_blas_thread():
-        ols = fit_least_squares(Design.build(X, adjustment), Y)
+        own = None if evidence is None else _own_predictors(X, Y, adjustment, evidence)
+        ols = fit_least_squares(Design.build(X, adjustment, terms, own), Y)
+        tester = Tester(ols, choose_scales(ols, Y), evidence)
+        tests = Discoveries.among(ols, tester.pvalues(), fdr)
         if roles is not None:
-            selection = _as_given(ols, roles)
-        elif not len(ols.candidates):
-            selection = _with_shared_ancillaries(ols, ols.candidates, ols.candidates)
+            given = np.array(roles_in_order(roles, range(Y.shape[1])))
+            known = (np.flatnonzero((given == role) & (ols.df > 0)) for role in ROLES[:2])
+            selection = _as_in_the_paper(ols, tests, *known)
         elif method == "lasso":
-            dynamic, ancillary, used = select_by_lasso(ols, penalties or Penalties())
-            selection = _with_shared_ancillaries(ols, _with_repeats(ols, dynamic), ancillary, used)
+            dynamic, ancillary, used = select_by_lasso(ols, tests.pvalues, penalties or Penalties())
+            selection = _as_in_the_paper(ols, tests, ols.with_repeats(dynamic), ancillary)
+            selection = replace(selection, penalties=used)
         else:
-            selection = _by_tests(ols, fdr, resampler.folds(_FOLDS))
-        return _finish(ols, selection, X, adjustment.covariates.shape[1])
+            selection = _by_tests(tester, tests, resampler)
+        return _finish(tester, selection, X, adjustment.covariates.shape[1])
 
 
 def with_any_response(
@@ -81,86 +94,110 @@ def with_any_response(
     return X[rows], Y[rows], adjustment.on(rows), resampler.on(rows)
 
 
-def _by_tests(ols: LeastSquares, fdr: float, folds: list[Split]) -> _Selection:
-    dynamic, pvalues = find_dynamic(ols, fdr)
-    borrowings = find_ancillaries(ols, dynamic, folds)
-    ancillary = np.unique(
-        np.concatenate([dynamic[:0], *(a.ancillaries for a in borrowings.values())])
-    )
-    dynamic = _with_repeats(ols, dynamic)
-    for response in dynamic[ols.original[dynamic] != dynamic].tolist():
-        original = ols.original[response]
-        if original in borrowings:
-            sign = np.sign(ols.centred[:, response] @ ols.centred[:, original])
-            borrowings[response] = borrowings[original].times(float(sign))
-    return _Selection(dynamic, ancillary, borrowings, pvalues[ols.original])
+def _own_predictors(
+    X: Floats, Y: Floats, adjustment: Adjustment, evidence: Evidence
+) -> Indices | None:
+    """Each response's leads, best first, when all leads are too many for one regression.
+
+    They are those that it is paired with, and in any case the one that it correlates with most.
+    """
+    most = max((len(X) - adjustment.rank - 1) // 4, 1)
+    if X.shape[1] <= most:
+        return None
+    responses = unit_columns(adjustment.residuals(Y, np.isnan(Y)))
+    strength = np.abs(responses.T @ unit_columns(adjustment.residuals(X)))
+    strength[np.arange(len(strength)), strength.argmax(axis=1)] += 2
+    strength[~evidence.support & (strength < 2)] = -1
+    slots = min(int((strength >= 0).sum(axis=1).max()), most)
+    own = np.argsort(-strength, axis=1, kind="stable")[:, :slots]
+    return np.where(np.take_along_axis(strength, own, axis=1) >= 0, own, -1)
 
 
-def _as_given(ols: LeastSquares, roles: ArrayLike) -> _Selection:
-    roles = np.array(roles_in_order(roles, range(len(ols.pvalues))))
-    dynamic, ancillary = (np.flatnonzero((roles == role) & (ols.df > 0)) for role in ROLES[:2])
-    return _with_shared_ancillaries(ols, dynamic, ancillary)
-
-
-def _with_repeats(ols: LeastSquares, responses: Indices) -> Indices:
-    return np.flatnonzero(np.isin(ols.original, responses))
-
-
-def _with_shared_ancillaries(
-    ols: LeastSquares,
-    dynamic: Indices,
-    ancillary: Indices,
-    penalties: dict[str, float] | None = None,
+def _as_in_the_paper(
+    ols: LeastSquares, tests: Discoveries, dynamic: Indices, ancillary: Indices
 ) -> _Selection:
-    borrowings = adjust_for_all(ols, dynamic, ancillary)
-    notes: tuple[str, ...] = ()
-    if len(ancillary) and (unadjusted := len(dynamic) - len(borrowings)):
-        notes = (
-            f"The samples are too few to adjust for {len(ancillary):,} ancillary responses, so the "
-            f"coefficients of {counted(unadjusted, 'dynamic response')} are plain OLS.",
-        )
-    return _Selection(dynamic, ancillary, borrowings, ols.pvalues, penalties or {}, notes)
+    return _Selection(tests, dynamic, ancillary, adjust_for_all(ols, dynamic, ancillary))
 
 
-def _finish(ols: LeastSquares, selection: _Selection, X: Floats, c: int) -> ResponseFit:
-    """Estimate, and put everything in the user's units and column order."""
-    design, q = ols.design, len(ols.pvalues)
-    estimates = estimate(ols, selection.dynamic, selection.borrowings)
+def _by_tests(tester: Tester, plain: Discoveries, resampler: Resampler) -> _Selection:
+    ols = tester.ols
+    tests = Discoveries.among(ols, borrowed_pvalues(tester, plain.pvalues), plain.fdr)
+    others = np.setdiff1d(ols.candidates, tests.found)
+    pool = others[np.minimum(plain.pvalues, tests.pvalues)[others] > _DOUBT]
+    borrowing = find_ancillaries(ols, tests.found, pool, resampler)
+    adjusted = adjust_each(ols, borrowing, plain.excess(others))
+    ancillary = np.unique(borrowing.members[borrowing.members >= 0])
+    return _Selection(tests, ols.with_repeats(tests.found), ancillary, adjusted, False)
+
+
+def _finish(tester: Tester, selection: _Selection, X: Floats, c: int) -> ResponseFit:
+    """Put everything in the user's units and column order."""
+    ols, tests, adjusted = tester.ols, selection.tests, selection.adjusted
+    design, q = ols.design, len(ols.df)
     roles = np.full(q, "static", dtype="<U9")
     roles[selection.dynamic], roles[selection.ancillary] = "dynamic", "ancillary"
+    dynamic, places = roles == "dynamic", design.places(q)
+    units = ols.scales / np.where(design.scales > 0, design.scales, np.inf)[places]
+    slots = design.predictors if design.own is None else np.arange(design.own.shape[1])
 
-    def by_predictor(values: Floats, fill: float) -> Floats:
-        table = np.full((q, X.shape[1]), fill)
-        table[:, design.predictors] = (values / design.scales[:, None])[design.nuisance :].T
-        return table * ols.scales[:, None]
+    def by_predictor(values: Array, fill: float, shown: Array | bool = True) -> Floats:
+        table = np.full((q, X.shape[1] if design.own is None else len(slots)), fill)
+        table[:, slots] = np.where(shown, values, fill).reshape(-1, q)[design.nuisance :].T
+        return table
 
-    whole = design.in_user_units(ols.null_coef + estimates.coef) * ols.scales
+    def for_users(estimates: Estimates, shown: Array | bool = True) -> Estimates:
+        return Estimates(
+            by_predictor(estimates.value * units, 0.0, shown),
+            by_predictor(estimates.stderr * units, np.nan, shown),
+            by_predictor(estimates.df, np.nan, shown),
+            by_predictor(estimates.margin, np.inf, shown),
+        )
+
+    unselected = np.full(places.shape, np.inf)
+    df = np.broadcast_to(adjusted.df, places.shape)
+    given_ancillaries = for_users(Estimates(adjusted.coef, adjusted.stderr, df, unselected), dynamic)
+    trusted = selection.trusts_ancillaries
+    effects = robust_estimates(ols, unselected if trusted else _margins(tester, tests, places))
+    coef = (ols.null_coef + adjusted.reported * dynamic) * units
     covariate_coef = np.zeros((q, c))
-    covariate_coef[:, design.covariates] = whole[1 : design.nuisance].T
-    used = {response: a.ancillaries for response, a in selection.borrowings.items()}
-    nobody = np.empty(0, dtype=np.intp)
+    covariate_coef[:, design.covariates] = coef[1 : design.nuisance].T
     return ResponseFit(
         roles=roles,
-        pvalues=selection.pvalues,
-        inconclusive=(roles != "dynamic") & ~(selection.pvalues > DOUBT),
-        coef=by_predictor(estimates.coef, 0.0),
-        stderr=by_predictor(estimates.stderr, np.nan),
-        ols_coef=by_predictor(ols.coef, 0.0),
-        ols_stderr=by_predictor(ols.stderr, np.nan),
-        intercept=ols.offsets + whole[0],
+        pvalues=tests.pvalues,
+        qvalues=tests.qvalues,
+        ranked=tester.scales.ranked,
+        inconclusive=~dynamic & ~(tests.pvalues > _DOUBT),
+        regressors=np.tile(np.arange(X.shape[1]), (q, 1)) if design.own is None else design.own,
+        coef=by_predictor(coef, 0.0),
+        inference=given_ancillaries if trusted else for_users(effects, dynamic),
+        effects=for_users(effects),
+        ols_stderr=by_predictor(ols.stderr * units, np.nan),
+        adjusted_coef=given_ancillaries.value,
+        adjusted_stderr=given_ancillaries.stderr,
+        intercept=ols.means + coef[0] - np.sum(design.means[places] * coef, axis=0),
         covariate_coef=covariate_coef,
-        df=estimates.df,
-        ancillaries=tuple(used.get(response, nobody) for response in range(q)),
+        ancillaries=tuple(adjusted.ancillaries),
+        trusts_ancillaries=trusted,
         set_aside_responses=ols.set_aside,
         set_aside_predictors=_set_aside_predictors(design, X),
-        notes=_design_notes(ols, X.shape) + selection.notes,
+        notes=(*_design_notes(ols, X.shape), *_ancillary_notes(selection)),
         penalties=selection.penalties,
-        sampling=estimates.sampling,
+        ols=ols,
     )
+
+
+def _margins(tester: Tester, tests: Discoveries, places: Indices) -> Floats:
+    """For each coefficient, the lesser of its response's margin and its predictor's."""
+    design = tester.ols.design
+    margins = np.full(design.columns.shape[1], np.inf)
+    if tester.evidence is not None:
+        margins[design.nuisance :] = np.maximum(tester.evidence.margins[design.predictors], 0.0)
+    own = tests.margins
+    return np.where(own < np.inf, np.minimum(own, margins[places]), np.inf)
 
 
 def _set_aside_predictors(design: Design, X: Array) -> dict[int, str]:
-    if design.whole.df == 0:
+    if design.shared.df == 0:
         return {}
     left_out = np.setdiff1d(np.arange(X.shape[1]), design.predictors)
     others = (
@@ -174,17 +211,32 @@ def _set_aside_predictors(design: Design, X: Array) -> dict[int, str]:
 
 def _design_notes(ols: LeastSquares, shape: tuple[int, ...]) -> tuple[str, ...]:
     design = ols.design
-    if design.whole.df == 0:
+    if design.shared.df == 0:
         covariates = f", with {counted(design.nuisance - 1, 'covariate')}," * (design.nuisance > 1)
         return (
             f"Fitting {counted(shape[1], 'predictor')}{covariates} to {shape[0]:,} samples "
             "leaves no residual degrees of freedom, so no response could be tested.",
         )
-    if design.whole.tested == 0:
+    if not len(design.predictors):
         return ("There is no predictor to test, so every response is inconclusive.",)
-    if partial := np.count_nonzero(np.isnan(ols.stderr[:, ols.df > 0]).any(axis=0)):
+    if design.own is not None:
+        return (
+            f"The {shape[1]:,} signals are too many for one regression on {shape[0]:,} samples, "
+            "so each response is fitted on those that it is paired with, or else on its best.",
+        )
+    if partial := np.count_nonzero(np.isnan(ols.unit_stderr[:, ols.df > 0]).any(axis=0)):
         return (
             f"For {counted(int(partial), 'response')}, the gaps make some predictors or covariates "
             "collinear. The later ones are left out of those regressions.",
         )
     return ()
+
+
+def _ancillary_notes(selection: _Selection) -> tuple[str, ...]:
+    unadjusted = sum(not len(selection.adjusted.ancillaries[j]) for j in selection.dynamic)
+    if not (selection.trusts_ancillaries and len(selection.ancillary) and unadjusted):
+        return ()
+    return (
+        f"The samples are too few to adjust for {len(selection.ancillary):,} ancillary responses, "
+        f"so the coefficients of {counted(unadjusted, 'dynamic response')} are plain OLS.",
+    )

@@ -1,28 +1,94 @@
-"""The stepwise method's first stage: which responses depend on the predictors."""
+"""The stepwise method's first stage: testing each response again, less the noise that it shares.
+
+If a response differs from what the others predict, then it reacts, or they do. So the second test
+counts only as far as the others seem not to react.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.discoveries import qvalues
-from xysieve.roles.ols import LeastSquares
-from xysieve.roles.stepwise.neighbours import pvalues_given_neighbours
+from xysieve.core.linalg import residualise
+from xysieve.roles.ftest import Tester, chi_square, simes
+from xysieve.roles.stepwise.noise import Neighbours, common_factors
+
+_FDR = 0.05  # at which a response is taken to react here, so that p-values do not depend on `fdr`
+_MOST_SEARCHES = 2000  # for neighbours, among the responses that have the smallest p-values
+_TRIAL_SEARCHES = 100
+_SUSPECT = 0.02  # the p-value of a neighbour that may itself react
+_NULL_SHARES = 0.6, 0.8  # between which the trust in the second test rises from none to full
+_PRIOR_FINDINGS = 5
+DEBUG = {}
 
 
-def discoveries(pvalues: Floats, fdr: float) -> Mask:
-    """Benjamini and Yekutieli's step-up procedure, which holds under any dependence."""
-    return qvalues(pvalues) * np.sum(1 / np.arange(1, len(pvalues) + 1)) <= fdr
+def borrowed_pvalues(tester: Tester, plain: Floats) -> Floats:
+    """Join each response's `plain` p-value with that of its test given the other responses."""
+    ols, shared = tester.ols, tester.scales.designs[0].shared
+    responses = ols.candidates[ols.noisy[ols.candidates]]
+    DEBUG.update(k=0,plain=plain,trust=0)
+    if len(responses) < 2 or shared.df < 4 or not _trust(responses, plain, np.ones(len(plain))):
+        return plain
+    neighbours, given = _less_factors(tester, responses, plain)
+    values, given = _less_neighbours(tester, neighbours, responses, given)
+    # A response gets no credit for having moved less than the others.
+    predictors = shared.basis[:, shared.nuisance :].T
+    opposed = np.sum((predictors @ values) * (predictors @ tester.scales.values), axis=0) < 0
+    trust = _trust(responses, plain, given)
+    DEBUG.update(trust=trust)
+    given = np.where(opposed[ols.original], np.maximum(given, plain), given) ** trust
+    # Each test's share of the level follows what it alone would find.
+    first, second = (_reacting(x, responses) for x in (plain, given))
+    own = _PRIOR_FINDINGS + np.array([np.sum(first & ~second), np.sum(second & ~first)])
+    return simes(plain, given, trust * own[1] / own.sum())
 
 
-def find_dynamic(ols: LeastSquares, fdr: float) -> tuple[Indices, Floats]:
-    """The dynamic responses, and for every response the smaller of its two p-values.
+def _reacting(pvalues: Floats, responses: Indices) -> Mask:
+    reacting = np.zeros(len(pvalues), dtype=bool)
+    reacting[responses] = qvalues(pvalues[responses]) <= _FDR
+    return reacting
 
-    A response is tested alone and given its neighbours. These must look less dynamic than it
-    does, or their own effects would be passed on to it.
+
+def _trust(responses: Indices, plain: Floats, given: Floats) -> float:
+    """From the share of responses without an effect: twice that of the p-values above a half."""
+    share = sum(min(2 * np.mean(x[responses] > 0.5), 1.0) for x in (plain, given)) / 2
+    return float(np.interp(share + len(responses) ** -0.5, _NULL_SHARES, (0, 1)))
+
+
+def _less_factors(tester: Tester, responses: Indices, plain: Floats) -> tuple[Neighbours, Floats]:
+    """Remove the common factors, unless neighbours alone do better, as they do along a chain."""
+    values, observed, shared = tester.scales.values, tester.ols.observed, tester.scales.designs[0].shared
+    usable = np.isin(np.arange(len(plain)), responses)
+    alone = Neighbours(values, observed, shared.df + shared.tested, usable & ~_reacting(plain, responses))
+    factors = common_factors(values[:, responses], shared)
+    if not factors.size:
+        return alone, plain
+    both = replace(alone, values=residualise(values, factors) * observed, df=alone.df - factors.shape[1])
+    trial = responses[np.argsort(plain[responses])[:: 1 + len(responses) // _TRIAL_SEARCHES]]
+    if alone.cost(trial) < both.cost(trial):
+        return alone, plain
+    DEBUG.update(k=factors.shape[1])
+    given = tester.pvalues(both.values)
+    return replace(both, usable=usable & ~_reacting(given, responses)), given
+
+
+def _less_neighbours(
+    tester: Tester, neighbours: Neighbours, responses: Indices, before: Floats
+) -> tuple[Floats, Floats]:
+    """The responses less their neighbours, and their p-values.
+
+    A response that reacts passes its effect on to those whose neighbour it is. So each that looks
+    significant must look so again without the neighbours that have half of its chi-square or more.
     """
-    ranked = ols.candidates[np.argsort(ols.pvalues[ols.candidates], kind="stable")]
-    plain = np.count_nonzero(discoveries(ols.pvalues[ranked], fdr))
-    below = np.maximum(np.arange(len(ranked)) + 1 - plain, 0)
-    pvalues = ols.pvalues.copy()
-    given = pvalues_given_neighbours(ols, ranked, ranked[plain:], below)
-    pvalues[ranked] = np.minimum(pvalues[ranked], given)
-    return np.sort(ranked[discoveries(pvalues[ranked], fdr)]), pvalues
+    values = neighbours.values.copy()
+    targets = responses[np.argsort(before[responses], kind="stable")[:_MOST_SEARCHES]]
+    values[:, targets] = neighbours.residuals(targets)
+    if np.array_equal(values, neighbours.values):
+        return values, before
+    first = tester.pvalues(values)
+    strength = chi_square(np.log(np.minimum(first, before)))
+    targets = targets[first[targets] < _FDR]
+    suspect = strength > np.maximum(strength[targets, None] / 2, chi_square(np.log(_SUSPECT)))
+    values[:, targets] = neighbours.residuals(targets, suspect)
+    return values, np.maximum(first, tester.pvalues(values))

@@ -2,21 +2,22 @@
 
 A candidate is tested against d targets, given k members, by its R² on the targets after both are
 residualised on the members. With df degrees of freedom, R² is Beta(d/2, (df − k − d)/2) under the
-null. The search works on inner products alone.
+null.
 """
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import betainccinv
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
-from xysieve.core.jit import jit_sums
+from xysieve.roles.variances import EXACT, sum_of_squares
 
-# A column is used up when the members leave less than this share of its sum of squares.
-_SPENT = 1e-9
-_NOTHING = 1e-20  # a sum of squares that is rounding error
-_BLOCK = 64
+# A column is used up when the members leave less than this share of its sum of squares. Candidates
+# are compared in single precision, which could not tell less from rounding error.
+_SPENT = 1e-5
+_BLOCK_CELLS = 2**18
+_FEWEST_IN_BLOCK = 64
 
 
 def r2_cutoff(level: Array | float, targets: int, df: Array | int) -> Floats:
@@ -24,196 +25,150 @@ def r2_cutoff(level: Array | float, targets: int, df: Array | int) -> Floats:
     return betainccinv(targets / 2, (df - targets) / 2, level)
 
 
-class Pool:
-    """Candidates, the columns of an (n, N) matrix, of which a search may take `most`."""
+def search_jointly(pool: Floats, targets: Floats, df: int, most: int, level: float) -> Indices:
+    """Forward-select the columns of `pool` (n, N) that predict all `targets` (n, d) together."""
+    pool, members = pool.copy(), []
+    left = sum_of_squares(pool)
+    spent = _SPENT * left + EXACT
+    for count in range(min(most, df - targets.shape[1])):
+        basis, sizes, _ = np.linalg.svd(targets, full_matrices=False)
+        basis = basis[:, sizes**2 > _SPENT * sizes[0] ** 2 + EXACT]
+        r2 = sum_of_squares(basis.T @ pool) / np.where(left > spent, left, np.inf)
+        if r2[best := int(r2.argmax())] <= r2_cutoff(level, targets.shape[1], df - count):
+            break
+        members.append(best)
+        direction = pool[:, best] / np.linalg.norm(pool[:, best])
+        targets = targets - np.outer(direction, direction @ targets)
+        pool -= np.outer(direction, along := direction @ pool)
+        left -= along**2
+    return np.array(members, dtype=np.intp)
 
-    def __init__(
-        self, candidates: Floats, df: int, most: int, favoured: Mask | None = None
-    ) -> None:
-        self.vectors = np.ascontiguousarray(candidates.T)
-        self.norms = np.einsum("ij,ij->i", self.vectors, self.vectors)
-        self.favoured = np.zeros(len(self.norms), dtype=bool) if favoured is None else favoured
-        self.df, self.most = df, most
-        self.gram, self.taken = np.empty((0, 0)), 0
 
-    def search_jointly(self, targets: Floats, level: float) -> Indices:
-        """The members for all columns of `targets` together."""
-        cutoffs = self._cutoffs((level, level), targets.shape[1])
-        return self._run(targets.T @ self.vectors.T, targets.T @ targets, cutoffs, True, 0)
+@dataclass(frozen=True)
+class Search:
+    """A search of one pool for each of many targets, which run side by side."""
 
-    def search_each(
-        self,
-        targets: Floats,
-        levels: tuple[float, float],
-        *,
-        prune: bool = True,
-        firsts: Indices | None = None,
-    ) -> Iterator[Indices]:
-        """The members for each column of `targets`. The second level is for favoured candidates.
+    pool: Floats  # (n, N)
+    df: int  # of a target without gaps
+    most: int  # members for one target, and at most a third of its degrees of freedom
+    level: float
+    favoured: Indices | None = None  # candidates that go first
+    favoured_level: float = 0.0
 
-        `firsts`, ascending, restricts each target to the candidates from that place on.
+    def members(self, targets: Floats, observed: Mask, barred: Mask | None = None) -> Indices:
+        """Each target's members (b, k), padded with −1. `barred` (b, N) candidates are passed over.
+
+        A target holds zero where it is not `observed`, and is predicted on its other rows.
         """
-        cutoffs = self._cutoffs(levels, 1)
-        firsts = np.zeros(targets.shape[1], dtype=np.intp) if firsts is None else firsts
-        norms = np.einsum("ij,ij->j", targets, targets).reshape(-1, 1, 1)
-        for start in range(0, len(firsts), _BLOCK):
-            block, offset = slice(start, start + _BLOCK), firsts[start]
-            products = targets[:, block].T @ self.vectors[offset:].T
-            for row, norm, first in zip(
-                products, norms[block], firsts[block].tolist(), strict=True
-            ):
-                yield self._run(row[None, first - offset :], norm, cutoffs, prune, first)
+        members = np.full((targets.shape[1], min(self.most, self.pool.shape[1])), -1)
+        units = np.sqrt(np.maximum(sum_of_squares(self.pool), EXACT))
+        pool = np.ascontiguousarray((self.pool / units).T)
+        single = pool.astype(np.float32)
+        for block in self._blocks(len(members)):
+            seen = np.ascontiguousarray(observed[:, block].T)
+            left = np.ones((len(seen), len(pool)), np.float32) * (units**2 > EXACT)
+            if not seen.all():
+                left *= seen.astype(np.float32) @ (single * single).T
+            if barred is not None:
+                left[barred[block]] = 0.0
+            self._forward(pool, single, targets[:, block].T.copy(), seen, left, members[block])
+        return members[:, : (members >= 0).sum(axis=1).max(initial=0)]
 
-    def _cutoffs(self, levels: tuple[float, float], targets: int) -> Floats:
-        """What a candidate must pass at each level, given 0, 1, … members."""
-        members = np.arange(min(self.most, self.df - targets, len(self.norms)))
-        return r2_cutoff(np.array(levels)[:, None], targets, self.df - members)
+    def pruned(self, members: Indices, targets: Floats, observed: Mask) -> Indices:
+        """Drop each target's weakest member, again and again, while it fails given the others."""
+        members, df = members.copy(), self.df - np.sum(~observed, axis=0)
+        active = np.flatnonzero((members >= 0).sum(axis=1) > 1)
+        while len(active):
+            own = members[active]
+            fit = regress_each(self.pool, own, targets[:, active], observed[:, active])
+            explained = fit.weights**2 / np.maximum(fit.unit_variances, EXACT)
+            r2 = explained / np.maximum(explained + sum_of_squares(fit.residuals)[:, None], EXACT)
+            given = df[active] - (own >= 0).sum(axis=1) + 1
+            cutoffs = self._cutoffs(self.level, given)[:, None]
+            if self.favoured is not None:
+                lenient = self._cutoffs(self.favoured_level, given)[:, None]
+                cutoffs = np.where(np.isin(own, self.favoured), lenient, cutoffs)
+            r2[(own < 0) | (r2 > cutoffs)] = np.inf
+            failing = r2.min(axis=1) < np.inf
+            active = active[failing]
+            members[active, r2[failing].argmin(axis=1)] = -1
+        return members
 
-    def _run(
-        self, products: Floats, gram: Floats, cutoffs: Floats, prune: bool, first: int
-    ) -> Indices:
-        size, n = self.vectors.shape
-        # Each member costs a row of the pool's Gram matrix. Once those have cost as much as the
-        # whole would, it is formed, unless it is large and larger than the data.
-        if 20 * self.taken > size and not self.gram.size and size <= max(n, 2000):
-            self.gram = self.vectors @ self.vectors.T
-        tail = (self.vectors[first:], self.norms[first:], self.favoured[first:])
-        members = _search(*tail, self.gram, products, gram, cutoffs, prune)
-        self.taken += len(members)
-        return members + first
+    def _blocks(self, count: int) -> list[slice]:
+        size = max(_BLOCK_CELLS // max(*self.pool.shape), _FEWEST_IN_BLOCK)
+        return [slice(start, start + size) for start in range(0, count, size)]
 
+    def _cutoffs(self, level: float, df: Indices) -> Floats:
+        distinct, place = np.unique(df, return_inverse=True)
+        return r2_cutoff(level, 1, np.maximum(distinct, 2))[place]
 
-@jit_sums
-def _search(
-    pool: Floats,
-    norms: Floats,
-    favoured: Mask,
-    pool_gram: Floats,
-    products: Floats,
-    gram: Floats,
-    cutoffs: Floats,
-    prune: bool,
-) -> Indices:
-    """Add the strongest candidate that passes, and with `prune` drop members that no longer do.
+    def _forward(
+        self, pool: Floats, single: Array, rest: Floats, seen: Mask, left: Array, members: Indices
+    ) -> None:
+        """Fill `members`. Here each row is a candidate or a target.
 
-    `products` (d, N) are the targets' inner products with the pool, and `gram` (d, d) with each
-    other. Favoured candidates go first, and are held to the second row of `cutoffs`.
-    """
-    size = len(pool)
-    most = min(cutoffs.shape[1], size)
-    members = np.empty(most, np.intp)
-    member_products = np.empty((most, size))
-    count = 0
-    for _ in range(5 * most):  # adding and dropping could go round in a circle
-        whitener = _whitener(members, count, member_products, products, gram)
-        weakest = _weakest_failing(whitener, members, count, favoured, cutoffs) if prune else -1
-        if weakest >= 0:
-            count -= 1
-            members[weakest] = members[count]
-            for i in range(size):
-                member_products[weakest, i] = member_products[count, i]
-            continue
-        if count == most:
-            break
-        r2 = _candidate_r2(whitener, count, member_products, products, norms)
-        best, priority = -1, 0.0
-        for i in range(size):
-            if r2[i] + 2 * favoured[i] > priority and r2[i] > cutoffs[int(favoured[i]), count]:
-                best, priority = i, r2[i] + 2 * favoured[i]
-        if best < 0:
-            break
-        members[count] = best
-        count += 1
-        if r2[best] > 1 - _SPENT or (count == most and not prune):
-            break
-        _products(pool, pool_gram, best, member_products[count - 1])
-    return members[:count]
+        `rest` is what the members so far leave of each target, and `left` (b, N) of each
+        candidate's sum of squares. Targets whose search has ended are dropped from both.
+        """
+        rest /= np.sqrt(np.maximum(sum_of_squares(rest.T), EXACT))[:, None]
+        active, df = np.arange(len(rest)), self.df - np.sum(~seen, axis=1)
+        products = rest.astype(np.float32) @ single.T
+        directions = np.empty((len(rest), 0, rest.shape[1]))
+        for count in range(members.shape[1]):
+            left[left < _SPENT] = np.inf
+            rss = sum_of_squares(rest.T)
+            best, passes = self._best(products * products / left, rss, df[active] - count)
+            passes &= (rss > _SPENT) & (count < df[active] // 3)
+            if not passes.all():
+                active, best, rest, directions, products, left = (
+                    A[passes] for A in (active, best, rest, directions, products, left)
+                )
+            members[active, count] = best
+            if not len(active) or count + 1 == members.shape[1]:
+                return
+            new = pool[best] * seen[active]
+            new -= ((directions @ new[:, :, None]).mT @ directions)[:, 0]
+            new /= np.sqrt(np.maximum(sum_of_squares(new.T), EXACT))[:, None]
+            directions = np.concatenate([directions, new[:, None]], axis=1)
+            along = np.einsum("ij,ij->i", new, rest)[:, None]
+            rest -= along * new
+            shared = new.astype(np.float32) @ single.T
+            products -= along.astype(np.float32) * shared
+            left -= shared * shared
 
-
-@jit_sums
-def _products(pool: Floats, pool_gram: Floats, member: int, out: Floats) -> None:
-    """A member's inner products with the pool, which may be a tail of that in `pool_gram`."""
-    first = len(pool_gram) - len(pool)
-    if first >= 0:
-        for i in range(len(pool)):
-            out[i] = pool_gram[first + member, first + i]
-        return
-    vector = pool[member]
-    for i in range(len(pool)):
-        total = 0.0
-        for t in range(len(vector)):
-            total += pool[i, t] * vector[t]
-        out[i] = total
+    def _best(self, explained: Array, rss: Floats, df: Indices) -> tuple[Indices, Mask]:
+        """Each target's best candidate, and whether it passes."""
+        each, best = np.arange(len(rss)), explained.argmax(axis=1)
+        passes = explained[each, best] > rss * self._cutoffs(self.level, df)
+        if self.favoured is not None and len(self.favoured):
+            first = self.favoured[explained[:, self.favoured].argmax(axis=1)]
+            goes_first = explained[each, first] > rss * self._cutoffs(self.favoured_level, df)
+            return np.where(goes_first, first, best), passes | goes_first
+        return best, passes
 
 
-@jit_sums
-def _whitener(
-    members: Indices, count: int, member_products: Floats, products: Floats, gram: Floats
-) -> Floats:
-    """Gram–Schmidt on the members, then the targets: row r gives the r-th orthonormal vector."""
-    size = count + len(gram)
-    whitener = np.zeros((size, size))
-    inner = np.empty(size)
-    for r in range(size):
-        for s in range(r + 1):
-            if r < count:
-                inner[s] = member_products[r, members[s]]
-            elif s < count:
-                inner[s] = products[r - count, members[s]]
-            else:
-                inner[s] = gram[r - count, s - count]
-        left = inner[r]
-        whitener[r, r] = 1.0
-        for s in range(r):
-            along = 0.0
-            for t in range(s + 1):
-                along += whitener[s, t] * inner[t]
-            left -= along * along
-            for t in range(s + 1):
-                whitener[r, t] -= along * whitener[s, t]
-        scale = 1 / np.sqrt(left) if left > _SPENT / 2 * inner[r] else 0.0
-        for t in range(r + 1):
-            whitener[r, t] *= scale
-    return whitener
+@dataclass(frozen=True)
+class Fits:
+    """Regressions of b targets, each on up to k members of its own."""
+
+    weights: Floats  # (b, k), zero for padding
+    unit_variances: Floats  # (b, k) the weights' variances when errors have variance one
+    residuals: Floats  # (n, b)
 
 
-@jit_sums
-def _weakest_failing(
-    whitener: Floats, members: Indices, count: int, favoured: Mask, cutoffs: Floats
-) -> int:
-    """The place of the weakest member that fails its test given the others, or −1."""
-    weakest, lowest = -1, 1.0
-    for s in range(count):
-        on_targets = total = 0.0
-        for r in range(s, len(whitener)):
-            total += whitener[r, s] ** 2
-            if r >= count:
-                on_targets += whitener[r, s] ** 2
-        r2 = on_targets / total if whitener[s, s] > 0 else 0.0
-        if r2 < lowest and r2 < cutoffs[int(favoured[members[s]]), count - 1]:
-            weakest, lowest = s, r2
-    return weakest
-
-
-@jit_sums
-def _candidate_r2(
-    whitener: Floats, count: int, member_products: Floats, products: Floats, norms: Floats
-) -> Floats:
-    """Each candidate's R² on the targets given the members; 0 if the members explain it."""
-    size = len(norms)
-    sums = np.zeros((3, size))
-    on_members, on_targets, along = sums[0], sums[1], sums[2]
-    for r in range(len(whitener)):
-        for s in range(r + 1):
-            source = member_products[s] if s < count else products[s - count]
-            weight = whitener[r, s]
-            for i in range(size):
-                along[i] += weight * source[i]
-        explained = on_members if r < count else on_targets
-        for i in range(size):
-            explained[i] += along[i] * along[i]
-            along[i] = 0.0
-    for i in range(size):
-        left = norms[i] - on_members[i]
-        on_targets[i] = on_targets[i] / left if left > _SPENT * norms[i] + _NOTHING else 0.0
-    return on_targets
+def regress_each(pool: Floats, members: Indices, targets: Floats, observed: Mask) -> Fits:
+    """Regress each target (n, b), on the rows where it is observed, on its members of the pool."""
+    (b, k), rows = members.shape, np.ascontiguousarray(pool.T)
+    fits = Fits(np.zeros((b, k)), np.zeros((b, k)), targets.copy())
+    for block in np.array_split(np.arange(b), 1 + b * k * len(pool) // (8 * _BLOCK_CELLS)):
+        used = (members[block] >= 0)[:, :, None] & observed[:, block].T[:, None, :]
+        own = rows[members[block]] * used
+        gram = own @ own.mT
+        # A slight ridge stands in for a pseudo-inverse, where gaps make members collinear.
+        ridge = 1e-12 * np.einsum("bkk->bk", gram) + EXACT
+        inverse = np.linalg.inv(gram + ridge[:, :, None] * np.eye(k))
+        weights = inverse @ (own @ targets[:, block].T[:, :, None])
+        fits.weights[block] = weights[:, :, 0]
+        fits.unit_variances[block] = np.einsum("bkk->bk", inverse)
+        fits.residuals[:, block] -= (weights.mT @ own)[:, 0].T
+    return fits

@@ -1,0 +1,72 @@
+"""Least squares' intervals, which allow for unequal variances and for the winner's curse."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri, stdtr, stdtrit
+
+from xysieve.core.arrays import Floats
+from xysieve.core.errors import InputError
+from xysieve.roles.ftest import SMALLEST_P, chi_square
+from xysieve.roles.ols import LeastSquares
+from xysieve.roles.variances import Variance, moderated_variances
+
+_HALVINGS = 40
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Coefficients whose errors follow t distributions. All fields have one shape."""
+
+    value: Floats
+    stderr: Floats  # NaN where nothing was estimated
+    df: Floats
+    margin: Floats  # in chi-square, by which it passed the cuts that selected it; or infinity
+
+    @property
+    def pvalues(self) -> Floats:
+        """Two-sided t tests, which take no account of the selection."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return 2 * stdtr(self.df, -np.abs(self.value / self.stderr))
+
+    def conf_int(self, level: float = 0.95) -> Floats:
+        """Lower and upper limits, along a new last axis."""
+        if not 0 < level < 1:
+            raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
+        half, least = np.full_like(self.value, np.nan), self.value.copy()
+        known = ~np.isnan(self.stderr)
+        distinct, place = np.unique(self.df[known], return_inverse=True)
+        half[known] = stdtrit(distinct, (1 + level) / 2)[place] * self.stderr[known]
+        if (selected := known & (self.margin < np.inf)).any():
+            statistics = chi_square(np.log(np.fmax(self.pvalues[selected], SMALLEST_P)))
+            least[selected] *= 1 - _curse(statistics, self.margin[selected], level)
+        low, high = np.minimum(least, self.value), np.maximum(least, self.value)
+        return np.stack([low - half, high + half], axis=-1)
+
+
+def _curse(statistics: Floats, margin: Floats, level: float) -> Floats:
+    """The share of an estimate by which its interval must reach further toward zero.
+
+    Had its z been within ±c, where c² = z² − margin, it would not have been selected. The limit is
+    the mean μ at which a normal variable, truncated so, passes z with probability (1 − level)/2.
+    """
+    share, near = np.zeros_like(statistics), statistics > margin
+    z, c = np.sqrt(statistics[near]), np.sqrt((statistics - margin)[near])
+    plain = z - ndtri((1 + level) / 2)
+    low, high = plain - z, plain
+    for _ in range(_HALVINGS):
+        mean = (low + high) / 2
+        log_tail = log_ndtr(mean - z) - np.logaddexp(log_ndtr(mean - c), log_ndtr(-mean - c))
+        too_low = log_tail < np.log((1 - level) / 2)
+        low, high = np.where(too_low, mean, low), np.where(too_low, high, mean)
+    share[near] = (plain - high) / z
+    return share
+
+
+def robust_estimates(ols: LeastSquares, margin: Floats) -> Estimates:
+    """Least squares (width, q), with HC2's standard errors where they exceed the classical ones."""
+    own = Variance(ols.variance, ols.df.astype(float))
+    distinct = np.isin(np.arange(len(ols.df)), ols.candidates)
+    variance, df = (x[ols.original] for x in moderated_variances(own, ols.scales, ols.means, distinct))
+    stderr = ols.unit_stderr * np.sqrt(variance * np.maximum(ols.ratio, 1.0))
+    return Estimates(ols.coef, stderr, 1 / (1 / np.maximum(df, 1) + ols.ratio_noise), margin)

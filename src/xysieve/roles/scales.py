@@ -1,0 +1,81 @@
+"""The scale on which each variable is tested: its values, or the normal scores of their ranks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xysieve.core.arrays import Floats, Mask
+from xysieve.core.linalg import independent_columns, normal_scores, residualise, unit_columns
+from xysieve.design.regression import Design, Factor
+from xysieve.roles.ols import LeastSquares
+from xysieve.roles.variances import EXACT, sum_of_squares
+
+_NOT_NORMAL = 10.0  # of Jarque and Bera's statistic, which one normal sample in 70 passes
+
+
+@dataclass(frozen=True)
+class Scales:
+    """Both sides as the tests see them."""
+
+    values: Floats  # (n, q) of norm one, with the covariates removed and zero in the gaps
+    ranked: Mask  # (q,) which of those are normal scores
+    designs: tuple[Design, ...]  # with the scores of skewed predictors, if any; and as it was given
+
+
+def choose_scales(ols: LeastSquares, Y: Floats) -> Scales:
+    """Rank the variables that are skewed or have outliers."""
+    design, ranked, values = ols.design, _irregular(ols, Y), ols.centred.copy()
+    X = design.columns[:, design.nuisance :]
+    skewed = _far_from_normal(X, len(X)) & _has_more_values(X, 2)
+    if not ranked.any() and not skewed.any():
+        return Scales(values, ranked, (design,))
+    curves, scores = _curves(design), np.zeros_like(values)
+    scores[:, ranked] = np.nan_to_num(normal_scores(Y[:, ranked]))
+    for regression in design.regressions(ols.observed, np.flatnonzero(ranked)):
+        factor = Factor.of(regression.take(curves), 0)
+        rest = factor.residuals(regression.take(scores[:, regression.responses]))
+        regression.put(values, rest / np.sqrt(np.maximum(sum_of_squares(rest), 1e-12)))
+    if not skewed.any():
+        return Scales(values, ranked, (design,))
+    X = X.copy()
+    X[:, skewed] = Factor.of(curves, 0).residuals(normal_scores(X[:, skewed]))
+    return Scales(values, ranked, (design.with_predictors(X), design))
+
+
+def _irregular(ols: LeastSquares, Y: Floats) -> Mask:
+    """The responses that are far from normal, unless the predictors account for that.
+
+    A large effect in a small group skews a response whose errors are normal. But a fit can also
+    match a lone outlier, or the few values that stand out from many ties, by chance.
+    """
+    counts, shared = ols.observed.sum(axis=0), ols.design.shared
+    irregular = _far_from_normal(ols.centred, counts)
+    errors = np.where(shared.leverage[:, None] > 0.6, ols.centred, ols.residuals)[:, irregular]
+    ordered = np.sort(Y[:, irregular], axis=0)
+    tied = 2 * np.sum(ordered[1:] == ordered[:-1], axis=0) > counts[irregular]
+    irregular[irregular] = tied | _far_from_normal(errors, counts[irregular])
+    return irregular
+
+
+def _far_from_normal(A: Floats, counts: Floats | int) -> Mask:
+    """Jarque and Bera's test of centred columns, which passes over tails that are too light."""
+    squares = A * A
+    total = np.maximum(squares.sum(axis=0), EXACT)
+    squared_skewness = counts * np.einsum("ij,ij->j", squares, A) ** 2 / total**3
+    kurtosis = np.maximum(counts * sum_of_squares(squares) / total**2 - 3, 0.0)
+    return counts * (squared_skewness / 6 + kurtosis**2 / 24) > _NOT_NORMAL
+
+
+def _has_more_values(A: Floats, count: int) -> Mask:
+    return np.count_nonzero(np.diff(np.sort(A, axis=0), axis=0), axis=0) >= count
+
+
+def _curves(design: Design) -> Floats:
+    """The nuisance columns, and a cubic in each covariate's scores if the samples can bear it.
+
+    Ranking bends a covariate's effect. Were the bend left in both sides, it would link them.
+    """
+    nuisance = design.columns[:, : design.nuisance]
+    scores = normal_scores(nuisance[:, _has_more_values(nuisance, 2)])
+    powers = np.hstack([scores, scores**2, scores**3])[:, : design.shared.df // 4]
+    return np.hstack([nuisance, unit_columns(powers)])

@@ -1,0 +1,118 @@
+"""Error variances: unequal between samples, and moderated across responses."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy.special import chdtrc, digamma, zeta
+
+from xysieve.core.arrays import Floats, Mask
+from xysieve.core.discoveries import qvalues
+from xysieve.core.linalg import midranks
+from xysieve.design.regression import Factor
+
+# With fewer residual degrees of freedom, responses share what they know of their variances.
+FEW_DF = 20
+# A share of a sum of squares below this is rounding error.
+EXACT = 1e-24
+_FEWEST_TO_MODERATE = 20
+_TREND_DEGREE = 6
+_RESPONSES_PER_DEGREE = 25
+
+
+class Variance(NamedTuple):
+    """Estimates that are each a true value times χ²(df)/df."""
+
+    value: Floats
+    df: Floats
+
+
+def sum_of_squares(A: Floats) -> Floats:
+    """The squared norm of each column."""
+    return np.einsum("ij,ij->j", A, A)
+
+
+def sample_variances(factor: Factor, errors: Floats) -> Floats:
+    """HC2's estimate of each sample's error variance, over the mean square of its column.
+
+    A sample that is fitted exactly says nothing of its own variance, and gets one.
+    """
+    squares, free = errors * errors, _freedom(factor)
+    squares *= factor.df / np.maximum(squares.sum(axis=0), EXACT)
+    squares /= free[:, None]
+    squares[free == np.inf] = 1.0
+    return squares
+
+
+def ratio_noise(factor: Factor, weights: Floats) -> Floats:
+    """How much less sure a weighted mean of `sample_variances` is than the mean square.
+
+    Each column of `weights` adds up to one. The noise is 1/ν − 1/df, where ν bounds Bell and
+    McCaffrey's degrees of freedom from below, and equals them for groups. Two groups of equal size
+    have no noise, and a ratio of one.
+    """
+    free = _freedom(factor)
+    pooled = weights[free == np.inf].sum(axis=0)
+    return np.maximum((1 / free) @ weights**2 - (1 - pooled**2) / factor.df, 0.0)
+
+
+def _freedom(factor: Factor) -> Floats:
+    return np.where(factor.leverage < 1 - 1e-9, 1 - factor.leverage, np.inf)
+
+
+def moderated_variances(own: Variance, units: Floats, means: Floats, among: Mask) -> Variance:
+    """With few samples, move the variances toward their trend on the mean, as limma does.
+
+    `own` is in the squares of `units`. Only the responses `among` take part.
+    """
+    among = among & (own.df > 0)
+    if among.sum() < _FEWEST_TO_MODERATE or np.median(own.df[among]) >= FEW_DF:
+        return own
+    value, df, log_units = own.value[among], own.df[among], 2 * np.log(units[among])
+    places = 2 * midranks(means[among, None])[:, 0] / len(value) - 1
+    trend = legvander(places, min(len(value) // _RESPONSES_PER_DEGREE, _TREND_DEGREE))
+    logs = np.where(value > EXACT, np.log(np.maximum(value, EXACT)) + log_units, np.nan)
+    log_prior, prior_df = _prior(logs, df, trend)
+    prior = np.exp(np.clip(log_prior - log_units, -300, 300))
+    moderated = Variance(own.value.copy(), own.df.copy())
+    moderated.value[among] = (prior_df * prior + df * value) / (prior_df + df)
+    moderated.df[among] += prior_df
+    return moderated
+
+
+def moderated_ratios(ratio: Floats, noise: Floats) -> tuple[Floats, Floats]:
+    """One test's variance ratios (q,) and their noise, after the responses have shared them.
+
+    Where the ratios differ no more than chance would have it, robustness then costs no power. A
+    ratio keeps its own value and noise in so far as more are that large than chance would give.
+    """
+    noisy = noise > 1e-9
+    own, df = ratio[noisy], 1 / noise[noisy]
+    log_prior, prior_df = _prior(np.log(np.maximum(own, 1e-3)), df, np.ones((len(own), 1)))
+    tails = chdtrc(df, df * own / np.exp(log_prior))
+    typical = np.minimum(1.5 * qvalues(tails), 1.0)
+    shared = typical * prior_df / (prior_df + df)  # the prior's weight
+    ratio, noise = ratio.copy(), noise.copy()
+    ratio[noisy] = shared * np.exp(log_prior) + (1 - shared) * own
+    noise[noisy] = (1 - shared) / df
+    return ratio, noise
+
+
+def _prior(logs: Floats, df: Floats, trend: Floats) -> tuple[Floats, float]:
+    """The log scale and the degrees of freedom of the true variances (Smyth 2004, §6.2).
+
+    The spread of `logs`, in which NaN is passed over, is taken half a standard error too large.
+    """
+    known = ~np.isnan(logs)
+    free = np.count_nonzero(known) - trend.shape[1]
+    if free < 2:
+        return np.zeros(len(logs)), 0.0
+    unbiased = (logs - digamma(df / 2) + np.log(df / 2))[known]
+    fitted = trend @ np.linalg.lstsq(trend[known], unbiased)[0]
+    squares, chance = (unbiased - fitted[known]) ** 2, zeta(2, df[known] / 2).mean()
+    spread = squares.sum() / free
+    error = max(squares.std(), np.sqrt(2) * chance) / np.sqrt(free)
+    excess = max(spread - chance, 0.0) + error / 2
+    halves = np.geomspace(1e6, 1e-3, 400)  # the trigamma function is inverted on these
+    half = float(np.exp(np.interp(np.log(excess), np.log(zeta(2, halves)), np.log(halves))))
+    return fitted + digamma(half) - np.log(half), 2 * half
