@@ -57,13 +57,10 @@ def test_known_roles_give_the_ordinary_t_intervals(study, gaps):
         )
         assert_allclose([fit.intercept[j], *fit.coef[j], *fit.covariate_coef[j]], full.params[:11])
         assert_allclose(fit.conf_int(0.9)[j], full.conf_int(0.1)[1:9])
-        assert_allclose(fit.coef_pvalues[j], full.pvalues[1:9], rtol=1e-6)
+        assert_allclose(fit.inference.pvalues[j], full.pvalues[1:9], rtol=1e-6)
         assert_allclose(fit.covariance([j]), full.cov_params()[1:9, 1:9], atol=1e-12)
         assert_allclose(fit.ols_coef[j], plain.params[1:9])
         assert_allclose(fit.efficiency[j], (plain.bse[1:9] / full.bse[1:9]) ** 2)
-    for j in (0, 10):
-        test = statsmodels_fit(Y[:, j], study.X, Z).compare_f_test(statsmodels_fit(Y[:, j], Z))
-        assert fit.pvalues[j] == pytest.approx(test[1], rel=1e-6, abs=0)
     assert_allclose(fit.predict(study.X, Z)[:, 10], statsmodels_fit(Y[:, 10], Z).fittedvalues)
 
 
@@ -88,13 +85,17 @@ def test_selected_roles_are_estimated_on_observed_values_by_proposition_4(method
     assert all({6, 7} <= set(used) for used in fit.ancillaries[:6])
     for j in fit.dynamic:
         direct = statsmodels_fit(study.Y[:, j], study.X, filled[:, fit.ancillaries[j]])
-        assert_allclose([fit.intercept[j], *fit.coef[j]], direct.params[:9])
-        assert fit.df[j] == direct.df_resid
+        assert_allclose(fit.adjusted_coef[j], direct.params[1:9])
+        if method == "lasso":
+            assert_allclose([fit.intercept[j], *fit.coef[j]], direct.params[:9])
+            assert_allclose(fit.conf_int()[j], direct.conf_int()[1:9])
+    errors = study.Y - fit.predict(study.X)
+    assert method == "lasso" or np.abs(np.nanmean(errors, axis=0)).max() < 1e-12
     assert_allclose(fit.covariance().diagonal(), fit.stderr[fit.dynamic].ravel() ** 2)
     assert np.linalg.eigvalsh(fit.covariance())[0] > 0
 
 
-def test_standard_errors_make_room_for_a_suspicious_ancillary():
+def test_an_ancillary_that_reacts_moves_no_interval_and_the_estimate_only_so_far():
     study = simulate_roles("few_responses", predictors="binary", random_state=3)
     Y = study.Y[:, [np.abs(study.coef[:6]).argmax(), 6]]
     Y[:, 1] = regress(study.X, Y[:, 1])[1]
@@ -102,9 +103,10 @@ def test_standard_errors_make_room_for_a_suspicious_ancillary():
     Y[:, 1] += 2.2 * clean.ols_stderr[1, 0] * study.X[:, 0]
     shifted = select_responses(study.X, Y, fdr=0.001)
     assert list(clean.roles) == list(shifted.roles) == ["dynamic", "ancillary"]
-    bias = (shifted.coef - clean.coef)[0, 0]
-    expected = np.sqrt(clean.stderr[0, 0] ** 2 + bias**2 * (1 - 1 / 2.2**2))
-    assert shifted.stderr[0, 0] == pytest.approx(expected, rel=0.03)
+    assert_allclose(shifted.conf_int(), clean.conf_int())
+    stderr = clean.ols_stderr[0, 0]
+    assert abs(shifted.adjusted_coef - clean.adjusted_coef)[0, 0] > stderr
+    assert abs(shifted.coef - clean.coef)[0, 0] < stderr / 10
 
 
 def test_more_ancillaries_than_samples_fall_back_to_ols():

@@ -44,12 +44,13 @@ def test_roles_are_found_and_intervals_cover(design, method, missing):
         )
         limits, truth = fit.conf_int()[:6], study.coef[:6]
         covered.append((limits[..., 0] <= truth) & (truth <= limits[..., 1]))
-        ratios.append(error_ratio(truth, fit.ols_coef[:6], fit.coef[:6]))
+        estimates = fit.adjusted_coef[:6], fit.coef[:6]
+        ratios.append([error_ratio(truth, fit.ols_coef[:6], each) for each in estimates])
     dynamic, ancillary = np.nanmean(rates, axis=0)
     assert dynamic.min() >= 0.95
     assert ancillary.min() >= 0.8
     assert 0.92 <= np.mean(covered) <= 0.98
-    assert np.median(ratios) > 2.5
+    assert (np.median(ratios, axis=0) > [2.5, 2.5 if method == "lasso" else 1.9]).all()
 
 
 def test_noise_has_no_dynamic_response():

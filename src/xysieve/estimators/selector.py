@@ -61,7 +61,7 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         The names or, for an array, the positions of columns of X that are covariates. They then
         pass through any cross-validation or pipeline. `coef_` covers the other columns.
     random_state : int, optional
-        Draws the folds behind the standard errors of "stepwise". Roles do not depend on it.
+        Draws the folds behind `adjusted_stderr_` in "stepwise". Roles do not depend on it.
     lambda1, lambda2, gamma1, gamma2, concord_alpha : float, optional
         For "lasso": see `Penalties`.
 
@@ -69,13 +69,18 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
     ----------
     roles_ : array of shape (q,)
         "dynamic", "ancillary" or "static".
-    pvalues_, inconclusive_ : arrays of shape (q,)
+    pvalues_, qvalues_, inconclusive_ : arrays of shape (q,)
         A response is inconclusive if it is not dynamic, and has p ≤ 0.01 or could not be tested.
     coef_, stderr_ : arrays of shape (q, p)
-        0 and NaN where nothing was estimated.
+        Of the dynamic responses; 0 and NaN for the others. With "stepwise", the estimate moves
+        from least squares' a safe way toward the adjusted one, and the standard error is least
+        squares' robust one. With "lasso" or known roles, both are the adjusted ones.
+    adjusted_coef_, adjusted_stderr_ : arrays of shape (q, p)
+        Khare and Su's estimator, which assumes that the ancillaries do not react at all.
     ols_coef_, ols_stderr_ : arrays of shape (q, p)
+        Classical least squares, for every response.
     efficiency_ : array of shape (q, p)
-        The variance of OLS over that of `coef_`.
+        The variance of OLS over that of `adjusted_coef_`.
     intercept_ : array of shape (q,)
     covariate_coef_ : array of shape (q, c)
         For the columns in `covariate_names_`.
@@ -138,6 +143,8 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         self.roles_, self.pvalues_, self.inconclusive_ = fit.roles, fit.pvalues, fit.inconclusive
         self.coef_, self.stderr_, self.intercept_ = fit.coef, fit.stderr, fit.intercept
         self.ols_coef_, self.ols_stderr_ = fit.ols_coef, fit.ols_stderr
+        self.adjusted_coef_, self.adjusted_stderr_ = fit.adjusted_coef, fit.adjusted_stderr
+        self.qvalues_ = fit.qvalues
         self.efficiency_, self.ancillaries_ = fit.efficiency, fit.ancillaries
         self.covariate_coef_, self.covariate_names_ = fit.covariate_coef, self._coding.names
         self.set_aside_responses_ = {responses[j]: r for j, r in fit.set_aside_responses.items()}
@@ -183,7 +190,7 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         return bootstrap_roles(X, Y, n_resamples=n_resamples, **options)
 
     def summary(self, level: float = 0.95) -> Summary:
-        """The roles and the coefficients beside OLS: print it, or take its two DataFrames."""
+        """The roles and the coefficients beside OLS: print it, or take its three DataFrames."""
         check_is_fitted(self)
         how = self.method if self.roles is None else "known roles"
         return Summary.of(self._fit, how, *self._names, level)

@@ -10,20 +10,21 @@ import numpy as np
 import pandas as pd
 
 from xysieve.core.errors import counted, listing, printable
-from xysieve.results.columns import coefficient_table, response_table
+from xysieve.results.columns import coefficient_table, effect_table, response_table
 from xysieve.roles.result import ROLES, ResponseFit
 
 _MOST_ROWS = 60
-_SHORT = {"ols_estimate": "ols", "ols_std_error": "ols_se", "efficiency_gain": "gain"}
+_SHORT = {"ols_estimate": "ols", "adjusted_estimate": "adjusted", "efficiency_gain": "gain"}
 
 
 @dataclass(frozen=True, repr=False)
 class Summary:
-    """Prints as a report. The whole tables are in `responses` and `coefficients`."""
+    """Prints as a report. The whole tables are in `responses`, `coefficients` and `effects`."""
 
     title: str
     responses: pd.DataFrame
     coefficients: pd.DataFrame
+    effects: pd.DataFrame
     level: float
     notes: tuple[str, ...]
 
@@ -38,7 +39,7 @@ class Summary:
     ) -> "Summary":
         """Summarise a fit. `how` names the method."""
         sizes = zip(
-            (len(fit.sampling.observed), len(predictor_names), len(response_names)),
+            (len(fit.ols.observed), len(predictor_names), len(response_names)),
             ("sample", "predictor", "response"),
             strict=True,
         )
@@ -48,21 +49,24 @@ class Summary:
             f"{counts}; {np.count_nonzero(fit.inconclusive):,} inconclusive",
             response_table(fit, response_names),
             coefficient_table(fit, response_names, predictor_names, level),
+            effect_table(fit, response_names, predictor_names, level),
             level,
             (
                 *cautions(fit, response_names, predictor_names),
-                "'Static' means that no effect was detected, not that there is none. Intervals "
-                "take the dynamic responses as given. 'gain' is the variance of OLS over ours.",
+                "'Static' means that no effect was detected, not that there is none. 'adjusted' "
+                "assumes that the ancillaries do not react, and 'gain' is OLS's variance over its.",
             ),
         )
 
     def _sections(self) -> list[tuple[str, pd.DataFrame]]:
         notable = self.responses[(self.responses.role != "static") | self.responses.inconclusive]
+        strongest_first = notable.sort_values("p_value", kind="stable").iloc[:, :6]
+        coefficients = self.coefficients.drop(columns=["ols_std_error", "adjusted_std_error"])
         sections = [
-            ("Responses that are dynamic, ancillary or inconclusive", notable.iloc[:, :5]),
+            ("Responses that are dynamic, ancillary or inconclusive", strongest_first),
             (
                 f"Coefficients, with {100 * self.level:g}% intervals",
-                self.coefficients.rename(columns=_SHORT),
+                coefficients.rename(columns=_SHORT),
             ),
         ]
         return [(heading, table) for heading, table in sections if len(table)]

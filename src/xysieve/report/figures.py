@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
-from scipy.special import betaincinv, ndtri
+from scipy.special import betaincinv
 
 from xysieve.catalogue import STATISTICS
 from xysieve.core.errors import InputError
@@ -188,13 +188,10 @@ def coefficients(analysis: Analysis, ax: Axes | None = None) -> Axes:
     table, ax = clearest(analysis), prepared(ax, 6)
     if table.empty:
         return say_nothing_to_show(ax, "No response is dynamic, so there are no coefficients")
-    rows, margin = np.arange(len(table)), table["ci_high"] - table["estimate"]
-    ols_margin = table["ols_std_error"] * (margin / table["std_error"]).fillna(ndtri(0.975))
-    for shift, estimate, error, style, color, label in [
-        (-0.17, table["estimate"], margin, "o", VERMILION, "Using ancillaries, where found"),
-        (0.17, table["ols_estimate"], ols_margin, "s", GREY, "Ordinary least squares"),
-    ]:
-        ax.errorbar(estimate, rows + shift, xerr=error, fmt=style, color=color, ms=4, label=label)
+    rows = np.arange(len(table))
+    ax.hlines(rows - 0.17, table["ci_low"], table["ci_high"], color=VERMILION)
+    ax.plot(table["estimate"], rows - 0.17, "o", color=VERMILION, ms=4, label="Estimate")
+    ax.plot(table["ols_estimate"], rows + 0.17, "s", color=GREY, ms=4, label="Least squares")
     ax.axvline(0, color=DARK, lw=0.8)
     pairs = zip(table["predictor"], table["response"], strict=True)
     name_ticks(ax.yaxis, (f"{short(x)} → {short(y)}" for x, y in pairs), fontsize=9)

@@ -61,8 +61,10 @@ def response_table(fit: ResponseFit, response_names: Sequence[object]) -> pd.Dat
             "role": fit.roles.astype(object),
             "p_value": fit.pvalues,
             "inconclusive": fit.inconclusive,
+            "q_value": fit.qvalues,
             "ancillaries": ["; ".join(map(str, plain[used])) for used in fit.ancillaries],
-            "n_observed": fit.sampling.observed.sum(axis=0),
+            "n_observed": fit.ols.observed.sum(axis=0),
+            "tested_on": np.where(fit.ranked, "ranks", "values").astype(object),
             "note": [fit.set_aside_responses.get(position, "") for position in range(len(names))],
         }
     )
@@ -80,15 +82,42 @@ def coefficient_table(
     return pd.DataFrame(
         {
             "response": _labels(response_names)[cells[0]],
-            "predictor": _labels(predictor_names)[cells[1]],
+            "predictor": _labels(predictor_names)[fit.regressors[cells]],
             "estimate": fit.coef[cells],
             "std_error": fit.stderr[cells],
             "ci_low": limits[:, 0],
             "ci_high": limits[:, 1],
             "ols_estimate": fit.ols_coef[cells],
-            "p_value": fit.coef_pvalues[cells],
+            "p_value": fit.inference.pvalues[cells],
             "ols_std_error": fit.ols_stderr[cells],
             "efficiency_gain": fit.efficiency[cells],
+            "adjusted_estimate": fit.adjusted_coef[cells],
+            "adjusted_std_error": fit.adjusted_stderr[cells],
+        }
+    )
+
+
+def effect_table(
+    fit: ResponseFit,
+    response_names: Sequence[object],
+    predictor_names: Sequence[object],
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """Least squares for every response, whatever its role, with the strongest response first."""
+    order = np.argsort(fit.pvalues, kind="stable")
+    places, slots = np.nonzero(~np.isnan(fit.effects.stderr[order]))
+    cells = order[places], slots
+    limits = fit.effects.conf_int(level)[cells]
+    return pd.DataFrame(
+        {
+            "response": _labels(response_names)[cells[0]],
+            "predictor": _labels(predictor_names)[fit.regressors[cells]],
+            "estimate": fit.effects.value[cells],
+            "std_error": fit.effects.stderr[cells],
+            "ci_low": limits[:, 0],
+            "ci_high": limits[:, 1],
+            "p_value": fit.effects.pvalues[cells],
+            "response_q_value": fit.qvalues[cells[0]],
         }
     )
 

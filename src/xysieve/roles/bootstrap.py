@@ -49,21 +49,23 @@ def bootstrap_roles(
     options["covariates"] = adjustment
     fit = select_responses(X, Y, **options, resampler=resampler)
     fitted, errors = fit.predict(X, adjustment.covariates), _errors(fit.ols)
+    options["design"], units = fit.ols.design, np.where(fit.ols_stderr > 0, fit.ols_stderr, 1.0)
+    if evidence := options.get("evidence"):  # what the screen saw of the pairs is not seen again
+        options["evidence"] = replace(evidence, best_pair=np.zeros_like(evidence.best_pair))
     counts = np.zeros((Y.shape[1], len(ROLES)))
     sums, squares = np.zeros((2, 2, *fit.coef.shape))
     for drawn in resampler.bootstrap(n_resamples):
         resampled = fitted + errors[drawn]
         again = select_responses(X, resampled, **options, resampler=replace(resampler, Y=resampled))
         counts += again.roles[:, None] == np.array(ROLES)
-        deviations = np.stack([again.coef, again.ols_coef]) - fit.coef
+        deviations = (np.stack([again.coef, again.ols_coef]) - fit.coef) / units  # safe to square
         sums += deviations
         squares += deviations**2
     variance, ols_variance = np.maximum(squares - sums**2 / n_resamples, 0) / (n_resamples - 1)
     efficiency = np.full_like(variance, np.nan)
     np.divide(ols_variance, variance, out=efficiency, where=~np.isnan(fit.stderr) & (variance > 0))
-    return RoleBootstrap(
-        counts / n_resamples, np.sqrt(variance), np.sqrt(ols_variance), efficiency, n_resamples
-    )
+    stderr, ols_stderr = np.sqrt([variance, ols_variance]) * units
+    return RoleBootstrap(counts / n_resamples, stderr, ols_stderr, efficiency, n_resamples)
 
 
 def _errors(ols: LeastSquares) -> Floats:

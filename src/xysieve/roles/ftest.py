@@ -125,7 +125,11 @@ def _best_fit(design: Design, regression: Regression, rest: Floats) -> tuple[Flo
     effects, starts = directions.T @ rest, np.flatnonzero(np.diff(terms, prepend=terms[0] - 1))
     sizes = np.add.reduceat(sum_of_squares(directions), starts).round()
     df = np.maximum(sizes, 1)[:, None]
-    f = np.add.reduceat(effects**2, starts) * len(rest) / np.maximum(df * sum_of_squares(rest), EXACT)
+    f = (
+        np.add.reduceat(effects**2, starts)
+        * len(rest)
+        / np.maximum(df * sum_of_squares(rest), EXACT)
+    )
     best = ((np.cbrt(f) - 1 + 2 / 9 / df) * np.sqrt(df)).argmax(axis=0)  # Wilson and Hilferty's z
     return directions @ (effects * (terms[:, None] == terms[starts[best]])), sizes[best]
 

@@ -67,6 +67,8 @@ def robust_estimates(ols: LeastSquares, margin: Floats) -> Estimates:
     """Least squares (width, q), with HC2's standard errors where they exceed the classical ones."""
     own = Variance(ols.variance, ols.df.astype(float))
     distinct = np.isin(np.arange(len(ols.df)), ols.candidates)
-    variance, df = (x[ols.original] for x in moderated_variances(own, ols.scales, ols.means, distinct))
+    variance, df = (
+        x[ols.original] for x in moderated_variances(own, ols.scales, ols.means, distinct)
+    )
     stderr = ols.unit_stderr * np.sqrt(variance * np.maximum(ols.ratio, 1.0))
     return Estimates(ols.coef, stderr, 1 / (1 / np.maximum(df, 1) + ols.ratio_noise), margin)

@@ -12,9 +12,9 @@ from xysieve.core.arrays import Floats, Indices
 from xysieve.core.linalg import COLLINEAR, unit_columns
 from xysieve.core.memory import require_memory
 from xysieve.options import Penalties
-from xysieve.roles.variances import EXACT, sum_of_squares
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.stepwise.search import r2_cutoff
+from xysieve.roles.variances import EXACT, sum_of_squares
 from xysieve.solvers.checks import warn_unless_converged
 from xysieve.solvers.concord import ConcordFit, solve_concord, tune_concord
 from xysieve.solvers.group_lasso import Quadratic, group_lasso_path, solve_group_lasso
@@ -88,7 +88,10 @@ def _as_robust(ols: LeastSquares, effects: Floats, pvalues: Floats, responses: I
     df, p = ols.df[responses], effects.shape[1]
     unexplained = betaincinv(df / 2, p / 2, pvalues[responses])
     allowed = df * (1 / np.maximum(unexplained, EXACT) - 1) / len(ols.residuals)
-    return effects * np.sqrt(np.fmin(allowed / np.maximum(sum_of_squares(effects.T), EXACT), 1))[:, None]
+    return (
+        effects
+        * np.sqrt(np.fmin(allowed / np.maximum(sum_of_squares(effects.T), EXACT), 1))[:, None]
+    )
 
 
 def _step_one(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xysieve.core.arrays import Floats, Mask
-from xysieve.core.linalg import independent_columns, normal_scores, residualise, unit_columns
+from xysieve.core.linalg import normal_scores, unit_columns
 from xysieve.design.regression import Design, Factor
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.variances import EXACT, sum_of_squares

@@ -53,20 +53,24 @@ def select_responses(
     penalties: Penalties | None = None,
     random_state: int | np.random.Generator | None = 0,
     resampler: Resampler | None = None,
+    design: Design | None = None,
 ) -> ResponseFit:
     """Give each response its role, and estimate its coefficients.
 
     X (n, p) has no gaps. It was not picked for its fit to Y (n, q), but by a screen whose
     `evidence` is given. Columns with equal `terms` code one predictor. The options are those of
-    `ResponseSelector`, and a `resampler` takes the place of `random_state`.
+    `ResponseSelector`, and a `resampler` takes the place of `random_state`. The `design` of an
+    earlier fit to this X keeps each response to the predictors that it had there.
     """
     RoleOptions(response_method=method, response_fdr=fdr, penalties=penalties)
     X, Y, adjustment, resampler = with_any_response(
         X, Y, covariates, resampler or Resampler(Y, random_state, (X,))
     )
     with single_blas_thread():
-        own = None if evidence is None else _own_predictors(X, Y, adjustment, evidence)
-        ols = fit_least_squares(Design.build(X, adjustment, terms, own), Y)
+        if design is None:
+            own = None if evidence is None else _own_predictors(X, Y, adjustment, evidence)
+            design = Design.build(X, adjustment, terms, own)
+        ols = fit_least_squares(design, Y)
         tester = Tester(ols, choose_scales(ols, Y), evidence)
         tests = Discoveries.among(ols, tester.pvalues(), fdr)
         if roles is not None:
@@ -154,8 +158,10 @@ def _finish(tester: Tester, selection: _Selection, X: Floats, c: int) -> Respons
         )
 
     unselected = np.full(places.shape, np.inf)
-    df = np.broadcast_to(adjusted.df, places.shape)
-    given_ancillaries = for_users(Estimates(adjusted.coef, adjusted.stderr, df, unselected), dynamic)
+    df = np.broadcast_to(adjusted.df.astype(float), places.shape)
+    given_ancillaries = for_users(
+        Estimates(adjusted.coef, adjusted.stderr, df, unselected), dynamic
+    )
     trusted = selection.trusts_ancillaries
     effects = robust_estimates(ols, unselected if trusted else _margins(tester, tests, places))
     coef = (ols.null_coef + adjusted.reported * dynamic) * units

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.special import chdtrc, digamma, zeta
 
-from xysieve.core.arrays import Floats, Mask
+from xysieve.core.arrays import Array, Floats, Mask
 from xysieve.core.discoveries import qvalues
 from xysieve.core.linalg import midranks
 from xysieve.design.regression import Factor
@@ -98,7 +98,7 @@ def moderated_ratios(ratio: Floats, noise: Floats) -> tuple[Floats, Floats]:
     return ratio, noise
 
 
-def _prior(logs: Floats, df: Floats, trend: Floats) -> tuple[Floats, float]:
+def _prior(logs: Floats, df: Floats, trend: Array) -> tuple[Floats, float]:
     """The log scale and the degrees of freedom of the true variances (Smyth 2004, §6.2).
 
     The spread of `logs`, in which NaN is passed over, is taken half a standard error too large.

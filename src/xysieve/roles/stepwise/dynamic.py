@@ -10,9 +10,8 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.discoveries import qvalues
-from xysieve.core.linalg import residualise
 from xysieve.roles.ftest import Tester, chi_square, simes
-from xysieve.roles.stepwise.noise import Neighbours, common_factors
+from xysieve.roles.stepwise.noise import Neighbours, less_factors
 
 _FDR = 0.05  # at which a response is taken to react here, so that p-values do not depend on `fdr`
 _MOST_SEARCHES = 2000  # for neighbours, among the responses that have the smallest p-values
@@ -20,23 +19,20 @@ _TRIAL_SEARCHES = 100
 _SUSPECT = 0.02  # the p-value of a neighbour that may itself react
 _NULL_SHARES = 0.6, 0.8  # between which the trust in the second test rises from none to full
 _PRIOR_FINDINGS = 5
-DEBUG = {}
 
 
 def borrowed_pvalues(tester: Tester, plain: Floats) -> Floats:
     """Join each response's `plain` p-value with that of its test given the other responses."""
     ols, shared = tester.ols, tester.scales.designs[0].shared
     responses = ols.candidates[ols.noisy[ols.candidates]]
-    DEBUG.update(k=0,plain=plain,trust=0)
     if len(responses) < 2 or shared.df < 4 or not _trust(responses, plain, np.ones(len(plain))):
         return plain
-    neighbours, given = _less_factors(tester, responses, plain)
-    values, given = _less_neighbours(tester, neighbours, responses, given)
+    neighbours, given = _given_factors(tester, responses, plain)
+    values, given = _given_neighbours(tester, neighbours, responses, given)
     # A response gets no credit for having moved less than the others.
     predictors = shared.basis[:, shared.nuisance :].T
     opposed = np.sum((predictors @ values) * (predictors @ tester.scales.values), axis=0) < 0
     trust = _trust(responses, plain, given)
-    DEBUG.update(trust=trust)
     given = np.where(opposed[ols.original], np.maximum(given, plain), given) ** trust
     # Each test's share of the level follows what it alone would find.
     first, second = (_reacting(x, responses) for x in (plain, given))
@@ -56,24 +52,30 @@ def _trust(responses: Indices, plain: Floats, given: Floats) -> float:
     return float(np.interp(share + len(responses) ** -0.5, _NULL_SHARES, (0, 1)))
 
 
-def _less_factors(tester: Tester, responses: Indices, plain: Floats) -> tuple[Neighbours, Floats]:
+def _given_factors(tester: Tester, responses: Indices, plain: Floats) -> tuple[Neighbours, Floats]:
     """Remove the common factors, unless neighbours alone do better, as they do along a chain."""
-    values, observed, shared = tester.scales.values, tester.ols.observed, tester.scales.designs[0].shared
+    values, observed, shared = (
+        tester.scales.values,
+        tester.ols.observed,
+        tester.scales.designs[0].shared,
+    )
     usable = np.isin(np.arange(len(plain)), responses)
-    alone = Neighbours(values, observed, shared.df + shared.tested, usable & ~_reacting(plain, responses))
-    factors = common_factors(values[:, responses], shared)
-    if not factors.size:
+    alone = Neighbours(
+        values, observed, shared.df + shared.tested, usable & ~_reacting(plain, responses)
+    )
+    rest = values.copy()
+    rest[:, responses], count = less_factors(values[:, responses], shared)
+    if not count:
         return alone, plain
-    both = replace(alone, values=residualise(values, factors) * observed, df=alone.df - factors.shape[1])
+    both = replace(alone, values=rest * observed, df=alone.df - count)
     trial = responses[np.argsort(plain[responses])[:: 1 + len(responses) // _TRIAL_SEARCHES]]
     if alone.cost(trial) < both.cost(trial):
         return alone, plain
-    DEBUG.update(k=factors.shape[1])
     given = tester.pvalues(both.values)
     return replace(both, usable=usable & ~_reacting(given, responses)), given
 
 
-def _less_neighbours(
+def _given_neighbours(
     tester: Tester, neighbours: Neighbours, responses: Indices, before: Floats
 ) -> tuple[Floats, Floats]:
     """The responses less their neighbours, and their p-values.

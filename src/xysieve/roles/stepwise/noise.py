@@ -21,28 +21,41 @@ _RESPONSES_PER_FACTOR = 25
 _MOST_NEIGHBOURS = 5
 _LEVEL = 0.05  # of a false neighbour in one search
 _OUTLYING = 5e-4  # the p-value of an effect that gets no weight: Tukey's biweight at 3.5
-_REWEIGHTINGS = 20
+_REWEIGHTINGS = 10
+_FOLDS = 5
 
 
-def common_factors(values: Floats, shared: Factor) -> Floats:
-    """An orthonormal basis (n, k) of the noise that runs through many of these responses.
+def less_factors(values: Floats, shared: Factor) -> tuple[Floats, int]:
+    """What the common factors leave of each column, and how many there are.
 
     The residuals show each factor but for its part along the predictors. That part is what the
     responses' effects have in common with their loadings, provided that most have no true effect.
+    Each fifth of the responses takes both parts from the other four.
     """
     errors, predictors = shared.residuals(values), shared.basis[:, shared.nuisance :]
     norms = np.sqrt(np.maximum(sum_of_squares(errors), EXACT))
     errors /= norms
     # Samples are put on one scale for the search, or a noisy one would be a factor by itself.
     noisiness = np.sqrt(np.maximum(sample_variances(shared, errors).mean(axis=1), EXACT))[:, None]
-    factors = np.linalg.qr(noisiness * _leading_components(errors / noisiness, shared.df))[0]
-    if factors.size and predictors.size:
-        loadings = factors.T @ errors
-        left = np.maximum(1 - sum_of_squares(loadings), EXACT)
-        sd = np.sqrt(np.maximum(left, np.median(left) / 4) / (shared.df - len(loadings)))
-        effects = predictors.T @ values / norms
-        factors = factors + predictors @ _robust_fit((loadings / sd).T, (effects / sd).T).T
-    return np.linalg.qr(factors)[0]
+    leading = np.linalg.qr(noisiness * _leading_components(errors / noisiness, shared.df))[0]
+    if not leading.size:
+        return values, 0
+    loadings = errors.T @ leading
+    left = 1 - sum_of_squares(loadings.T)
+    sd = np.sqrt(np.maximum(left, np.median(left) / 4 + EXACT) / (shared.df - leading.shape[1]))
+    loadings, errors, effects = (
+        loadings / sd[:, None],
+        errors / sd,
+        predictors.T @ values / norms / sd,
+    )
+    folds, rest = np.argsort(np.argsort(left)) % _FOLDS, np.empty_like(values)
+    for fold in range(_FOLDS):
+        own = folds == fold
+        factors = errors[:, ~own] @ np.linalg.pinv(loadings[~own]).T
+        if predictors.size:
+            factors += predictors @ _robust_fit(loadings[~own], effects[:, ~own].T).T
+        rest[:, own] = residualise(values[:, own], np.linalg.qr(factors)[0])
+    return rest, leading.shape[1]
 
 
 def _leading_components(errors: Floats, df: int) -> Floats:
@@ -80,7 +93,7 @@ class Neighbours:
     usable: Mask  # (q,) as a neighbour
 
     def residuals(self, targets: Indices, barred: Mask | bool = False) -> Floats:
-        """What their neighbours leave of the targets. `barred` (targets, q) ones are passed over."""
+        """What their neighbours, but for any `barred` (targets, q), leave of the targets."""
         return self._fit(targets, barred)[0]
 
     def cost(self, targets: Indices) -> float:
@@ -94,5 +107,7 @@ class Neighbours:
         own, seen = self.values[:, targets], self.observed[:, targets]
         barred = barred | ~self.usable | (targets[:, None] == np.arange(len(self.usable)))
         most = min(_MOST_NEIGHBOURS, self.df // 4)
-        members = Search(self.values, self.df, most, _LEVEL / len(self.usable)).members(own, seen, barred)
+        members = Search(self.values, self.df, most, _LEVEL / len(self.usable)).members(
+            own, seen, barred
+        )
         return regress_each(self.values, members, own, seen).residuals, members

@@ -120,9 +120,8 @@ class Search:
             best, passes = self._best(products * products / left, rss, df[active] - count)
             passes &= (rss > _SPENT) & (count < df[active] // 3)
             if not passes.all():
-                active, best, rest, directions, products, left = (
-                    A[passes] for A in (active, best, rest, directions, products, left)
-                )
+                active, best, rest = active[passes], best[passes], rest[passes]
+                directions, products, left = directions[passes], products[passes], left[passes]
             members[active, count] = best
             if not len(active) or count + 1 == members.shape[1]:
                 return
