@@ -26,7 +26,7 @@ def test_it_finds_the_truth(study):
     X, Y = study
     fitted = sm.OLS(Y["m0"], sm.add_constant(X[sorted(TRUE_GENES)].join(Y["m5"]))).fit()
     rows = analysis.coefficients.query("response == 'm0'")
-    assert_allclose(rows["estimate"], fitted.params[rows["predictor"]])
+    assert_allclose(rows["adjusted_estimate"], fitted.params[rows["predictor"]])
 
 
 def test_noise_gives_no_evidence_and_the_same_columns(study):

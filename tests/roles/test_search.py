@@ -60,7 +60,8 @@ def test_searches_equal_their_literal_form(seed, d, gaps):
         own = pool[rows], targets[rows][:, [j]], levels, rows.sum()
         members = literal_forward(*own, min(5, rows.sum() // 3))
         assert list(added[j][added[j] >= 0]) == members
-        assert set(kept[j]) - {-1} == set(members := literal_backward(*own, members))
+        members = literal_backward(*own, members)
+        assert set(kept[j]) - {-1} == set(members)
         assert_allclose(left[rows, j], residuals(own[0][:, members], own[1][:, 0]), atol=1e-8)
 
 

@@ -17,6 +17,7 @@ from xysieve.core.errors import counted, listing
 from xysieve.core.linalg import independent_columns, spreads, unit_columns
 from xysieve.core.memory import require_memory
 from xysieve.design.data import Data
+from xysieve.design.evidence import Evidence
 from xysieve.options import AnalyzeOptions
 from xysieve.pipeline.predict import fit_model, top_rule
 from xysieve.results.screening import Screening
@@ -35,6 +36,8 @@ class Reduction:
     names: list[str]
     rows: Indices
     notes: list[str] = field(default_factory=list)
+    terms: Indices | None = None  # equal for the columns that code one predictor
+    evidence: Evidence | None = None  # if a screen picked them
 
 
 def reduce_predictors(screening: Screening, data: Data, options: AnalyzeOptions) -> Reduction:

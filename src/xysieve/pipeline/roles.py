@@ -30,6 +30,8 @@ def assign_roles(
     X, Y = reduction.values[rows], study.Y[rows]
     keywords: dict[str, Any] = {
         "covariates": data.adjustment.on(rows),
+        "terms": reduction.terms,
+        "evidence": reduction.evidence,
         "method": options.response_method,
         "fdr": options.response_fdr,
         "roles": [known[name] for name in names] if known and X.shape[1] else None,
