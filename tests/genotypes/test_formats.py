@@ -159,6 +159,10 @@ def test_vcf_without_plink2(write_vcf):
         "1 6 y A G,T . . . GP 0,0,0,0.5,0.5,0 1,0,0,0,0,0 .",
         formats="GT GP",
     )
+    haploid = ["1 5 x A G . . . GT:DS 0:0.25 1:1", "1 6 y A G . . . GT:DS 1:0.75 0:0"]
+    assert_array_equal(
+        counts_of(write_vcf("c.vcf", "a b", *haploid, formats="GT DS")), [[0.5, 1.5], [2, 0]]
+    )
     assert_allclose(counts_of(probabilities).T, [[0.4, 1.5, 2], [1.5, 0, np.nan]], rtol=1e-6)
 
 
@@ -251,7 +255,7 @@ def test_files_without_genotypes_are_refused(write_vcf, write, refusal):
         write_vcf("e.vcf", "a b", "1 5 x A G . . . GT 0/0/1 0/1"), y
     )
     dosages = write_vcf("f.vcf", "a b", "1 5 x A G . . . DS 1 2.5", formats="DS")
-    assert "outside 0 to 2" in refusal(dosages, y)
+    assert "f.vcf, 1:5: a genotype is no number from 0 to 2" in refusal(dosages, y)
 
 
 def test_the_samples_of_a_bgen(bed, traits, plink2, refusal):

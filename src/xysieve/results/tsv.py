@@ -12,6 +12,7 @@ from pyarrow import csv
 # such a character gains one more, so that the rule can be undone. Numbers and lone signs are safe.
 _FORMULA = r"(?s)^('*\s*[=+\-@].+|'*[\t\r].*)$"
 _NUMBER = r"^[+\-]\d*\.?\d+([eE][+\-]?\d+)?$"
+_SIGNS = b"=+-@\t\r"  # a formula has one of them
 _ROWS_AT_ONCE = 100_000
 _TYPES = {"text": pa.string(), "float": pa.float64(), "integer": pa.int64(), "boolean": pa.bool_()}
 
@@ -27,6 +28,19 @@ def _text(column: pd.Series | pd.Index) -> pa.Array:
     return pc.fill_null(text, "").cast(pa.string())
 
 
+def _bytes(text: pa.Array) -> bytes:
+    """All cells, run together."""
+    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    whole = pa.ListArray.from_arrays([0, len(text)], text.cast(pa.binary()))
+    return pc.binary_join(whole, b"")[0].as_py()
+
+
+def _has_any(text: pa.Array, characters: bytes) -> bool:
+    """Far faster than a pattern on each cell, and most columns need no more."""
+    whole = _bytes(text)
+    return any(character in whole for character in characters)
+
+
 def _is_formula(text: pa.Array) -> pa.Array:
     return pc.and_not(
         pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER)
@@ -36,12 +50,14 @@ def _is_formula(text: pa.Array) -> pa.Array:
 def guarded_names(frame: pd.DataFrame) -> list[str]:
     """The exact spelling of all text that gets an apostrophe."""
     columns = [frame.iloc[:, k] for k, dtype in enumerate(frame.dtypes) if dtype.kind not in "fiub"]
-    texts = map(_text, [frame.columns, *columns])
+    texts = (x for x in map(_text, [frame.columns, *columns]) if _has_any(x, _SIGNS))
     return [name for text in texts for name in text.filter(_is_formula(text)).unique().to_pylist()]
 
 
 def _text_cells(column: pd.Series | pd.Index) -> pa.Array:
     text = _text(column)
+    if not _has_any(text, b'\t\r\n"' + _SIGNS):
+        return text
     text = pc.if_else(_is_formula(text), pc.binary_join_element_wise("'", text, ""), text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(text, '[\t\r\n"]'), quoted, text)
@@ -65,7 +81,8 @@ def tsv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:
     yield header_line(frame.columns) + b"\n"
     for at in range(0, len(frame), _ROWS_AT_ONCE):
         cells = [_cells(column) for _, column in frame.iloc[at : at + _ROWS_AT_ONCE].items()]
-        yield ("\n".join(pc.binary_join_element_wise(*cells, "\t").to_pylist()) + "\n").encode()
+        cells[-1] = pc.binary_join_element_wise(cells[-1], "", "\n")
+        yield _bytes(pc.binary_join_element_wise(*cells, "\t"))
 
 
 def read_tsv(data: bytes, types: list[list[str]], guarded: list[str]) -> pd.DataFrame:

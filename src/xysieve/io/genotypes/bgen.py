@@ -20,10 +20,6 @@ from xysieve.io.readers import ReaderPool, Readers
 from xysieve.io.stores import Selection, indexer
 from xysieve.io.text.files import TextFile
 
-# From 512 on, float32 has steps of 1/16,384. plink2 rounds dosages to those, which makes a call
-# that was stored as two rounded probabilities whole again.
-_ROUNDER = 512
-
 
 def companions(path: Path) -> list[Path]:
     """The file of the samples, which need not exist."""
@@ -32,7 +28,7 @@ def companions(path: Path) -> list[Path]:
 
 def read(path: Path, request: Request) -> Fileset:
     """Note where each variant lies, and leave the probabilities in the file."""
-    name, variants, offsets = request.name, VariantList(), []
+    name, variants, offsets = request.name, VariantList(request.name), []
     readers = Readers(partial(_open, path.resolve()), name, (ValueError, IndexError, RuntimeError))
     with readers.pool().borrowed() as file:
         header, end = file.reader.header, 0
@@ -107,19 +103,18 @@ class Bgen(Genotypes):
 
 
 def _read(pool: ReaderPool, offsets: Indices, n: int, rows: Selection) -> Array:
+    from xysieve.io.genotypes.kernels import count_first_allele
+
     dosages = np.empty((len(offsets), n), np.float32)
     with pool.borrowed() as file:
         for row, offset in zip(dosages, offsets.tolist(), strict=True):
-            np.subtract(_ROUNDER + 2, _other_alleles(file.variant_at(offset)), out=row)
-            row -= _ROUNDER
+            variant = file.variant_at(offset)
+            if (alleles := len(variant.alleles)) == 2:
+                others = variant.alt_dosage
+            else:
+                others = (variant.ploidy - _first_of_several(variant, alleles)).astype(np.float32)
+            count_first_allele(others, variant.ploidy, row)
     return of_samples(dosages, rows)
-
-
-def _other_alleles(variant: Any) -> Array:
-    """Each sample's expected share of alleles other than the first, times two."""
-    alleles, ploidy = len(variant.alleles), variant.ploidy
-    counts = variant.alt_dosage if alleles == 2 else ploidy - _first_of_several(variant, alleles)
-    return counts if (ploidy == 2).all() else 2 * counts / np.where(ploidy, ploidy, np.nan)
 
 
 def _first_of_several(variant: Any, alleles: int) -> Array:

@@ -1,13 +1,14 @@
 """Stores of genotypes: hard calls at two bits each, and dosages at sixteen."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from xysieve.core.arrays import Array
+from xysieve.core.errors import InputError
 from xysieve.core.source import Loader
 from xysieve.io.stores import Selection, Store, collected, indexer
 
@@ -15,9 +16,6 @@ from xysieve.io.stores import Selection, Store, collected, indexer
 # These are the four calls in each possible byte, which starts at its low bits.
 _CODES = (np.arange(256)[:, None] >> [0, 2, 4, 6]) & 3
 _COUNTS = np.array([2, np.nan, 1, 0], dtype=np.float32)[_CODES]
-
-_STEPS = 30_000  # to an allele, so that a dosage with four decimals is kept exactly
-_NO_DOSAGE = 2**16 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,25 +87,33 @@ class KeptDosages(Genotypes):
     steps: Store
 
     @classmethod
-    def of(cls, batches: Iterable[Array], samples: int) -> "KeptDosages":
-        """From floats between 0 and 2, variants × samples."""
-        steps = (np.fmin(np.minimum(batch, 2) * _STEPS + 0.5, _NO_DOSAGE) for batch in batches)
-        kept = collected(steps, samples, np.uint16)
+    def of(
+        cls, batches: Iterable[Array], samples: int, place: Callable[[int], str]
+    ) -> "KeptDosages":
+        """From float32, variants × samples. `place` tells a user where to find a variant."""
+        kept = collected(_as_steps(batches, place), samples, np.uint16)
         return cls(samples, kept.shape[0], kept)
 
     def loader(self, rows: Selection, columns: Selection) -> Loader:
         return partial(_dosages, self.steps.loader(columns, range(self.samples)), rows)
 
 
+def _as_steps(batches: Iterable[Array], place: Callable[[int], str]) -> Iterator[Array]:
+    from xysieve.io.genotypes.kernels import to_steps
+
+    done = 0
+    for batch in batches:
+        steps, impossible = to_steps(batch)
+        if impossible.any():
+            raise InputError(
+                f"{place(done + int(impossible.argmax()))}: a genotype is no number from 0 to 2 "
+                "or, for a haploid call, from 0 to 1"
+            )
+        done += len(batch)
+        yield steps
+
+
 def _dosages(load: Loader, rows: Selection) -> Array:
-    steps = of_samples(load(), rows)
-    dosages = steps / np.float32(_STEPS)
-    np.copyto(dosages, np.nan, where=steps == _NO_DOSAGE)
-    return dosages
+    from xysieve.io.genotypes.kernels import from_steps
 
-
-def first_impossible(dosages: Array) -> int | None:
-    """The first row that holds something other than gaps and numbers from 0 to 2."""
-    lowest, highest = np.fmin.reduce(dosages, axis=1), np.fmax.reduce(dosages, axis=1)
-    impossible = (lowest < 0) | (highest > 2.01)  # rounded probabilities may add up to a bit more
-    return int(impossible.argmax()) if impossible.any() else None
+    return of_samples(from_steps(np.array(load())), rows)

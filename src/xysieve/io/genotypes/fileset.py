@@ -46,7 +46,8 @@ class Fileset(NamedTuple):
 class VariantList:
     """Variants that are met one by one. Arrow keeps a million of them in a few megabytes."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self._name = name  # of their file
         self._tables: list[pa.Table] = []
         self._latest: list[Variant] = []
 
@@ -54,6 +55,11 @@ class VariantList:
         if len(self._latest) == _VARIANTS_AT_ONCE:
             self._tables, self._latest = [self.table()], []
         self._latest.append(variant)
+
+    def place(self, number: int) -> str:
+        """Where a user finds a variant."""
+        variant = self.table().slice(number, 1).to_pylist()[0]
+        return f"{self._name}, {variant['chromosome']}:{variant['position']}"
 
     def table(self) -> pa.Table:
         columns = [*zip(*self._latest, strict=True)] or [()] * len(VARIANTS)

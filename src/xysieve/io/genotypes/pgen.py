@@ -109,7 +109,7 @@ class Pgen(Genotypes):
 
 
 def _read(pool: ReaderPool, columns: Indices, several: Indices, n: int, dtype: type) -> Array:
-    """Variants × samples. A missing call is −9 or, if there are `several` ALT alleles, 11."""
+    """Variants × samples. A missing call is −9. Rows with `several` ALT alleles are read anew."""
     counts: Array = np.empty((len(columns), n), dtype)
     with pool.borrowed() as reader:
         read = reader.read_list if dtype is np.int8 else reader.read_dosages_list
@@ -117,13 +117,13 @@ def _read(pool: ReaderPool, columns: Indices, several: Indices, n: int, dtype: t
         if len(several):
             references = np.empty_like(counts[several])
             read(columns[several].astype(np.uint32), references, allele_idx=0)
-            counts[several] = 2 - references
+            counts[several] = np.where(references < 0, references, 2 - references)
     return counts
 
 
 def _dosages(load: Loader, rows: Selection) -> Array:
     dosages = of_samples(load(), rows)
-    np.copyto(dosages, np.nan, where=(dosages < 0) | (dosages > 2))
+    np.copyto(dosages, np.nan, where=dosages < 0)
     return dosages
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,8 +13,9 @@ from xysieve.core.arrays import Array
 from xysieve.core.errors import InputError
 from xysieve.io.cells import Notation, parse_numbers
 from xysieve.io.contents import Request
-from xysieve.io.genotypes.calls import KeptDosages, first_impossible
+from xysieve.io.genotypes.calls import KeptDosages
 from xysieve.io.genotypes.fileset import Fileset, VariantList
+from xysieve.io.genotypes.plink_text import MISSING_NUMBER
 from xysieve.io.text.files import TextFile
 
 _HEADER = ["CHR", "SNP", "(C)M", "POS", "COUNTED", "ALT"]
@@ -24,12 +26,12 @@ Lines = Iterator[tuple[int, str]]
 
 def read(path: Path, request: Request) -> Fileset:
     """Read the whole file."""
-    name, variants = request.name, VariantList()
+    name, variants = request.name, VariantList(request.name)
     lines = (x for x in enumerate(TextFile(path, request).lines(), 1) if not x[1].isspace())
     header = next(lines, (0, ""))[1].split()
     if header[:6] != _HEADER or not (ids := header[6:]):
         raise InputError(f"{name} has no genotypes: it must start with {' '.join(_HEADER)} and ids")
-    store = KeptDosages.of(_batches(lines, len(ids), variants, name), len(ids))
+    store = KeptDosages.of(_batches(lines, len(ids), variants, name), len(ids), variants.place)
     samples = pd.DataFrame({"IID": pd.Series(ids, dtype=object)})
     return Fileset(name, store, samples, variants.table(), joint_ids=True)
 
@@ -43,7 +45,5 @@ def _batches(lines: Lines, n: int, variants: VariantList, name: str) -> Iterator
                 raise InputError(f"{name} is cut short or damaged at line {number:,}")
             variants.add((about[1], about[0], int(about[3]), about[4], about[5]))
         numbers, words = parse_numbers(pc.list_slice(rows, 6).flatten(), Notation())
-        numbers[numbers == -9], numbers[words] = float("nan"), -1
-        if (row := first_impossible(dosages := numbers.reshape(-1, n))) is not None:
-            raise InputError(f"{name}, line {batch[row][0]:,}: a genotype is no number from 0 to 2")
-        yield dosages
+        numbers[numbers == MISSING_NUMBER], numbers[words] = np.nan, np.inf
+        yield numbers.reshape(-1, n).astype(np.float32)

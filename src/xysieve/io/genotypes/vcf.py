@@ -14,8 +14,8 @@ import pandas as pd
 from xysieve.core.arrays import Array, Mask
 from xysieve.core.errors import InputError
 from xysieve.io.contents import Request
-from xysieve.io.genotypes.calls import KeptCalls, KeptDosages, first_impossible
-from xysieve.io.genotypes.chromosomes import bare
+from xysieve.io.genotypes.calls import KeptCalls, KeptDosages
+from xysieve.io.genotypes.chromosomes import SEX_AND_MITOCHONDRIAL, bare
 from xysieve.io.genotypes.fileset import Fileset, VariantList
 from xysieve.io.text.files import require_bgzf_end
 
@@ -42,7 +42,9 @@ def read(path: Path, request: Request) -> Fileset:
         scan = _Scan(file, name, n)
         formats = {x["ID"] for x in file.header_iter() if x.type == "FORMAT"}
         if formats & {"DS", "GP"}:
-            store: Any = KeptDosages.of(scan.batches(scan.dosages, np.float32), n)
+            store: Any = KeptDosages.of(
+                scan.batches(scan.dosages, np.float32), n, scan.variants.place
+            )
         else:
             store = KeptCalls.of(scan.batches(scan.calls, np.int8), n)
         samples = pd.DataFrame({"IID": pd.Series(file.samples, dtype=object)})
@@ -58,8 +60,10 @@ class _Scan:
 
     def __init__(self, file: Any, name: str, n: int) -> None:
         self._file, self._name, self._n = file, name, n
-        self._chromosome, self._on_x, self._place = "", False, "its header"
-        self.variants = VariantList()
+        self._chromosome, self._place = "", "its header"
+        self._on_x = False
+        self._diploid: bool | None = None  # whether this chromosome is known to be
+        self.variants = VariantList(name)
         self.males: Mask = np.zeros(n, bool)  # those with a haploid call on chromosome X
         self.has_genotypes = False
 
@@ -73,24 +77,24 @@ class _Scan:
                 batch[count - 1] = genotypes(record)
             if not count:
                 return
-            if dtype is np.float32 and first_impossible(batch[:count]) is not None:
-                raise InputError(
-                    f"{self._name} has a dosage outside 0 to 2, or 0 to 1 for a haploid call, "
-                    f"at or shortly before {self._place}"
-                )
             yield batch[:count]
 
     def _records(self) -> Iterator[Any]:
         try:
             for record in self._file:
                 if (chromosome := record.CHROM) != self._chromosome:
-                    self._chromosome, self._on_x = chromosome, bare(chromosome) == "X"
+                    self._enter(chromosome)
                 alleles = ",".join(record.ALT) or ".", record.REF
                 self.variants.add((record.ID or ".", chromosome, record.POS, *alleles))
                 self._place = f"{chromosome}:{record.POS}"
                 yield record
         except Exception:
             raise InputError(f"{self._name} is cut short or damaged after {self._place}") from None
+
+    def _enter(self, chromosome: str) -> None:
+        name = SEX_AND_MITOCHONDRIAL.get(bare(chromosome), bare(chromosome))
+        self._chromosome, self._on_x = chromosome, name == "X"
+        self._diploid = None if name.isdecimal() else False
 
     def calls(self, record: Any) -> Array:
         """Each sample's count, or `_NO_CALL`. Half a call, such as 0/., is none."""
@@ -110,16 +114,23 @@ class _Scan:
         if "DS" not in fields and "GP" not in fields:
             return _COUNTS.take(self.calls(record))
         self.has_genotypes = True
-        haploid = self._alleles(record)[1] == _ABSENT if "GT" in fields else np.zeros(self._n, bool)
         if "DS" in fields:
             by_allele = self._numbers(record, "DS")
             dosages = by_allele[:, 0] if by_allele.shape[1] == 1 else by_allele.sum(axis=1)
-            dosages[haploid] *= 2
+            if "GT" in fields and not self._diploid:
+                dosages[self._haploid(record)] *= 2
         else:
-            dosages = _expected(self._numbers(record, "GP"), len(record.ALT) + 1, haploid)
+            dosages = _expected(self._numbers(record, "GP"), len(record.ALT) + 1)
         if (gaps := np.isnan(dosages)).any():
             dosages[gaps] = _COUNTS.take(self.calls(record)[gaps])
         return dosages
+
+    def _haploid(self, record: Any) -> Mask:
+        """GT takes longer to read than DS, so an autosome is judged by its first record."""
+        haploid = self._alleles(record)[1] == _ABSENT
+        if self._diploid is None:
+            self._diploid = not haploid.any()
+        return haploid
 
     def _alleles(self, record: Any) -> tuple[Array, Array]:
         alleles = record.genotype.array()[:, :-1]  # the last column tells the phase
@@ -138,13 +149,13 @@ class _Scan:
         return numbers
 
 
-def _expected(probabilities: Array, alleles: int, haploid: Mask) -> Array:
+def _expected(probabilities: Array, alleles: int) -> Array:
     """The dosages of GP. They are NaN if it holds no probabilities, but Phred scores."""
     genotypes = [(a, b) for b in range(alleles) for a in range(b + 1)]  # in VCF's order
     counts = np.count_nonzero(genotypes, axis=1)
     known = np.zeros((len(probabilities), len(counts)), np.float32)
     known[:, : probabilities.shape[1]] = np.nan_to_num(probabilities[:, : len(counts)])
     # A haploid sample has one probability for each allele.
-    haploid = haploid & ~known[:, alleles:].any(axis=1)
+    haploid = np.isnan(probabilities[:, alleles:]).all(axis=1)
     dosages = np.where(haploid, 2 * known[:, 1:].sum(axis=1), known @ counts)
     return np.where(abs(known.sum(axis=1) - 1) < 0.02, np.minimum(dosages, 2), np.nan)
