@@ -241,6 +241,15 @@ def test_files_that_are_cut_short_are_refused(name, bed, traits, plink2, refusal
     assert capfd.readouterr().err == ""
 
 
+def test_a_vcf_may_lack_its_last_line_end_but_no_more(write_vcf, refusal):
+    path = write_vcf("a.vcf", "a b", "1 5 x A G . . . GT 1/1 0/1")
+    path.write_bytes(whole := path.read_bytes().rstrip())
+    assert counts_of(path)["x"].tolist() == [2, 1]
+    for lost in range(1, 8):
+        path.write_bytes(whole[:-lost])
+        assert "cut short" in refusal(path, np.arange(2.0))
+
+
 def test_files_without_genotypes_are_refused(write_vcf, write, refusal):
     y = np.arange(2.0)
     sites = write("a.vcf", "##fileformat=VCFv4.3", "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO")

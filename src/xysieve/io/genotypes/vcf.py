@@ -3,6 +3,7 @@
 A variant cannot be found by its number, so the file is read once and its genotypes are kept.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -31,6 +32,7 @@ def read(path: Path, request: Request) -> Fileset:
 
     name = request.name
     require_bgzf_end(path, name)
+    _require_last_call(path, name)
     set_htslib_log_level(0)  # or it would print beside our own message
     try:
         file = VCF(str(path.resolve()), gts012=True, strict_gt=True)
@@ -53,6 +55,17 @@ def read(path: Path, request: Request) -> Fileset:
     if scan.males.any():
         samples["SEX"] = np.where(scan.males, 1.0, 2.0)
     return Fileset(name, store, samples, scan.variants.table(), joint_ids=True)
+
+
+def _require_last_call(path: Path, name: str) -> None:
+    """Cut within its last call, plain text still parses: 0/1 becomes the haploid call 0."""
+    if path.suffix.lower() != ".vcf" or not path.is_file():
+        return
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 1000, 0))
+        *_, before, last = b"", *file.read().rpartition(b"\n")[2].split(b"\t")
+    if len(re.findall(b"[/|:]", last)) < len(re.findall(b"[/|:]", before)):
+        raise InputError(f"{name} is cut short: its last line has no end, and half a call")
 
 
 class _Scan:
