@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from xysieve.core.errors import InputError
+from xysieve.study import load_study
+
 settings.register_profile(
     "quick",
     max_examples=25,
@@ -20,3 +23,16 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the real data sets are not here")
     return folder
+
+
+@pytest.fixture
+def refusal():
+    """The one-line message with which `load_study` refuses its arguments."""
+
+    def refusal(*arguments, **options):
+        with pytest.raises(InputError) as caught:
+            load_study(*arguments, **options)
+        assert "\n" not in str(caught.value)
+        return str(caught.value)
+
+    return refusal

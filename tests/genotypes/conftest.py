@@ -5,9 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from xysieve.core.errors import InputError
-from xysieve.study import load_study
-
 
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
@@ -77,16 +74,3 @@ def plink2():
         assert done.returncode == 0, done.stderr
 
     return plink2
-
-
-@pytest.fixture
-def refusal():
-    """The one-line message with which `load_study` refuses its arguments."""
-
-    def refusal(*arguments, **options):
-        with pytest.raises(InputError) as caught:
-            load_study(*arguments, **options)
-        assert "\n" not in str(caught.value)
-        return str(caught.value)
-
-    return refusal

@@ -2,9 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from xysieve.core.errors import InputError
-from xysieve.study import load_study
-
 
 @pytest.fixture(scope="session")
 def files(pytestconfig):
@@ -49,16 +46,3 @@ def holds():
             assert list(study.response_names) == list(Y.columns)
 
     return holds
-
-
-@pytest.fixture
-def refusal():
-    """The one-line message with which `load_study` refuses its arguments."""
-
-    def refusal(*arguments, **options):
-        with pytest.raises(InputError) as caught:
-            load_study(*arguments, **options)
-        assert "\n" not in str(caught.value)
-        return str(caught.value)
-
-    return refusal

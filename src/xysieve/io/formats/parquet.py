@@ -25,7 +25,7 @@ _BATCH_CELLS = 1 << 22
 def read(path: Path, request: Request) -> Matrix:
     """Open a table, with the index that pandas may have stored in it."""
     name = request.name
-    readers = Readers(partial(_open, path.resolve()), name, (pa.ArrowException,))
+    readers = Readers(_Opener(path.resolve()), name, (pa.ArrowException,))
     pool = readers.pool()
     with pool.borrowed() as file:
         schema, length = file.schema_arrow, file.metadata.num_rows
@@ -54,12 +54,26 @@ def _index(file: Any, schema: pa.Schema) -> tuple[pd.Index, list[str]]:
     return index if len(index) == (rows := file.metadata.num_rows) else pd.RangeIndex(rows), fields
 
 
-def _open(path: Path) -> Any:
-    from pyarrow.parquet import ParquetFile
+@dataclass
+class _Opener:
+    """It keeps the footer, which takes most of the time of opening a wide file."""
 
-    most = 2**31 - 1
-    limits = {"thrift_string_size_limit": most, "thrift_container_size_limit": most}
-    return ParquetFile(path, buffer_size=1 << 16, pre_buffer=False, **limits)
+    path: Path
+    footer: Any = None
+
+    def __call__(self) -> Any:
+        from pyarrow.parquet import ParquetFile
+
+        most = 2**31 - 1
+        limits = {"thrift_string_size_limit": most, "thrift_container_size_limit": most}
+        file = ParquetFile(
+            self.path, metadata=self.footer, buffer_size=1 << 16, pre_buffer=False, **limits
+        )
+        self.footer = file.metadata
+        return file
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return _Opener, (self.path,)
 
 
 def _table(pool: ReaderPool, fields: Indices) -> pa.Table:
