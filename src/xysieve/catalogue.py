@@ -10,10 +10,18 @@ class Entry(NamedTuple):
     correlation: str  # the kind of signed correlation that goes with it
     meaning: str
     null: str = "permutation"  # how a report says that its p-values were obtained
+    credit: str = "He, Zhou and Zou 2021"
 
 
 _F = "an F test or by permutation"
 STATISTICS = {
+    "omnibus": Entry(
+        "omnibus:omnibus",
+        "normal scores",
+        "four tests in one, for an effect on one response, on many, or on a contrast",
+        "formula or, under heavy tails on both sides, by permutation",
+        "after He, Zhou and Zou 2021, on normal scores",
+    ),
     "mrcc2": Entry("kendall:mrcc2", "Kendall", "canonical correlation, from Kendall's tau-b"),
     "mrcc1": Entry("linear:mrcc1", "Spearman", "canonical correlation, from Spearman's rho", _F),
     "mcc": Entry("linear:mcc", "Pearson", "canonical correlation, from Pearson's r"),

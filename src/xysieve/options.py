@@ -155,10 +155,11 @@ class RunOptions(Options):
 class ScreeningOptions(RunOptions):
     """How predictors are scored and selected."""
 
-    method: str = option(
-        "mrcc2",
+    method: str | None = option(
+        None,
         one_of({name: entry.meaning for name, entry in STATISTICS.items()}),
-        "The statistic that scores a predictor against all responses.",
+        "The statistic that scores a predictor against all responses; by default, omnibus. The "
+        "others are those of He, Zhou and Zou.",
     )
     keep: int | None = option(
         None,
@@ -166,14 +167,16 @@ class ScreeningOptions(RunOptions):
         "Select so many predictors; by default 2⌈n/log n⌉.",
     )
     threshold: float | None = option(
-        None, real("be a number", lambda v: v == v), "Or select all with at least this score."
+        None,
+        real("be a number", lambda v: v == v),
+        "Or, with a method, select all with at least this score.",
     )
     fdr: float | None = option(
         None,
         real("be above 0 and at most 1", lambda v: 0 < v <= 1),
         "Or select the discoveries at this false discovery rate.",
     )
-    pvalues: bool = option(False, FLAG, "Give p-values and q-values, as fdr does too.")
+    pvalues: bool = option(False, FLAG, "Give p-values and q-values, as omnibus and fdr do too.")
     iterate: bool = option(
         False,
         FLAG,
@@ -204,6 +207,15 @@ class ScreeningOptions(RunOptions):
         rules = [name for name in ("keep", "threshold", "fdr") if getattr(self, name) is not None]
         if len(rules) > 1:
             raise InputError(f"give one of keep, threshold and fdr, not {' and '.join(rules)}")
+        if self.threshold is not None and self.method is None:
+            raise InputError(
+                "a threshold is in the units of a method, so name one: 'omnibus' for −log₁₀ p, "
+                "or 'mrcc2' for a threshold that was chosen with version 0.1"
+            )
+
+    @property
+    def statistic(self) -> str:
+        return self.method or "omnibus"
 
 
 @dataclass(frozen=True)

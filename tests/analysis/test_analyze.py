@@ -103,7 +103,7 @@ def test_a_collinear_predictor_is_left_out_of_the_roles(study):
     X, Y = study
     analysis = xs.analyze(X.assign(twin=2 * X["g1"]), Y)
     assert set(analysis.record.regressors) == TRUE_GENES
-    assert any("collinear" in note and "twin" in note for note in analysis.notes)
+    assert analysis.predictors.set_index("predictor")["signal"]["twin"] == "g1"
 
 
 def test_covariates_reach_the_roles(study):

@@ -55,11 +55,11 @@ def test_an_outcome_that_some_folds_lack(study, options, case):
 
 def test_an_unusable_group_is_left_out(study):
     X, Y = study[0].iloc[:, :20].T, study[1].iloc[:, :4].T.copy()
-    Y.iloc[2, 20:], Y.iloc[3] = np.nan, 1.0
+    Y.iloc[2, 3:], Y.iloc[3] = np.nan, 1.0
     X, Y = X.assign(chromosome=[1] * 10 + [2, 3] * 5), Y.assign(chromosome=[1, 1, 2, 3])
     grouped = xs.analyze(X, Y, by="chromosome")
     assert list(grouped.groups) == ["1"]
-    assert "chromosome 2, where no response can be used: all are more than half" in grouped.notes[0]
+    assert "chromosome 2, where no response can be used: all are measured in" in grouped.notes[0]
     with pytest.raises(xs.InputError, match=r"no group can be analysed.*chromosome 2"):
         xs.analyze(X, Y[2:], by="chromosome")
 

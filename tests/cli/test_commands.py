@@ -227,9 +227,11 @@ def test_names_stay_text_in_the_terminal(xysieve):
 
 @pytest.mark.parametrize("name", ["breast_chr16", "gbm", "nutrimouse", "yeast"])
 def test_real_data(xysieve, real_data, name):
-    xysieve("run", real_data / name / "X.csv", real_data / name / "Y.csv", "--out", "out")
+    inputs = real_data / name / "X.csv", real_data / name / "Y.csv"
+    xysieve("run", *inputs, "--out", "out")
     validation = json.loads(Path("out/run.json").read_bytes())["validation"]
     assert validation["model_error"] < validation["mean_error"]
     if name == "breast_chr16":
-        top = table("out/predictors.tsv")["predictor"][:3].str.split(".").str[0]
+        xysieve("screen", *inputs, "--method", "mrcc2", "--out", "paper.tsv")
+        top = table("paper.tsv")["predictor"][:3].str.split(".").str[0]
         assert top.tolist() == ["COX4I1", "FLJ13868", "KIAA0174"]

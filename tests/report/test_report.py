@@ -80,7 +80,7 @@ def test_figures_take_and_return_axes(analyses, name):
 
 def test_scores_are_placed_by_position_where_it_is_known(analyses):
     assert xs.plot.scores(analyses["signal"], Figure().subplots()).get_xlabel() == "Chromosome"
-    screening = xs.screen(*xs.datasets.simulate_screening(1)[:2])
+    screening = xs.screen(*xs.datasets.simulate_screening(1)[:2], method="mrcc2")
     drawn = np.concatenate(
         [line.get_ydata() for line in xs.plot.scores(screening, Figure().subplots()).lines]
     )

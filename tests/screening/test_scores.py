@@ -161,8 +161,9 @@ def test_automatic_shrinkage():
     found = xs.screen(X, Y, method="mcc")
     assert found.shrinkage == pytest.approx(ledoit_wolf_shrinkage(Y / Y.std(axis=0)))
     assert_allclose(found.scores, FORMULAS["mcc"](X, Y, found.shrinkage), atol=1e-10)
-    assert xs.screen(X, Y[:, :15], method="mcc").shrinkage == xs.screen(X, Y).shrinkage == 0
-    assert xs.screen(X[:8], Y[:8]).shrinkage > 0
+    assert xs.screen(X, Y[:, :15], method="mcc").shrinkage == 0
+    assert xs.screen(X, Y, method="mrcc2").shrinkage == 0
+    assert xs.screen(X[:8], Y[:8], method="mrcc2").shrinkage > 0
 
 
 def test_collinear_responses_count_by_their_rank():

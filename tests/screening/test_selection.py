@@ -39,10 +39,11 @@ def test_a_rare_variant_has_the_p_value_of_its_own_permutations():
     y = np.random.default_rng(1).normal(size=60)
     x = np.isin(np.arange(60), np.argsort(y)[-2:])
     exact = 2 / (60 * 59 / 2)  # the two carriers are the top two, or the bottom two
-    assert xs.screen(x[:, None], y, pvalues=True).pvalues[0] == pytest.approx(exact, rel=0.3)
+    found = xs.screen(x[:, None], y, method="mrcc2", pvalues=True)
+    assert found.pvalues[0] == pytest.approx(exact, rel=0.3)
 
 
-@pytest.mark.parametrize("method", FORMULAS)
+@pytest.mark.parametrize("method", ["omnibus", *FORMULAS])
 def test_calibration_with_batches_genotypes_and_shared_gaps(method):
     rng, n, p = np.random.default_rng(2), 90, 10_000
     batch = (np.arange(n) < 30)[:, None] * 1.0
@@ -63,7 +64,7 @@ def test_calibration_from_a_subsample_of_a_large_study(method):
     assert 0.07 < (pvalues[500:] < 0.1).mean() < 0.13
 
 
-@pytest.mark.parametrize("method", RANKED)
+@pytest.mark.parametrize("method", ["omnibus", *RANKED])
 @pytest.mark.parametrize("binary", [False, True])
 def test_a_skewed_covariate_is_no_association(method, binary):
     rng = np.random.default_rng(4)
@@ -78,13 +79,15 @@ def test_a_skewed_covariate_is_no_association(method, binary):
 def test_p_values_repeat_whatever_the_threads_and_the_row_order(graded):
     X, Y = graded[0].round(), graded[1]
     rows = np.random.default_rng(5).permutation(80)
-    expected = xs.screen(X, Y, pvalues=True, n_jobs=1).pvalues
+    expected = xs.screen(X, Y, method="mrcc2", pvalues=True, n_jobs=1).pvalues
     assert_allclose(
-        xs.screen(X[rows], Y[rows], pvalues=True, n_jobs=3).pvalues, expected, rtol=1e-6
+        xs.screen(X[rows], Y[rows], method="mrcc2", pvalues=True, n_jobs=3).pvalues,
+        expected,
+        rtol=1e-6,
     )
 
 
-@pytest.mark.parametrize("method", ["mrcc1", "mrcc2"])
+@pytest.mark.parametrize("method", ["omnibus", "mrcc1", "mrcc2"])
 def test_an_overwhelming_hit_never_has_p_zero(method):
     rng = np.random.default_rng(6)
     y = rng.normal(size=2000)
@@ -116,9 +119,10 @@ def test_rules_of_selection(graded):
     assert len(xs.screen(*graded).selected) == 2 * np.ceil(80 / np.log(80))
     assert_array_equal(xs.screen(*graded, keep=7).selected, found.ranking[:7])
     assert_array_equal(
-        xs.screen(*graded, threshold=0.2).selected, found.ranking[: (found.scores >= 0.2).sum()]
+        xs.screen(*graded, method="omnibus", threshold=3).selected,
+        found.ranking[: (found.pvalues <= 1e-3).sum()],
     )
-    assert len(xs.screen(*graded, threshold=2).to_frame().query("selected")) == 0
+    assert len(xs.screen(*graded, method="mrcc2", threshold=2).to_frame().query("selected")) == 0
     table = found.to_frame()
     assert table["significant"].tolist() == (table["p_value"] <= 0.05 / 4000).tolist()
 
@@ -143,7 +147,7 @@ def test_iteration_finds_hidden_predictors(example, most):
     assert iterated <= most < marginal
 
 
-@pytest.mark.parametrize("method", FORMULAS)
+@pytest.mark.parametrize("method", ["omnibus", *FORMULAS])
 def test_iteration_survives_a_perfect_fit_and_gaps(method):
     rng = np.random.default_rng(7)
     X = rng.normal(size=(60, 30))
@@ -157,7 +161,8 @@ def test_iteration_survives_a_perfect_fit_and_gaps(method):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "kendall"}, "unknown method 'kendall': choose from mrcc2"),
+        ({"method": "kendall"}, "unknown method 'kendall': choose from omnibus, mrcc2"),
+        ({"threshold": 0.2}, "a threshold is in the units of a method"),
         ({"keep": 3, "fdr": 0.1}, "not keep and fdr"),
         ({"keep": 0}, "keep must be"),
         ({"fdr": 5}, "fdr must be"),

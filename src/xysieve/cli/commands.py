@@ -113,6 +113,10 @@ def screen(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write here, not to standard output.")
     ] = None,
+    pairs: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write the pairs of a predictor and a response here."),
+    ] = None,
     quiet: Quiet = False,
     options: Keywords,
 ) -> None:
@@ -127,11 +131,15 @@ def screen(
     from xysieve.results.folder import replace_file
     from xysieve.results.tsv import tsv_chunks
 
-    _spare_inputs([out] if out else [], ScreenOptions(**options), *x, y)
+    if out and pairs and out.resolve() == pairs.resolve():
+        raise InputError(f"--out and --pairs both name {out}: give each a file of its own")
+    _spare_inputs([path for path in (out, pairs) if path], ScreenOptions(**options), *x, y)
     with console(quiet) as terminal:
         found = xysieve.screen(_one(x), y, progress=terminal.progress, **options)
         terminal.say(*(reading.describe() for reading in found.readings), *found.findings)
         chunks = tsv_chunks(found.to_frame())
+        if pairs:
+            replace_file(pairs, tsv_chunks(found.pairs))
     if out is None:
         _print_table(chunks)
     else:

@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.jit import jit, jit_sums
+from xysieve.core.linalg import magnitudes
+
+_TOLERANCE = 1e-11  # of a fit's residual in its normal equations
 
 
 def gap_patterns(observed: Mask, columns: Indices) -> Iterator[tuple[Mask, Indices]]:
@@ -78,61 +82,87 @@ def _common_median(x: Floats, observed: int) -> float:
     return np.nan
 
 
+def sparse_gaps(gaps: Mask) -> csr_array:
+    """A one for each gap of (w, n), so that a product adds up a table's rows at the gaps."""
+    w, n = gaps.shape
+    cells = np.flatnonzero(gaps)
+    starts = np.searchsorted(cells, n * np.arange(w + 1))
+    return csr_array((np.ones(len(cells)), cells % n, starts), shape=(w, n))
+
+
+def with_constant(basis: Floats) -> Floats:
+    """An orthonormal design, (n, 1 + c), from a centred orthonormal basis."""
+    return np.ascontiguousarray(np.hstack([np.full((len(basis), 1), len(basis) ** -0.5), basis]))
+
+
 def fitted_gaps(rows: Floats, basis: Floats) -> Floats:
     """A copy in which each gap holds the fit of the row's observed cells: a zero residual."""
-    rows, n = np.array(rows, order="C"), len(basis)
-    _fit_gaps(rows, np.ascontiguousarray(np.vstack([np.full(n, n**-0.5), basis.T])))
+    rows, design = np.array(rows, order="C"), with_constant(basis)
+    gaps, origins = np.isnan(rows), np.nan_to_num(np.fmin.reduce(rows, axis=1))
+    shifted = np.where(gaps, 0.0, rows - origins[:, None])  # an offset would cost digits
+    units = magnitudes(shifted.T)
+    fits, _ = fit_observed(design, sparse_gaps(gaps), shifted / units[:, None] @ design)
+    counts = np.diff(fits.indptr)
+    rows[gaps] = fits.data * np.repeat(units, counts) + np.repeat(origins, counts)
     return rows
 
 
+def fit_observed(design: Floats, gaps: csr_array, products: Floats) -> tuple[csr_array, Floats]:
+    """Regress each row's observed cells on an orthonormal design, from its `products` with it.
+
+    Returns the fitted values at the gaps, and each row's explained sum of squares.
+    """
+    fits, explained = gaps.copy(), np.empty(len(products))
+    starts, samples = gaps.indptr.astype(np.intp), gaps.indices.astype(np.intp)
+    _fit(design, starts, samples, np.ascontiguousarray(products), fits.data, explained)
+    return fits, explained
+
+
 @jit_sums
-def _fit_gaps(rows: Floats, design: Floats) -> None:
-    """The design's rows are orthonormal, so the normal equations are I less the gaps' share."""
-    c, n = design.shape
-    system, gaps = np.empty((c, c + 1)), np.empty(n, np.int64)
-    for k in range(len(rows)):
-        x = rows[k]
-        missing, origin = 0, 0.0
-        for i in range(n):
-            gaps[missing] = i
-            missing += np.isnan(x[i])
-            origin = origin if np.isnan(x[i]) else x[i]
-        for i in gaps[:missing]:
-            x[i] = origin
-        if not missing:
-            continue
+def _fit(
+    design: Floats,
+    starts: Indices,
+    samples: Indices,
+    products: Floats,
+    fits: Floats,
+    explained: Floats,
+) -> None:
+    """By conjugate gradients. The normal matrix is I less the gaps' share, so few steps do."""
+    c = design.shape[1]
+    solution, residual, direction, image = np.empty(c), np.empty(c), np.empty(c), np.empty(c)
+    for k in range(len(products)):
+        gaps = samples[starts[k] : starts[k + 1]]
         for a in range(c):
-            for b in range(c):
-                system[a, b] = a == b
-                for i in gaps[:missing]:
-                    system[a, b] -= design[a, i] * design[b, i]
-            total = 0.0
-            for i in range(n):
-                total += design[a, i] * _difference(x[i], origin)
-            system[a, c] = total
-        _solve(system)
-        for i in gaps[:missing]:
-            fit = 0.0
+            solution[a], residual[a], direction[a] = 0.0, products[k, a], products[k, a]
+        error = _dot(residual, residual)
+        enough = error * _TOLERANCE**2
+        for _ in range(2 * c + 10):
             for a in range(c):
-                fit += design[a, i] * system[a, c]
-            x[i] += fit
+                image[a] = direction[a]
+            for i in gaps:
+                fit = _dot(design[i], direction)
+                for a in range(c):
+                    image[a] -= fit * design[i, a]
+            curvature = _dot(direction, image)
+            if curvature <= 1e-10 * _dot(direction, direction):  # no observed cell spans it
+                break
+            step, before = error / curvature, error
+            for a in range(c):
+                solution[a] += step * direction[a]
+                residual[a] -= step * image[a]
+            error = _dot(residual, residual)
+            if error <= enough:
+                break
+            for a in range(c):
+                direction[a] = residual[a] + error / before * direction[a]
+        explained[k] = _dot(solution, products[k])
+        for place in range(starts[k], starts[k + 1]):
+            fits[place] = _dot(design[samples[place]], solution)
 
 
-@jit
-def _difference(a: float, b: float) -> float:
-    """A subtraction that is not reordered with the sum around it."""
-    return a - b
-
-
-@jit
-def _solve(system: Floats) -> None:
-    """Gauss–Jordan in place. A direction that no observed cell spans gets a zero."""
-    size = len(system)
-    for a in range(size):
-        scale = 1 / system[a, a] if system[a, a] > 1e-10 else 0.0
-        for b in range(size + 1):
-            system[a, b] *= scale
-        for other in range(size):
-            factor = system[other, a] * (other != a)
-            for b in range(size + 1):
-                system[other, b] -= factor * system[a, b]
+@jit_sums
+def _dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total

@@ -39,7 +39,10 @@ class Screener(SelectorMixin, BaseEstimator):
     Attributes
     ----------
     scores_, n_observed_ : ndarray of shape (p,)
-    pvalues_, qvalues_ : ndarray of shape (p,), or None unless `pvalues` or `fdr` is set
+    pvalues_, qvalues_ : ndarray of shape (p,)
+        For the papers' statistics, None unless `pvalues` or `fdr` is set. So is `inflation_`.
+    inflation_ : float
+        The median test statistic over its null median.
     frequency_ : ndarray of shape (p,), or None unless `subsamples` is set
     ranking_, selected_ : ndarray
         Column positions, best first. `transform` keeps the columns in X's order.
@@ -61,7 +64,7 @@ class Screener(SelectorMixin, BaseEstimator):
     ((200, 20), True)
     """
 
-    method: str = ScreeningOptions.method
+    method: str | None = None
     _: KW_ONLY
     keep: int | None = None
     threshold: float | None = None
@@ -97,8 +100,8 @@ class Screener(SelectorMixin, BaseEstimator):
         self.scores_, self.n_observed_ = selection.table.scores, selection.table.observed
         self.pvalues_, self.qvalues_ = selection.pvalues, selection.qvalues
         self.ranking_, self.selected_ = selection.ranking, selection.selected
-        self.frequency_ = selection.frequency
-        self.correlations_ = selection.correlations(study.X)
+        self.frequency_, self.inflation_ = selection.frequency, selection.inflation
+        self.correlations_ = selection.correlations()
         self.shrinkage_ = selection.scorer.statistic.shrinkage
         self.set_aside_responses_ = selection.scorer.set_aside
         self.set_aside_predictors_ = {

@@ -58,9 +58,10 @@ def _analyze_study(study: Study, options: AnalyzeOptions) -> Analysis:
         fit, responses, coefficients = assign_roles(study, data, reduction, options)
         model, validation = fit_model(data, screening.selection.top, options)
     unused = screening.set_aside_predictors
-    record = _record(study, stated(options), reduction, fit, unused, screening, validation)
+    settings = stated(options, method=options.statistic)
+    record = _record(study, settings, reduction, fit, unused, screening, validation)
     tables = screening.to_frame(), responses, coefficients, screening.correlations
-    return Analysis(*tables, record, Model.of(study, model))
+    return Analysis(*tables, record, Model.of(study, model), screening.signals, screening.pairs)
 
 
 def analyze_responses(X: Any, Y: Any, options: ResponsesOptions) -> Analysis:
@@ -134,5 +135,6 @@ def _record(
         ancillaries={str(names[j]): [*map(str, names[fit.ancillaries[j]])] for j in fit.dynamic},
         penalties={name: float(value) for name, value in fit.penalties.items()},
         validation=validation,
+        inflation=screening.inflation if screening else None,
         notes=[*notes, *reduction.notes, *(fit.notes if reduction.names else ())],
     )

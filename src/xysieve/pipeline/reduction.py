@@ -51,10 +51,8 @@ def reduce_predictors(screening: Screening, data: Data, options: AnalyzeOptions)
         return _principal_components(data, usable, options.components)
     if route == "lasso":
         return _picked_on_one_half(data, names, options)
-    significant = screening.selection.significant
-    assert significant is not None
-    best_first = screening.ranking[significant[screening.ranking]]
-    return _best_independent(data, names, best_first, data.resampler.order, "screen")
+    leads = as_they_are(data, names, screening.links.leads, "screen")
+    return replace(leads, evidence=screening.links.evidence() if leads.names else None)
 
 
 def as_they_are(data: Data, names: pd.Index, columns: Indices, route: str = "none") -> Reduction:

@@ -6,7 +6,7 @@ from xysieve.results.analysis import Analysis
 from xysieve.results.findings import in_words
 
 _REGRESSORS = {
-    "screen": "the best of the predictors that passed this cut",
+    "screen": "the lead predictors of the independent signals among those",
     "pca": "the leading principal components of the standardised predictors",
     "lasso": "the predictors that a lasso picked on the other half of the samples",
     "none": "all predictors",
@@ -51,7 +51,7 @@ def _screening(analysis: Analysis, by: str | None) -> list[str]:
     statistic = STATISTICS[settings["method"]]
     sentences = [
         "Each predictor was scored against all responses jointly by "
-        f"{statistic.meaning} ({settings['method']}; He, Zhou and Zou 2021)."
+        f"{statistic.meaning} ({settings['method']}; {statistic.credit})."
     ]
     if shrinkage and not by:
         sentences.append(f"The responses' correlation matrix was shrunk by {shrinkage:.2g}.")

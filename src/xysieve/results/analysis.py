@@ -1,7 +1,7 @@
 """A finished analysis, in memory and on disk."""
 
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,11 @@ from xysieve.options import LayoutOptions
 from xysieve.prediction.validation import Validation
 from xysieve.results.display import Shown
 from xysieve.results.findings import (
+    about_inflation,
     about_prediction,
     about_predictors,
     about_responses,
+    about_signals,
     dropped_notes,
 )
 from xysieve.results.folder import REPORT, publish
@@ -33,7 +35,7 @@ class Analysis(Shown):
 
     Attributes
     ----------
-    predictors, responses, coefficients : DataFrame
+    predictors, signals, pairs, responses, coefficients : DataFrame
         As written to disk.
     correlations : DataFrame
         Selected predictors × responses: their signed correlations.
@@ -49,6 +51,8 @@ class Analysis(Shown):
     correlations: pd.DataFrame
     record: Record
     model: Model
+    signals: pd.DataFrame = field(default_factory=pd.DataFrame)
+    pairs: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def validation(self) -> Validation | None:
@@ -69,6 +73,9 @@ class Analysis(Shown):
     def findings(self) -> list[str]:
         """The results in plain sentences."""
         screened = [about_predictors(self.predictors, self.record)] if len(self.predictors) else []
+        screened += about_signals(self.signals, self.pairs)
+        if self.record.inflation is not None:
+            screened.append(about_inflation(self.record.inflation, len(self.predictors)))
         predicted = [about_prediction(self.validation)] if self.validation else []
         return [*screened, *about_responses(self.responses, self.record), *predicted]
 

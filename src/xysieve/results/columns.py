@@ -1,21 +1,23 @@
 """The output tables. Each column is declared here and nowhere else."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from xysieve.roles.result import ResponseFit
-from xysieve.screening.selection import Selection
+from xysieve.screening.links import Links
+from xysieve.screening.pairs import Pairs
 
 ADMITTED = "admitted by iteration"
 
 
-def predictor_table(
-    selection: Selection, names: pd.Index, correlations: pd.DataFrame
-) -> pd.DataFrame:
+def predictor_table(links: Links, names: pd.Index, correlations: pd.DataFrame) -> pd.DataFrame:
     """One row for each predictor, best first."""
+    selection, hits = links.selection, links.hits
     order, selected, p = selection.ranking, selection.selected, len(names)
 
     def ranked(values: Any, at: Any = None, others: Any = np.nan) -> Any:
@@ -45,10 +47,44 @@ def predictor_table(
         "strongest_response": ranked(correlations.columns[best], selected, others=""),
         "correlation": ranked(signed[np.arange(len(best)), best], selected),
         "note": ranked(notes),
+        "signal": ranked(names[hits[links.signals.lead_of]], hits, others=""),
+        "responses": ranked(_in_words(links.acts_on, correlations.columns), hits, others=""),
     }
     if selection.frequency is not None:
         table["frequency"] = ranked(selection.frequency)
     return pd.DataFrame(table, copy=False)
+
+
+def pair_table(pairs: Pairs, predictors: pd.Index, responses: pd.Index) -> pd.DataFrame:
+    """One row for each discovered pair, best first."""
+    return pd.DataFrame(
+        {
+            "predictor": predictors[pairs.predictors],
+            "response": responses[pairs.responses],
+            "correlation": pairs.correlations,
+            "p_value": np.maximum(np.exp(pairs.log_p), 1e-300),
+            "q_value": pairs.qvalues,
+        }
+    )
+
+
+def signal_table(links: Links, predictors: pd.Index, responses: pd.Index) -> pd.DataFrame:
+    """One row for each independent signal, best first."""
+    signals, leads, pvalues = links.signals, links.leads, links.selection.pvalues
+    return pd.DataFrame(
+        {
+            "predictor": predictors[leads],
+            "p_value": np.empty(0) if pvalues is None else pvalues[leads],
+            "members": np.bincount(signals.lead_of)[signals.leads],
+            "responses": pd.Series(_in_words(signals.pooled(links.acts_on), responses), dtype=str),
+        }
+    )
+
+
+def _in_words(acts_on: csr_array, responses: pd.Index) -> list[str]:
+    """The names of each row's responses, strongest first."""
+    names, rows = responses.astype(str).to_numpy(), pairwise(acts_on.indptr)
+    return ["; ".join(names[acts_on.indices[a:b][np.argsort(-acts_on.data[a:b])]]) for a, b in rows]
 
 
 def response_table(fit: ResponseFit, response_names: Sequence[object]) -> pd.DataFrame:

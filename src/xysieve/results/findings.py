@@ -54,6 +54,26 @@ def about_predictors(predictors: pd.DataFrame, record: Record) -> str:
     )
 
 
+def about_signals(signals: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
+    sentences = []
+    if len(signals) and signals["members"].max() > 1:
+        groups = counted(len(signals), "independent signal")
+        sentences.append(f"They form {groups}, led by {in_words(signals['predictor'])}.")
+    if len(pairs):
+        sentences.append(
+            f"{counted(len(pairs), 'pair')} of a predictor and a response {_are(len(pairs))} "
+            "linked at a false discovery rate of 5%."
+        )
+    return sentences
+
+
+def about_inflation(inflation: float, predictors: int) -> str:
+    sentence = f"The inflation factor is {inflation:.2f}, where chance gives about 1."
+    if inflation < 1.1 + 7 / predictors**0.5:  # three standard errors of a median chi-square
+        return sentence
+    return f"{sentence} Either very many predictors matter, or a batch or the like was missed."
+
+
 def about_responses(responses: pd.DataFrame, record: Record) -> list[str]:
     if not record.regressors:
         return [

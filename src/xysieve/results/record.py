@@ -53,4 +53,5 @@ class Record:
     penalties: dict[str, float]
     validation: Validation | None
     notes: list[str]
+    inflation: float | None = None
     versions: dict[str, str] = field(default_factory=current_versions)

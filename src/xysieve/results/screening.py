@@ -8,9 +8,10 @@ import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import counted
-from xysieve.results.columns import predictor_table, with_annotations
+from xysieve.results.columns import pair_table, predictor_table, signal_table, with_annotations
 from xysieve.results.display import Shown
-from xysieve.results.findings import by_reason, dropped_notes, set_aside_notes
+from xysieve.results.findings import about_inflation, by_reason, dropped_notes, set_aside_notes
+from xysieve.screening.links import Links
 from xysieve.screening.selection import Selection
 from xysieve.study import Reading, Study
 
@@ -19,15 +20,19 @@ from xysieve.study import Reading, Study
 class Screening(Shown):
     """What `screen` found. Arrays are in X's column order; `to_frame` has it all, best first.
 
-    It refers to X, from which `correlations` are computed when first needed.
+    It refers to X, from which `correlations` and `signals` are computed when first needed.
     """
 
     study: Study
     selection: Selection
 
+    @cached_property
+    def links(self) -> Links:
+        return Links(self.selection)
+
     @property
     def method(self) -> str:
-        return self.selection.options.method
+        return self.selection.options.statistic
 
     @property
     def scores(self) -> Floats:
@@ -35,7 +40,7 @@ class Screening(Shown):
 
     @property
     def pvalues(self) -> Floats | None:
-        """None unless `pvalues` or `fdr` was given. At least 1e-300; see `log10_pvalues`."""
+        """At least 1e-300; see `log10_pvalues`. The papers' statistics need `pvalues` or `fdr`."""
         return self.selection.pvalues
 
     @property
@@ -95,32 +100,61 @@ class Screening(Shown):
     def correlations(self) -> pd.DataFrame:
         """Selected predictors × responses: the signed correlation, given the covariates.
 
-        It is Kendall's for `mrcc2` and `mrrcs`, Spearman's for `mrcc1` and `mccd`, else Pearson's.
+        It is that of normal scores for `omnibus`, Kendall's for `mrcc2` and `mrrcs`, Spearman's
+        for `mrcc1` and `mccd`, and otherwise Pearson's.
         """
         study = self.study
         return pd.DataFrame(
-            self.selection.correlations(study.X),
+            self.selection.correlations(),
             study.predictor_names[self.selected].rename("predictor"),
             study.response_names.rename(None),
         )
 
+    @property
+    def inflation(self) -> float | None:
+        """The median test statistic over its null median, if there are p-values.
+
+        Well above 1, either very many predictors matter or something was not allowed for.
+        """
+        return self.selection.inflation
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """Pairs of a predictor and a response that are discoveries at 5% FDR, best first."""
+        names = self.study.predictor_names, self.study.response_names
+        return pair_table(self.links.pairs, *names)
+
+    @cached_property
+    def signals(self) -> pd.DataFrame:
+        """The significant predictors in independent groups, each under its lead, best first."""
+        table = signal_table(self.links, self.study.predictor_names, self.study.response_names)
+        return with_annotations(table, self._annotations.iloc[self.links.leads])
+
     def to_frame(self) -> pd.DataFrame:
         """Every predictor, best first: the table of ``predictors.tsv``."""
-        table = predictor_table(self.selection, self.study.predictor_names, self.correlations)
+        table = predictor_table(self.links, self.study.predictor_names, self.correlations)
+        return with_annotations(table, self._annotations.iloc[self.ranking])
+
+    @property
+    def _annotations(self) -> pd.DataFrame:
         annotations = self.study.predictor_annotations
         if self.study.X.holds_genotypes:
-            annotations = annotations.assign(allele_frequency=self.selection.census.frequency)
-        return with_annotations(table, annotations.iloc[self.ranking])
+            return annotations.assign(allele_frequency=self.selection.census.frequency)
+        return annotations
 
     @property
     def notes(self) -> list[str]:
         """What was set aside or shrunk, in sentences."""
         notes = set_aside_notes("predictor", self.set_aside_predictors)
         notes += set_aside_notes("response", self.set_aside_responses)
-        if self.shrinkage:
+        if self.shrinkage and self.selection.table.parts is None:
             notes.append(
                 f"The responses' correlations were shrunk by {self.shrinkage:.3g}, "
                 "which steadies the scores when responses are many for the samples."
+            )
+        if self.selection.table.parts is not None and not self.links.pairs.complete:
+            notes.append(
+                f"There are more pairs than the best {len(self.pairs):,}, which are listed."
             )
         return notes
 
@@ -132,7 +166,8 @@ class Screening(Shown):
             f"{self.method} on {counted(n, 'sample')}, {counted(p, 'predictor')} and "
             f"{counted(q, 'response')} selected {len(self.selected):,}."
         )
-        return [headline, *dropped_notes(self.dropped_samples), *self.notes]
+        inflation = [] if self.inflation is None else [about_inflation(self.inflation, p)]
+        return [headline, *inflation, *dropped_notes(self.dropped_samples), *self.notes]
 
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
         top = self.ranking[:10]

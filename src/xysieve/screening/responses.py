@@ -15,6 +15,8 @@ from xysieve.screening.kernels.ranks import rank_rows
 from xysieve.screening.kernels.scratch import Scratch
 from xysieve.screening.statistics.whitening import distinct_columns
 
+FEWEST_SAMPLES = 4
+_SCARCE = f"measured in fewer than {FEWEST_SAMPLES} samples"
 _EXPLAINED = "explained by the covariates"
 _MOST_INTERACTING = 6  # covariate columns
 
@@ -23,6 +25,7 @@ _MOST_INTERACTING = 6  # covariate columns
 class Responses:
     """The usable responses, (n, q), and the covariates."""
 
+    raw: Floats  # with NaN at the gaps
     values: Floats
     gaps: Mask
     coarse: Mask  # (q,) so heavily tied that subtracting covariates would sort the ties by them
@@ -62,7 +65,7 @@ def prepare_responses(Y: Floats, adjustment: Adjustment, ranked: bool, pairs: bo
     n, Y = len(Y), np.array(Y, order="F") if Y.shape[1] < 32 else np.ascontiguousarray(Y)
     gaps = np.isnan(Y)
     missing = gaps.sum(axis=0) if gaps.any() else np.zeros(Y.shape[1])
-    reasons = {"more than half missing": 2 * missing > n, "constant": is_constant(Y)}
+    reasons = {_SCARCE: n - missing < FEWEST_SAMPLES, "constant": is_constant(Y)}
     if adjustment.rank:
         left = adjustment.residuals(Y, gaps)
         extent = np.fmax.reduce(Y, axis=0) - np.fmin.reduce(Y, axis=0)
@@ -83,9 +86,9 @@ def prepare_responses(Y: Floats, adjustment: Adjustment, ranked: bool, pairs: bo
         live = _size(adjustment.residuals(_ranks(values), gaps)) > COLLINEAR * n
         reasons[_EXPLAINED][kept[~live]] = True
         (kept, set_aside), coarse = _usable(reasons), coarse[live]
-        values, gaps = values[:, live], gaps[:, live]
+        Y, values, gaps = Y[:, live], values[:, live], gaps[:, live]
     uneven = coarse.any() or adjustment.rank > straight
-    return Responses(values, gaps, coarse, adjustment, bool(uneven), kept, set_aside)
+    return Responses(Y, values, gaps, coarse, adjustment, bool(uneven), kept, set_aside)
 
 
 def _usable(reasons: dict[str, Mask]) -> tuple[Indices, dict[int, str]]:

@@ -14,19 +14,19 @@ from xysieve.core.threads import single_blas_thread
 from xysieve.design.data import Data
 from xysieve.design.filters import Census
 from xysieve.options import ScreeningOptions
-from xysieve.screening.engine.scorer import Scorer, Scores, score_all
-from xysieve.screening.engine.tile import Status
-from xysieve.screening.null.permutation import log_pvalues
-from xysieve.screening.selection import Selection, best_first, default_keep, family_wise_cut
+from xysieve.screening.engine.scorer import Scorer, score_all
+from xysieve.screening.engine.scores import Scores
+from xysieve.screening.pvalues import log_pvalues, ranked
+from xysieve.screening.responses import FEWEST_SAMPLES
+from xysieve.screening.selection import Selection, default_keep, family_wise_cut
 
-FEWEST_SAMPLES = 4
 _SUBSET_BYTES = 2**28  # what the subsets that share a pass may hold together
 
 
 def select_predictors(data: Data, options: ScreeningOptions) -> Selection:
     """Screen on all samples."""
     with single_blas_thread():
-        scorer = _scorer(data, options)
+        scorer = _scorer(data, options, pairs=True)
         (table,), census = score_all(data, [(scorer, None)], options)
         data = data.after(census)
         selection = _select(data, options, scorer, table, census)
@@ -62,45 +62,51 @@ def _selected_in_one_pass(
         return {}
     tables, census = score_all(data, [(scorers[k], subsets[k]) for k in scorers], options)
     return {
-        k: _select(parts[k].after(census), options, scorers[k], table, census).selected
+        k: _select(parts[k].after(census), options, scorers[k], table, census, rough=True).selected
         for k, table in zip(scorers, tables, strict=True)
     }
 
 
-def _scorer(data: Data, options: ScreeningOptions) -> Scorer:
+def _scorer(data: Data, options: ScreeningOptions, pairs: bool = False) -> Scorer:
     if data.n < (needed := FEWEST_SAMPLES + data.adjustment.covariates.shape[1]):
         raise InputError(
             f"too few samples: {counted(data.n, 'sample')}, and a screen needs {needed}"
         )
-    return Scorer.of(data, options)
+    return Scorer.of(data, options, pairs)
 
 
 def _select(
-    data: Data, options: ScreeningOptions, scorer: Scorer, table: Scores, census: Census
+    data: Data,
+    options: ScreeningOptions,
+    scorer: Scorer,
+    table: Scores,
+    census: Census,
+    rough: bool = False,
 ) -> Selection:
-    tested = options.pvalues or options.fdr is not None
-    log_p = log_pvalues(scorer, table, data, options) if tested else None
-    iterated = _iterate(data, options, scorer, table) if options.iterate else ()
-    return Selection(options, scorer, table, census, log_p, *iterated)
+    ranking, log_p = ranked(scorer, table, data, options, rough)
+    if table.parts is not None and log_p is not None:
+        table = table._replace(scores=0 - log_p / np.log(10))
+    elif not options.pvalues and options.fdr is None:
+        log_p = None
+    selection = Selection(data, options, scorer, table, census, ranking, log_p)
+    return _iterated(selection) if options.iterate else selection
 
 
-def _iterate(
-    data: Data, options: ScreeningOptions, scorer: Scorer, table: Scores
-) -> tuple[Indices, Indices]:
-    """Admit the best that pass the cut, treat them as covariates, and score again.
-
-    Returns the admitted predictors and the whole ranking.
-    """
-    n, p = data.X.shape
+def _iterated(marginal: Selection) -> Selection:
+    """Admit the best that pass the cut, treat them as covariates, and score again."""
+    data, scorer, table, log_p = marginal.data, marginal.scorer, marginal.table, marginal.log_p
+    options, (n, p) = replace(marginal.options, pvalues=False, fdr=None), data.X.shape
     room = (n - data.adjustment.covariates.shape[1] - FEWEST_SAMPLES) // 2
     most = min(max((options.keep or default_keep(n)) // 2, 1), room)
-    unusable, marginal = table.status != Status.SCORED, best_first(table.rank_key)
-    conditional, admitted, cut = marginal, marginal[:0], family_wise_cut(table.tested)
+    usable, cut = table.scored, family_wise_cut(table.tested)
+    conditional, admitted = marginal.ranking, marginal.ranking[:0]
     while len(admitted) < most:
-        left = conditional[~np.isin(conditional, admitted)]
+        left = conditional[~np.isin(conditional, admitted) & usable[conditional]]
         best = left[: min(max(len(admitted), 1), most - len(admitted))]
-        best = best[log_pvalues(scorer, table, data, options, best)[best] <= cut]
-        if not len(best):
+        if log_p is None:
+            wanted = np.isin(np.arange(p), best) & table.scored
+            log_p = log_pvalues(scorer, table, data, options, wanted, rough=True)
+        if not len(best := best[log_p[best] <= cut]):
             break
         admitted = np.concatenate([admitted, best])
         X = normal_scores(data.X.take(best)) if scorer.method.ranked else data.X.take(best)
@@ -110,10 +116,11 @@ def _iterate(
         except InputError:  # the admitted predictors explain every response
             break
         (table,), _ = score_all(data, [(scorer, None)], options)
-        conditional = best_first(np.where(unusable, -np.inf, table.rank_key))
-    place = np.minimum(np.argsort(marginal), np.argsort(conditional))
-    place[unusable], place[admitted] = p, np.arange(-len(admitted), 0)
-    return admitted, marginal[np.argsort(place[marginal], kind="stable")]
+        conditional, log_p = ranked(scorer, table, data, options, rough=True)
+    place = np.minimum(np.argsort(marginal.ranking), np.argsort(conditional))
+    place[~usable], place[admitted] = p, np.arange(-len(admitted), 0)
+    ranking = marginal.ranking[np.argsort(place[marginal.ranking], kind="stable")]
+    return replace(marginal, ranking=ranking, admitted=admitted)
 
 
 def _frequency(data: Data, options: ScreeningOptions) -> Floats:

@@ -5,42 +5,41 @@ from functools import cached_property
 from math import ceil, log
 
 import numpy as np
+from scipy.special import ndtri, ndtri_exp
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.discoveries import qvalues
-from xysieve.core.source import Source
 from xysieve.core.threads import single_blas_thread
+from xysieve.design.data import Data
 from xysieve.design.filters import Census
 from xysieve.options import ScreeningOptions
-from xysieve.screening.engine.scorer import Scorer, Scores
+from xysieve.screening.engine.scorer import Scorer
+from xysieve.screening.engine.scores import Scores
 from xysieve.screening.engine.tile import Status
+from xysieve.screening.statistics.omnibus import Omnibus
 
 FAMILY_WISE_LEVEL = 0.05
 _SET_ASIDE = {Status.CONSTANT: "constant", Status.MOSTLY_MISSING: "more than half missing"}
-_NOISE_BITS = 18  # of a float's 52: what is left holds ten digits
 
 
 @dataclass(frozen=True)
 class Selection:
     """Vectors are in X's column order."""
 
+    data: Data
     options: ScreeningOptions
     scorer: Scorer
     table: Scores
     census: Census
+    ranking: Indices
     log_p: Floats | None
     admitted: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # by `iterate`
-    iterated: Indices | None = None  # the ranking that `iterate` gave
     frequency: Floats | None = None
-
-    @cached_property
-    def ranking(self) -> Indices:
-        return best_first(self.table.rank_key) if self.iterated is None else self.iterated
 
     @property
     def usable(self) -> Indices:
         """The ranking of those that could be scored."""
-        return self.ranking[: np.count_nonzero(self.table.status == Status.SCORED)]
+        return self.ranking[: np.count_nonzero(self.table.scored)]
 
     @property
     def top(self) -> Indices:
@@ -68,7 +67,7 @@ class Selection:
         """Among the predictors that were scored. The others have 1."""
         if self.pvalues is None:
             return None
-        adjusted, scored = np.ones(len(self.pvalues)), self.table.status == Status.SCORED
+        adjusted, scored = np.ones(len(self.pvalues)), self.table.scored
         adjusted[scored] = qvalues(self.pvalues[scored])
         return adjusted
 
@@ -81,8 +80,18 @@ class Selection:
         passed[self.admitted] = True
         return passed
 
-    def correlations(self, source: Source) -> Floats:
+    @property
+    def inflation(self) -> float | None:
+        """The median test statistic over its null median, if there are p-values."""
+        if self.log_p is None or not (scored := self.table.scored).any():
+            return None
+        if isinstance(self.scorer.statistic, Omnibus) and self.table.parts is not None:
+            return self.scorer.statistic.inflation(self.table.parts.statistics[scored])
+        return float((ndtri_exp(np.median(self.log_p[scored]) - log(2)) / ndtri(0.25)) ** 2)
+
+    def correlations(self) -> Floats:
         """The selected predictors' signed correlations with the responses, (selected, q)."""
+        source = self.data.X
         parts = np.array_split(self.selected, 1 + len(self.selected) * source.shape[0] // 2**24)
         with single_blas_thread():
             return np.vstack([self.scorer.correlations(source.take(part)) for part in parts])
@@ -104,17 +113,3 @@ def default_keep(n: int) -> int:
 def family_wise_cut(p: int) -> float:
     """The log p-value that Bonferroni's correction asks of one of p predictors."""
     return log(FAMILY_WISE_LEVEL / p)
-
-
-def best_first(keys: Floats) -> Indices:
-    """Descending order. Values that agree to ten digits are equal, and keep their column order."""
-    # Read as an integer, a float is rounded by adding half a step and clearing the bits below it.
-    step = 1 << _NOISE_BITS
-    rounded = (((-keys).view(np.int64) + step // 2) & -step).view(np.float64)
-    order = np.argsort(rounded)
-    changes = rounded[order][1:] != rounded[order][:-1]
-    if changes.all():
-        return order
-    # Sorting (run of equal values, column) as one integer is much faster than a stable sort.
-    runs = np.append(0, np.cumsum(changes))
-    return np.sort(runs * len(order) + order) % len(order)

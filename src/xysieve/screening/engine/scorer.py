@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,46 +17,19 @@ from xysieve.design.adjustment import Adjustment
 from xysieve.design.data import Data
 from xysieve.design.filters import Census
 from xysieve.options import ScreeningOptions
+from xysieve.screening.engine.scores import Scores
 from xysieve.screening.engine.sweep import BLOCK_CELLS, Task, sweep
 from xysieve.screening.engine.tile import Status, Tile
 from xysieve.screening.kernels.scratch import borrowed_scratch
+from xysieve.screening.null.doubts import Watch
 from xysieve.screening.null.kinds import classify
+from xysieve.screening.pairs import BestPairs, pair_cut
 from xysieve.screening.responses import prepare_responses
 from xysieve.screening.statistics.base import Method, Statistic, Tuning
 
 MOST_PAIRED_SAMPLES = 30_000  # for a statistic that keeps an n × n matrix
 _NARROWEST_TILE = 32
 _MOST_TILE_CELLS = 2**22
-
-
-class Scores(NamedTuple):
-    """One value for each predictor. `rank_key` and `pivot` are −inf if it was not scored."""
-
-    scores: Floats
-    rank_key: Floats
-    pivot: Floats
-    observed: Array
-    status: Array
-    kind: Array  # predictors of a kind share a null; zero unless asked for
-
-    @classmethod
-    def join(cls, parts: Sequence["Scores"]) -> "Scores":
-        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def among_all(self, census: Census) -> "Scores":
-        """Make room for the predictors that the filters set aside."""
-        if (passed := census.verdicts == 0).all():
-            return self
-        fillers = 0, -np.inf, -np.inf, census.observed, Status.FILTERED, 0
-        whole = [np.full(len(passed), x, own.dtype) for x, own in zip(fillers, self, strict=True)]
-        for column, own in zip(whole, self, strict=True):
-            column[passed] = own
-        return Scores(*whole)
-
-    @property
-    def tested(self) -> int:
-        """The number of tests that Bonferroni's correction and the FDR allow for."""
-        return max(int(np.count_nonzero(self.status == Status.SCORED)), 1)
 
 
 @dataclass(frozen=True)
@@ -70,22 +43,25 @@ class Scorer:
     gap_share: Floats  # (n,) the share of responses that each sample lacks
     responses: Indices  # those in use
     set_aside: dict[int, str]
+    watch: Watch | None  # for a statistic whose score is not itself a p-value
 
     @classmethod
-    def of(cls, data: Data, options: ScreeningOptions) -> "Scorer":
-        method = resolve_name(f"xysieve.screening.statistics.{STATISTICS[options.method].where}")
+    def of(cls, data: Data, options: ScreeningOptions, pairs: bool = False) -> "Scorer":
+        method = resolve_name(f"xysieve.screening.statistics.{STATISTICS[options.statistic].where}")
         if method.instead:
-            _require_pair_memory(options.method, data.n, f"{method.instead} has no such limit")
-        return cls.prepare(method, Tuning(options.shrinkage, options.standardize, data.n), data)
+            _require_pair_memory(options.statistic, data.n, f"{method.instead} has no such limit")
+        cut = pair_cut(data) if pairs else 0.0
+        tuning = Tuning(options.shrinkage, options.standardize, data.n, data.X.holds_genotypes, cut)
+        return cls.prepare(method, tuning, data)
 
     @classmethod
     def prepare(cls, method: Method, tuning: Tuning, data: Data) -> "Scorer":
         ready = prepare_responses(data.Y, data.adjustment, method.ranked, bool(method.instead))
-        statistic = method.prepare(ready, tuning)
+        statistic, null = method.prepare(ready, tuning), method.null
         gap_share = ready.gaps.mean(axis=1) if ready.adjusted else np.zeros(data.n)
-        return cls(
-            method, tuning, statistic, ready.adjustment, gap_share, ready.kept, ready.set_aside
-        )
+        watch = None if null.simulates else Watch.of(statistic.unit, null.shuffles_residuals)
+        responses = ready.kept, ready.set_aside
+        return cls(method, tuning, statistic, ready.adjustment, gap_share, *responses, watch)
 
     @property
     def tile_width(self) -> int:
@@ -93,29 +69,44 @@ class Scorer:
         width = min(max(self.statistic.tile_cells // n // 16 * 16, _NARROWEST_TILE), 2048)
         return max(min(width, _MOST_TILE_CELLS // n), 1)
 
-    def _tiles(self, block: Array) -> Iterator[Tile]:
-        width = self.tile_width
+    def tiles(self, block: Array) -> Iterator[Tile]:
+        """Each is valid until the next is asked for."""
+        width, how = self.tile_width, (self.adjustment, self.method.ranked, self.tuning.dosages)
         with borrowed_scratch() as scratch:
             for at in range(0, block.shape[1], width):
-                yield Tile(block[:, at : at + width], self.adjustment, self.method.ranked, scratch)
+                yield Tile(block[:, at : at + width], *how, scratch)
 
     def score_block(self, block: Array, kinds: bool = False) -> Scores:
-        """Score the columns of an (n, w) array of any real dtype and layout."""
-        parts = []
+        """Score at most `tile_width` columns of any real dtype and layout."""
         with np.errstate(divide="ignore", invalid="ignore"):  # constant predictors give 0/0
-            for tile in self._tiles(block):
-                scores, key, pivot, varies, tied = self.statistic.measure(tile)
-                kind = classify(tile, tied, self.gap_share) if kinds else np.zeros_like(tile.status)
-                if not varies.all():
-                    tile.status[~varies & (tile.status == Status.SCORED)] = Status.CONSTANT
-                    scores[~varies], key[~varies], pivot[~varies] = 0, -np.inf, -np.inf
-                parts.append(Scores(scores, key, pivot, tile.observed, tile.status, kind))
-        return Scores.join(parts)
+            (scores,) = (self._score(tile, kinds) for tile in self.tiles(block))
+        return scores
+
+    def _score(self, tile: Tile, kinds: bool) -> Scores:
+        scores, key, pivot, varies, tied, kind, parts, pairs = self.statistic.measure(tile)
+        doubts = np.zeros_like(tile.status)
+        if kind is None:
+            needed = kinds or (self.watch and self.watch.kurtosis)
+            kind = classify(tile, tied, self.gap_share) if needed else doubts.astype(np.int16)
+        if self.watch:
+            doubts = self.watch.doubts(tile, kind)
+        if not varies.all():
+            tile.status[~varies & (tile.status == Status.SCORED)] = Status.CONSTANT
+            scores[~varies], key[~varies], pivot[~varies], doubts[~varies] = 0, -np.inf, -np.inf, 0
+        return Scores(scores, key, pivot, tile.observed, tile.status, kind, doubts, parts, pairs)
+
+    def pivots(self, block: Array) -> Floats:
+        """What the simulation of the null needs of shuffled predictors."""
+        simulates = self.method.null.simulates
+        statistic = simulates(self.statistic) if simulates else self.statistic
+        with np.errstate(divide="ignore", invalid="ignore"):
+            measured = map(statistic.measure, self.tiles(block))
+            return np.concatenate([np.where(x.varies, x.pivot, -np.inf) for x in measured])
 
     def correlations(self, block: Array) -> Floats:
         """Signed correlations, (w, q), given the covariates. NaN for a response set aside."""
         table = np.full((block.shape[1], len(self.responses) + len(self.set_aside)), np.nan)
-        parts = [self.statistic.correlations(tile) for tile in self._tiles(block)]
+        parts = [self.statistic.correlations(tile) for tile in self.tiles(block)]
         if parts:
             table[:, self.responses] = np.vstack(parts)
         return table
@@ -155,19 +146,24 @@ def score_all(
         "screen them in parts, such as one chromosome at a time",
     )
 
-    def keep(parts: list[Scores], samples: int, columns: Indices, part: Scores) -> None:
-        if (bad := part.observed < samples if complete else part.status == Status.INFINITE).any():
+    def keep(tiles: list[Scores], best: BestPairs, n: int, columns: Indices, tile: Scores) -> None:
+        if (bad := tile.observed < n if complete else tile.status == Status.INFINITE).any():
             column = int(columns[bad.argmax()])
             BadCell.refuse(data.X.take(np.array([column])), complete, column)
-        parts.append(part)
+        if tile.pairs is not None:
+            best.add(tile.pairs, columns)
+        tiles.append(tile._replace(pairs=None))
 
-    tables: list[list[Scores]] = [[] for _ in scorers]
+    kept: list[tuple[list[Scores], BestPairs]] = [([], BestPairs()) for _ in scorers]
     tasks = []
-    for (scorer, rows), parts in zip(scorers, tables, strict=True):
-        work = partial(scorer.score_block, kinds=kinds)
-        tasks.append(Task(work, partial(keep, parts, scorer.adjustment.n), scorer.tile_width, rows))
+    for (scorer, rows), (tiles, best) in zip(scorers, kept, strict=True):
+        reduce = partial(keep, tiles, best, scorer.adjustment.n)
+        tasks.append(
+            Task(partial(scorer.score_block, kinds=kinds), reduce, scorer.tile_width, rows)
+        )
     census = sweep(data.X, data.filters, tasks, options)
-    return [Scores.join(parts).among_all(census) for parts in tables], census
+    tables = [Scores.join(tiles)._replace(pairs=best.all()) for tiles, best in kept]
+    return [table.among_all(census) for table in tables], census
 
 
 def _require_pair_memory(method: str, n: int, advice: str) -> None:

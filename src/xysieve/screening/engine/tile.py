@@ -6,12 +6,14 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from xysieve.core.arrays import Array, Floats
+from xysieve.core.arrays import Array, Floats, Mask
 from xysieve.core.linalg import midranks, unit_columns
 from xysieve.design.adjustment import Adjustment
-from xysieve.design.gaps import fitted_gaps, survey, value_at
+from xysieve.design.gaps import fitted_gaps, sparse_gaps, survey, value_at
+from xysieve.screening.engine.scaled import Scaled, ScaledRows
 from xysieve.screening.kernels.moments import safe_squares
 from xysieve.screening.kernels.ranks import Ranks, rank_rows
+from xysieve.screening.kernels.scores import score_rows
 from xysieve.screening.kernels.scratch import Scratch
 
 _SAMPLES_AT_ONCE = 512  # a transposing copy stays in cache when it takes this many
@@ -44,26 +46,42 @@ class _once(Generic[View]):
 class Tile:
     """Columns of X as they came, (n, w). Each view is made on first use."""
 
-    def __init__(self, raw: Array, adjustment: Adjustment, ranked: bool, scratch: Scratch) -> None:
+    def __init__(
+        self, raw: Array, adjustment: Adjustment, ranked: bool, dosages: bool, scratch: Scratch
+    ) -> None:
         self.raw = _exact_in_floats(raw, ranked)
         self.adjustment, self.ranked, self.scratch = adjustment, ranked, scratch
+        self.dosages = dosages
         self.observed = np.full(raw.shape[1], len(raw), np.int32)
         self.status = np.zeros(raw.shape[1], np.uint8)
 
-    @_once
-    def rows(self) -> Floats:
-        """One predictor to a row, in float64. Rows with gaps are filled, and unusable ones zero."""
+    def _surveyed(self, use_median: bool) -> tuple[Floats, Mask]:
+        """One predictor to a row, in float64, and which still have gaps. Unusable ones are zero."""
         n, w = self.raw.shape
         rows = self.scratch("rows", (w, n))
         step = n if self.raw.strides[0] <= self.raw.strides[1] else _SAMPLES_AT_ONCE
         for at in range(0, n, step):
             rows[:, at : at + step] = self.raw[at : at + step].T
-        unfilled, infinite = survey(rows, self.observed, not self.adjustment.rank)
+        unfilled, infinite = survey(rows, self.observed, use_median)
         if self.observed.min() < n:
             self.status[2 * self.observed < n] = Status.MOSTLY_MISSING
             self.status[infinite] = Status.INFINITE
             rows[self.status > 0] = 0
-        if (gappy := unfilled & (self.status == 0)).any():
+        return rows, unfilled & (self.status == 0)
+
+    @_once
+    def scaled(self) -> Scaled:
+        """For the omnibus test, which uses no other view."""
+        rows, gappy = self._surveyed(use_median=False)
+        gaps = sparse_gaps(np.isnan(rows)) if gappy.any() else None
+        observed = np.where(gappy, self.observed, np.int32(rows.shape[1]))
+        return ScaledRows(rows, score_rows(rows, observed, self.dosages, self.scratch), gaps)
+
+    @_once
+    def rows(self) -> Floats:
+        """One predictor to a row, with its gaps filled."""
+        rows, gappy = self._surveyed(use_median=not self.adjustment.rank)
+        if gappy.any():
             part = rows[gappy]
             if not self.ranked:  # a fitted value would lose digits to an offset
                 part -= np.fmin.reduce(part, axis=1, keepdims=True)

@@ -1,5 +1,7 @@
 """Sorting predictors into kinds whose scores have much the same null distribution."""
 
+from typing import Any
+
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats
@@ -11,6 +13,7 @@ _TIES = np.array([0.15, 0.45])  # share of tied pairs
 _CONFOUNDING = np.array([0.15])  # share of variance that the covariates explain, beyond chance
 _SHARED_GAPS = np.array([0.1, 0.4])  # correlation of x's gaps with the responses', beyond chance
 _SHAPE = tuple(len(edges) + 1 for edges in (_TAILS, _TIES, _CONFOUNDING, _SHARED_GAPS))
+STRAINED = np.int16(256)  # a flag that sets a kind apart from those for which a formula holds
 
 
 def classify(tile: Tile, tied: Floats | None, gap_share: Floats) -> Array:
@@ -18,22 +21,32 @@ def classify(tile: Tile, tied: Floats | None, gap_share: Floats) -> Array:
     (n, w), c = tile.raw.shape, tile.adjustment.rank
     rows = tile.ranks.centred if tile.ranked else tile.rows
     unit = tile.scratch("unit", (w, n))
-    tails = np.searchsorted(_TAILS, kurtoses(rows, unit))
+    kurtosis = kurtoses(rows, unit)
     if tile.ranked:
         tied = 1 - tile.ranks.untied / (n * (n - 1) / 2)
-    ties = confounding = shared = np.zeros(w, np.intp)
-    if tied is not None:
-        ties = np.searchsorted(_TIES, tied) * (tails == 0)  # heavy tails already say enough
-    if c:
-        explained = ((unit @ tile.adjustment.basis) ** 2).sum(axis=1)
-        confounding = np.searchsorted(_CONFOUNDING, explained - (c + 3 * np.sqrt(2 * c)) / n)
+    explained, overlap = ((unit @ tile.adjustment.basis) ** 2).sum(axis=1), np.zeros(w)
     if gap_share.any() and (tile.observed < n).any():
         spread = np.sqrt(tile.observed * (1 - tile.observed / n) * n) * gap_share.std()
         overlap = (gap_share - gap_share.mean()) @ np.isnan(tile.raw) / np.maximum(spread, 1e-9)
-        shared = np.searchsorted(_SHARED_GAPS, overlap - 3 / np.sqrt(n))
-    return np.ravel_multi_index((tails, ties, confounding, shared), _SHAPE).astype(np.uint8)
+    return kind_of(kurtosis, explained, n, c, 0 if tied is None else tied, overlap)
+
+
+def kind_of(
+    kurtosis: Floats, explained: Floats, n: int, c: int, tied: Any = 0, overlap: Any = 0
+) -> Array:
+    """The kinds of predictors with these measures, on n samples with c covariates."""
+    tails = np.searchsorted(_TAILS, kurtosis)
+    ties = np.searchsorted(_TIES, tied) * (tails == 0)  # heavy tails already say enough
+    confounding = np.searchsorted(_CONFOUNDING, explained - (c + 3 * np.sqrt(2 * c)) / n)
+    shared = np.searchsorted(_SHARED_GAPS, overlap - 3 / np.sqrt(n))
+    return np.ravel_multi_index((tails, ties, confounding, shared), _SHAPE).astype(np.int16)
+
+
+def excess_kurtosis(kinds: Array) -> Floats:
+    """The least that a predictor of each kind has."""
+    return np.append(0, _TAILS - 3)[np.unravel_index(kinds, _SHAPE)[0]]
 
 
 def has_heavy_tails(kind: int) -> bool:
     """Whether a few samples hold much of the variance, as with a rare variant."""
-    return bool(np.unravel_index(kind, _SHAPE)[0] >= 3)
+    return bool(np.unravel_index(kind % STRAINED, _SHAPE)[0] >= 3)

@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.core.errors import NothingToTest
 from xysieve.core.linalg import independent_columns, normal_scores
 from xysieve.core.source import Source
 from xysieve.core.threads import thread_count
 from xysieve.design.data import Data
 from xysieve.options import ScreeningOptions
-from xysieve.screening.engine.scorer import Scorer, Scores
+from xysieve.screening.engine.scorer import Scorer
+from xysieve.screening.engine.scores import Scores
 from xysieve.screening.engine.sweep import WORTH_THREADS
-from xysieve.screening.engine.tile import Status
 from xysieve.screening.null.kinds import has_heavy_tails
 from xysieve.screening.null.splitting import Shuffler, simulate_tail
 
@@ -40,11 +43,14 @@ class Simulation:
         data, samples = replace(data, Y=data.Y[:, scorer.responses]), None
         (n, q), c = data.Y.shape, scorer.adjustment.rank
         enough = 20 * c + (600 if scorer.method.instead else max(2000, 100 * q))
-        if n > 1.25 * enough:
-            samples = data.resampler.subsample_with(_extremes(data, enough // 40), enough)
-            data = data.on(samples)
-            tuning = replace(scorer.tuning, shrinkage=scorer.statistic.shrinkage)
-            scorer = Scorer.prepare(scorer.method, tuning, data)
+        tuning = replace(scorer.tuning, shrinkage=scorer.statistic.shrinkage)
+        while samples is None and n > 1.25 * enough:
+            rows = data.resampler.subsample_with(_extremes(data, enough // 40), enough)
+            with suppress(NothingToTest):
+                smaller = Scorer.prepare(scorer.method, tuning, data.on(rows))
+                if not smaller.set_aside:  # or the null would be that of other responses
+                    scorer, data, samples = smaller, data.on(rows), rows
+            enough *= 2
         order = data.resampler.order
         strata = _strata(data.adjustment.covariates[order], data.Y[order])
         grouped = np.argsort(strata, kind="stable")
@@ -103,38 +109,22 @@ def _strata(covariates: Floats, Y: Floats) -> Indices:
     return first[strata]
 
 
-def log_pvalues(
-    scorer: Scorer,
-    table: Scores,
-    data: Data,
-    options: ScreeningOptions,
-    only: Indices | None = None,
+def simulated_log_pvalues(
+    scorer: Scorer, table: Scores, data: Data, options: ScreeningOptions, wanted: Mask, rough: bool
 ) -> Floats:
-    """The natural log of each predictor's p-value, or of those listed in `only`."""
-    log_p = np.zeros(len(table.scores))
-    wanted = table.status == Status.SCORED
-    if only is not None:
-        wanted &= np.isin(np.arange(len(wanted)), only)
-    if (analytic := scorer.method.null.analytic) and not (
-        scorer.adjustment.rank or scorer.gap_share.any()
-    ):
-        plain = wanted & (table.kind == 0)
-        if (by_formula := analytic(scorer.statistic, table.scores[plain])) is not None:
-            log_p[plain], wanted = by_formula, wanted & ~plain
+    """The log p-value of each `wanted` predictor's pivot. A `rough` one serves to rank."""
+    log_p, far_tail = np.zeros(len(table.scores)), scorer.method.null.far_tail
     kinds = np.unique(table.kind[wanted])
     if not len(kinds):
-        return log_p
+        return log_p[wanted]
 
     null, threads = Simulation.prepare(scorer, data), thread_count(options.n_jobs)
-    draws = _DRAWS if only is None else _ROUGH_DRAWS
+    draws = _ROUGH_DRAWS if rough else _DRAWS
     draws = max(min(draws, _MOST_CELLS // len(null.shuffler.order) // 100 * 100), 500)
 
-    def pivots(rows: Floats) -> Floats:
-        return null.scorer.score_block(rows.T).pivot
-
     def statistic(rows: Floats) -> Floats:
-        parts = np.array_split(rows, min(threads, 1 + rows.size // WORTH_THREADS))
-        return np.concatenate([*(pool.map if len(parts) > 1 else map)(pivots, parts)])
+        parts = np.array_split(rows.T, min(threads, 1 + rows.size // WORTH_THREADS), axis=1)
+        return np.concatenate([*(pool.map if len(parts) > 1 else map)(null.scorer.pivots, parts)])
 
     with ThreadPoolExecutor(threads, "xysieve") as pool:
         for done, (kind, rows) in enumerate(_examples(data.X, table, kinds), 1):
@@ -146,13 +136,15 @@ def log_pvalues(
                 null.shuffler,
                 draws=draws,
                 up_to=table.pivot[members].max(),
-                down_to=np.log(0.05 / max(table.tested, 5000 if only is None else 1)),
+                down_to=np.log(0.01 / max(table.tested, 1 if rough else 1000)),
                 rng=rng,
             )
-            log_p[members] = tail(table.pivot[members])
+            log_p[members] = tail(
+                table.pivot[members], far_tail and partial(far_tail, scorer.statistic)
+            )
             if options.progress:
                 options.progress("P-values", done, len(kinds))
-    return log_p
+    return log_p[wanted]
 
 
 def _examples(source: Source, table: Scores, kinds: Indices) -> Iterator[tuple[int, Floats]]:
@@ -160,7 +152,7 @@ def _examples(source: Source, table: Scores, kinds: Indices) -> Iterator[tuple[i
     most = max(min(_EXAMPLES, _MOST_CELLS // (source.shape[0] * len(kinds))), 8)
     chosen = []
     for kind in kinds:
-        members = np.flatnonzero((table.kind == kind) & (table.status == Status.SCORED))
+        members = np.flatnonzero((table.kind == kind) & table.scored)
         count = min(most, len(members))
         chosen.append(members[np.arange(count) * len(members) // count])
     rows = source.take(np.concatenate(chosen)).T

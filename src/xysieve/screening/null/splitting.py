@@ -25,14 +25,22 @@ class Tail:
     values: Floats
     log_p: Floats
 
-    def __call__(self, observed: Floats) -> Floats:
-        """Interpolate. Beyond the last point, continue at the slope of the last decade."""
-        observed = _snapped(observed)
-        start = max(np.searchsorted(-self.log_p, -self.log_p[-1] - 2.3) - 1, 0)
-        run = self.values[-1] - self.values[start]
-        slope = (self.log_p[-1] - self.log_p[start]) / run if run else 0.0
-        beyond = np.maximum(observed - self.values[-1], 0)
-        return np.interp(observed, self.values, self.log_p) + slope * beyond
+    def __call__(self, observed: Floats, far_tail: Callable[[Floats], Floats] | None) -> Floats:
+        """Interpolate, and beyond the last point follow the statistic's `far_tail`.
+
+        A slope that is measured would multiply the simulation's error, so it serves only where
+        there is no formula, or where the last four decades fell more slowly than the formula.
+        """
+        observed, last = _snapped(observed), self.values[-1]
+        log_p, beyond = np.interp(observed, self.values, self.log_p), observed > last
+        start = max(np.searchsorted(-self.log_p, -self.log_p[-1] - 4 * np.log(10)) - 1, 0)
+        if beyond.any() and (fall := self.log_p[start] - self.log_p[-1]):
+            points = np.append([self.values[start], last], observed[beyond])
+            guide = far_tail(points) if far_tail else None
+            if guide is None or not 0 < 0.8 * (guide[0] - guide[1]) < fall:
+                guide = -points * fall / (last - self.values[start])
+            log_p[beyond] += guide[2:] - guide[1]
+        return log_p
 
 
 @dataclass(frozen=True)

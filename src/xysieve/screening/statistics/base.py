@@ -4,12 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from xysieve.core.arrays import Floats, Mask
+import numpy as np
+
+from xysieve.core.arrays import Array, Floats, Mask
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.responses import Responses
 
-# A predictor counts as constant when the covariates leave less than this share of its variance.
-EXPLAINED = 1e-11
+# A pair's `strength` is the correlation that would have its p-value in a plain t test.
+PAIR = np.dtype(
+    [("predictor", "i8"), ("response", "i4"), ("correlation", "f8"), ("strength", "f8")]
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,15 @@ class Tuning:
     shrinkage: Any  # "auto" or a number
     standardize: bool
     n: int  # the study's sample size, which sets knots and bandwidth even in a subsample
+    dosages: bool = False  # whether X's format says that it counts alleles
+    pair_cut: float = 0.0  # pairs are kept up to this p-value, over the number of responses
+
+
+class Parts(NamedTuple):
+    """What the omnibus test keeps of each predictor, from which its score follows."""
+
+    statistics: Floats  # (w, 4) canonical, sum, best correlation, and best given the others
+    strongest: Array  # the response behind the better of the last two
 
 
 class Measures(NamedTuple):
@@ -29,6 +42,9 @@ class Measures(NamedTuple):
     pivot: Floats  # has nearly the same null for all predictors of a kind
     varies: Mask
     tied: Floats | None = None  # the share of pairs that tie, where the null depends on it
+    kind: Array | None = None  # if the statistic sorts predictors itself: 0 where formulas hold
+    parts: Parts | None = None
+    pairs: Array | None = None  # of dtype `PAIR`, however many
 
 
 class Statistic(Protocol):
@@ -40,6 +56,10 @@ class Statistic(Protocol):
 
     @property
     def shrinkage(self) -> float: ...
+
+    @property
+    def unit(self) -> Floats:
+        """The responses as it sees them: (n, q) residuals of norm one."""
 
     def measure(self, tile: Tile) -> Measures: ...
 
@@ -53,6 +73,9 @@ class Null(NamedTuple):
     # From the statistic and the scores of plain predictors, their log p-values or None.
     analytic: Callable[[Any, Floats], Floats | None] | None = None
     shuffles_residuals: bool = False  # of x on the covariates, if the statistic sees no more of x
+    # From the statistic, how the log p-value goes on with the pivot beyond a simulation's reach.
+    far_tail: Callable[[Any, Floats], Floats] | None = None
+    simulates: Callable[[Any], Any] | None = None  # the one part of it that needs simulation
 
 
 class Method(NamedTuple):

@@ -41,6 +41,10 @@ class Determination:
         linear = Linear.unscored(responses, ranked=True)
         return cls(linear, pairs, reach, untied)
 
+    @property
+    def unit(self) -> Floats:
+        return self.linear.unit
+
     def measure(self, tile: Tile) -> Measures:
         ranks, (w, n) = tile.ranks, tile.rows.shape
         tied = 1 - ranks.untied / (n * (n - 1) / 2)

@@ -41,6 +41,10 @@ class Distance:
         null = _null_moments(own_distances(normal, normal.copy(), normal.copy()), pairs, len(Y))
         return cls(linear, pairs, null)
 
+    @property
+    def unit(self) -> Floats:
+        return self.linear.unit
+
     def measure(self, tile: Tile) -> Measures:
         scaled = tile.scratch("scaled", tile.rows.shape)
         own = own_distances(tile.rows, tile.ordered, scaled)

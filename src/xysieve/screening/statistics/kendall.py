@@ -14,11 +14,13 @@ import numpy as np
 from xysieve.core.arrays import Floats
 from xysieve.core.linalg import unit_columns
 from xysieve.core.memory import require_memory
+from xysieve.screening.engine.scaled import EXPLAINED
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.kernels.concordance import Concordance
 from xysieve.screening.kernels.scratch import Scratch
+from xysieve.screening.null.analytic import log_chi2_bound
 from xysieve.screening.responses import Responses
-from xysieve.screening.statistics.base import EXPLAINED, Measures, Method, Tuning
+from xysieve.screening.statistics.base import Measures, Method, Null, Tuning
 from xysieve.screening.statistics.whitening import distinct_columns, whitening
 
 # With q above N/2 the responses nearly span the pairs, and every unshrunk score tends to 1.
@@ -30,6 +32,7 @@ class Kendall:
     """tau-b with each response, squared and summed, after whitening for `mrcc2`."""
 
     concordance: Concordance
+    ranks: Floats  # (n, q) the responses' first part, less the covariates
     # (n, q + c), against x's ranks: the change to each response's count, and the covariates.
     corrections: Floats | None
     remainder: Floats  # (q,) 1 where the response keeps the remainder of its signs, else 0
@@ -75,7 +78,17 @@ class Kendall:
             linear = (((adjusted / norms) @ weights) ** 2).sum() / n
             total = ((gram @ weights) * weights).sum() if shrinkage else weights.shape[1]
         null_means = linear / (n - 1 - c), max(total - linear, 0) / (pairs - n + 1)
-        return cls(concordance, corrections, remainder, norms, weights, null_means, shrinkage)
+        return cls(
+            concordance, adjusted, corrections, remainder, norms, weights, null_means, shrinkage
+        )
+
+    @property
+    def unit(self) -> Floats:
+        return unit_columns(self.ranks)
+
+    def far_tail(self, pivots: Floats) -> Floats:
+        first = self.ranks / self.norms
+        return log_chi2_bound(pivots, first if self.weights is None else first @ self.weights)
 
     def _compare(self, tile: Tile) -> tuple[Floats, Floats, Floats]:
         """tau-b, the squared length of each x's signs, and that of their first part."""
@@ -102,5 +115,6 @@ class Kendall:
         return self._compare(tile)[0]
 
 
-mrcc2 = Method(partial(Kendall.prepare, canonical=True), ranked=True)
-mrrcs = Method(partial(Kendall.prepare, canonical=False), ranked=True)
+_NULL = Null(far_tail=Kendall.far_tail)
+mrcc2 = Method(partial(Kendall.prepare, canonical=True), ranked=True, null=_NULL)
+mrrcs = Method(partial(Kendall.prepare, canonical=False), ranked=True, null=_NULL)

@@ -7,12 +7,13 @@ import numpy as np
 
 from xysieve.core.arrays import Floats
 from xysieve.core.linalg import unit_columns
+from xysieve.screening.engine.scaled import EXPLAINED
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.kernels.ranks import rank_rows
 from xysieve.screening.kernels.scratch import Scratch
-from xysieve.screening.null.analytic import log_r2_tail
+from xysieve.screening.null.analytic import log_chi2_bound, log_r2_tail
 from xysieve.screening.responses import Responses
-from xysieve.screening.statistics.base import EXPLAINED, Measures, Method, Null, Tuning
+from xysieve.screening.statistics.base import Measures, Method, Null, Tuning
 from xysieve.screening.statistics.whitening import distinct_columns, ledoit_wolf, narrowed, whitened
 
 
@@ -62,6 +63,9 @@ class Linear:
         """The log p-values of unshrunk canonical scores."""
         return None if self.shrinkage else log_r2_tail(scores, self.rank, len(self.unit) - 1)
 
+    def far_tail(self, pivots: Floats) -> Floats:
+        return log_chi2_bound(pivots, self.directions[:, : self.rank])
+
     def correlations(self, tile: Tile) -> Floats:
         rows, squares = self._rows(tile)
         left = squares - ((rows @ self.directions[:, self.rank :]) ** 2).sum(axis=1)
@@ -89,7 +93,8 @@ def _canonical(unit: Floats, tuning: Tuning, n: int) -> tuple[Floats, float]:
 
 
 def _method(ranked: bool, canonical: bool, null: Null) -> Method:
-    return Method(partial(Linear.prepare, ranked=ranked, canonical=canonical), ranked, null)
+    prepare = partial(Linear.prepare, ranked=ranked, canonical=canonical)
+    return Method(prepare, ranked, null._replace(far_tail=Linear.far_tail))
 
 
 mrcc1 = _method(ranked=True, canonical=True, null=Null(analytic=Linear.f_test))

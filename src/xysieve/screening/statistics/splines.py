@@ -47,6 +47,10 @@ class Splines:
     def tile_cells(self) -> int:
         return min(2**17, 2**18 * len(self.narrow) // self.narrow.shape[1] // 4)
 
+    @property
+    def unit(self) -> Floats:
+        return self.linear.unit
+
     def measure(self, tile: Tile) -> Measures:
         order = rank_rows(tile.rows, tile.scratch, count_levels=False).order
         (w, n), size, dense = order.shape, self.knots + 4, not len(self.lanes)

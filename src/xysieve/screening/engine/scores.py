@@ -1,0 +1,60 @@
+"""What a pass over X leaves of each predictor."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xysieve.core.arrays import Array, Floats, Mask
+from xysieve.design.filters import Census
+from xysieve.screening.engine.tile import Status
+from xysieve.screening.statistics.base import Parts
+
+
+class Scores(NamedTuple):
+    """One value for each predictor. `rank_key` and `pivot` are −inf if it was not scored."""
+
+    scores: Floats
+    rank_key: Floats
+    pivot: Floats
+    observed: Array
+    status: Array
+    kind: Array  # predictors of a kind share a null; zero unless asked for
+    doubts: Array
+    parts: Parts | None
+    pairs: Array | None  # however many there are
+
+    @classmethod
+    def join(cls, tiles: Sequence["Scores"]) -> "Scores":
+        return tiles[0] if len(tiles) == 1 else _joined(tiles)
+
+    def among_all(self, census: Census) -> "Scores":
+        """Make room for the predictors that the filters set aside."""
+        if (passed := census.verdicts == 0).all():
+            return self
+        fillers = 0, -np.inf, -np.inf, census.observed, Status.FILTERED, 0, 0
+        columns = [_spread(own, passed, x) for own, x in zip(self, fillers, strict=False)]
+        parts = self.parts and Parts(*(_spread(own, passed, 0) for own in self.parts))
+        return Scores._make([*columns, parts, self.pairs])
+
+    @property
+    def scored(self) -> Mask:
+        return self.status == Status.SCORED
+
+    @property
+    def tested(self) -> int:
+        """The number of tests that Bonferroni's correction and the FDR allow for."""
+        return max(int(np.count_nonzero(self.scored)), 1)
+
+
+def _joined(items: Sequence[Any]) -> Any:
+    """Arrays end to end, within whatever records hold them."""
+    if isinstance(items[0], tuple):
+        return type(items[0])(*map(_joined, zip(*items, strict=True)))
+    return None if items[0] is None else np.concatenate(items)
+
+
+def _spread(values: Any, places: Mask, filler: Any) -> Array:
+    whole = np.full((len(places), *values.shape[1:]), filler, values.dtype)
+    whole[places] = values
+    return whole

@@ -1,0 +1,87 @@
+"""Putting predictors on the omnibus test's scale: normal scores, or allele counts as they are."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from xysieve.core.arrays import Array, Floats
+from xysieve.core.jit import jit_sums
+from xysieve.screening.kernels.ranks import rank_rows
+from xysieve.screening.kernels.scratch import Scratch
+
+_GAP = np.finfo(float).max  # ranks above every value
+_MOST_LEVELS = 3  # a predictor with no more values enters as 0, 1, 2
+_NEAR_CALLS = 0.15  # dosages lie so near to whole numbers on average; uniform values at 0.25
+
+
+def score_rows(rows: Floats, observed: Array, dosages: bool, scratch: Scratch) -> Floats:
+    """Replace each row by its scores, centred and with zero for NaN.
+
+    Returns the sums of their second, third and fourth powers, (3, w).
+    """
+    w, n = rows.shape
+    if observed.min() < n:
+        np.fmin(rows, _GAP, out=rows)
+    ranks, sums = rank_rows(rows, scratch), np.empty((3, w))
+    _score(rows, observed, dosages, ranks.centred, ranks.levels, ranks.codes, _quantiles(n), sums)
+    return sums
+
+
+@lru_cache(maxsize=8)
+def _quantiles(n: int) -> Floats:
+    """The normal score of each midrank from 1 to n + ½, in steps of ½."""
+    return ndtri(np.arange(2, 2 * n + 2) / (2 * n + 2))
+
+
+@jit_sums
+def _score(
+    rows: Floats,
+    observed: Array,
+    dosages: bool,
+    ranks: Floats,
+    levels: Array,
+    codes: Array,
+    quantiles: Floats,
+    sums: Floats,
+) -> None:
+    w, n = rows.shape
+    for k in range(w):
+        x, rank, code, gappy = rows[k], ranks[k], codes[k], observed[k] < n
+        if 0 < levels[k] <= _MOST_LEVELS + gappy:
+            for i in range(n):
+                x[i] = _GAP if x[i] == _GAP else code[i]
+        elif dosages or _are_dosages(x):
+            pass
+        elif not gappy:
+            for i in range(n):
+                x[i] = quantiles[np.uint32(rank[i] + (n - 1))]
+        else:  # stretch the ranks of the observed cells over the table, and interpolate
+            stretch = (n + 1) / (observed[k] + 1)
+            for i in range(n):
+                if x[i] != _GAP:
+                    place = (rank[i] + (n + 1)) * stretch - 2
+                    below = quantiles[np.uint32(place)]
+                    x[i] = below + (place - int(place)) * (quantiles[np.uint32(place) + 1] - below)
+        total = second = third = fourth = 0.0
+        for i in range(n):
+            total += 0.0 if x[i] == _GAP else x[i]
+        mean = total / max(observed[k], 1)
+        for i in range(n):
+            x[i] = value = 0.0 if x[i] == _GAP else x[i] - mean
+            square = value * value
+            second, third, fourth = second + square, third + square * value, fourth + square**2
+        sums[0, k], sums[1, k], sums[2, k] = second, third, fourth
+
+
+@jit_sums
+def _are_dosages(x: Floats) -> bool:
+    """Whether the values lie from 0 to 2, span an allele, and keep near to whole numbers."""
+    low, high, distance, count = 2.0, 0.0, 0.0, 0
+    for value in x:
+        if value != _GAP:
+            if not 0 <= value <= 2:
+                return False
+            low, high = min(low, value), max(high, value)
+            distance, count = distance + abs(value - np.rint(value)), count + 1
+    return high - low > 0.9 and distance < _NEAR_CALLS * count

@@ -1,0 +1,75 @@
+"""Predictors whose score, under one of the papers' statistics, may be high without evidence."""
+
+from dataclasses import dataclass
+from enum import IntFlag
+from typing import Any
+
+import numpy as np
+
+from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.core.source import Source
+from xysieve.design.gaps import sparse_gaps
+from xysieve.screening.engine.scaled import Shape
+from xysieve.screening.engine.tile import Tile
+from xysieve.screening.null.kinds import excess_kurtosis
+
+_EXAMPLES = 100  # genotypes that are read again, to look for samples with one copy
+
+
+class Doubt(IntFlag):
+    """What could have raised a score."""
+
+    COINCIDENCE = 1  # of rare or extreme values on both sides
+    GAPS = 2  # which follow a response, so that whatever fills them does too
+    FEW_HETEROZYGOTES = 4  # on chromosome X, ranks and curves tell males from females
+
+
+@dataclass(frozen=True)
+class Watch:
+    """What must be known of the responses to raise doubts."""
+
+    unit: Floats  # (n, q)
+    kurtosis: float  # their largest excess
+    linear: bool  # whether the statistic sees a genotype's mean alone
+
+    @classmethod
+    def of(cls, unit: Floats, linear: bool) -> "Watch":
+        return cls(unit, Shape.beyond_chance(unit).kurtosis.max(), linear)
+
+    def doubts(self, tile: Tile, kinds: Array) -> Array:
+        n, found = len(self.unit), np.zeros(len(kinds), np.uint8)
+        if self.kurtosis:
+            found[excess_kurtosis(kinds) * self.kurtosis > 0.05 * n] = Doubt.COINCIDENCE
+        if tile.observed.min() < n:
+            sums = np.abs(sparse_gaps(np.isnan(tile.raw.T)) @ self.unit).max(axis=1)
+            missing = 1 - tile.observed / n
+            found[sums > 3.5 * np.sqrt(missing * (1 - missing))] |= np.uint8(Doubt.GAPS)
+        if not self.linear and _are_calls(tile.raw[:16]).any():
+            found[_lack_heterozygotes(tile)] |= np.uint8(Doubt.FEW_HETEROZYGOTES)
+        return found
+
+
+def _are_calls(values: Array) -> Mask:
+    return ((values == 0) | (values == 1) | (values == 2) | (values != values)).all(axis=0)
+
+
+def _lack_heterozygotes(tile: Tile) -> Mask:
+    """Which columns are calls with a fifth fewer than Hardy and Weinberg expect, beyond chance."""
+    counts: Any = ((tile.raw == call).sum(axis=0, dtype=np.int32) for call in range(3))
+    none, one, two = counts
+    frequency = (one + 2.0 * two) / (2 * tile.observed)
+    deficit = 1 - one / (2 * tile.observed * frequency * (1 - frequency))
+    enough = np.maximum(0.2, 2 / np.sqrt(tile.observed))
+    return (none + one + two == tile.observed) & (one > 0) & (deficit > enough)
+
+
+def misleading(doubts: Array, X: Source) -> Indices:
+    """The predictors whose score cannot be tested by shuffling them."""
+    found = doubts & Doubt.GAPS > 0
+    if len(lacking := np.flatnonzero(doubts & Doubt.FEW_HETEROZYGOTES)):
+        calls = X.take(lacking[:: -(-len(lacking) // _EXAMPLES)])
+        heterozygous = (calls == 1).sum(axis=1)
+        mean = heterozygous.mean()
+        # Males are the samples with next to none, where chance would leave few such.
+        found[lacking] |= (heterozygous <= mean / 10).mean() > 0.05 + 3 * np.exp(-mean)
+    return np.flatnonzero(found)

@@ -1,0 +1,128 @@
+"""`omnibus`: four tests on normal scores, combined into one p-value.
+
+With r the correlations of x with the responses, and Σₛ their shrunk correlation matrix:
+
+- rᵀΣₛ⁻¹r finds contrasts, and rᵀr an effect along the responses' shared direction (`Joint`);
+- the largest |rⱼ| finds an effect on one response, and the largest correlation with a column of
+  YΣₛ⁻¹ finds it under noise that the other responses share (`Columns`).
+"""
+
+from dataclasses import dataclass
+from operator import attrgetter
+
+import numpy as np
+
+from xysieve.core.arrays import Floats
+from xysieve.core.memory import require_memory
+from xysieve.screening.engine.scaled import Projection, Scaled, project
+from xysieve.screening.engine.tile import Tile
+from xysieve.screening.null.analytic import cauchy
+from xysieve.screening.null.kinds import STRAINED, kind_of
+from xysieve.screening.responses import Responses
+from xysieve.screening.statistics.base import Measures, Method, Null, Parts, Tuning
+from xysieve.screening.statistics.joint import Joint
+from xysieve.screening.statistics.residuals import normal_residuals
+from xysieve.screening.statistics.single import Columns, Comparison
+
+
+@dataclass(frozen=True)
+class Omnibus:
+    """Its score is −log₁₀ p."""
+
+    joint: Joint
+    responses: Columns
+    given_others: Columns
+    lengths: Floats  # (q,) of the columns of YΣₛ⁻¹
+    table: Floats  # the design, the responses and, unless there is a `mixing`, `given_others`
+    mixing: Floats | None  # (q, q) from correlations with the one to those with the other
+    least_pair: float  # the strength from which pairs are kept
+
+    @classmethod
+    def prepare(cls, responses: Responses, tuning: Tuning) -> "Omnibus":
+        (n, q), gaps = responses.values.shape, responses.gaps
+        require_memory(160 * n * q, f"omnibus with {q:,} responses", "screen them in parts")
+        unit = normal_residuals(responses)
+        shrinkage = min(q / n, 0.5) / 2 if tuning.shrinkage == "auto" else tuning.shrinkage
+        joint = Joint.prepare(unit, responses.adjustment.basis, shrinkage)
+        canonical, variances = joint.eigenvalues.T
+        loadings = joint.axes.T @ unit
+        inverse = loadings * (canonical / variances)[:, None]  # YΣₛ⁻¹, along the axes
+        lengths = np.linalg.norm(inverse, axis=0)
+        inverse /= lengths
+        given = joint.axes @ inverse
+        mixing = loadings.T @ (inverse / variances[:, None]) if q <= n else None
+        table = np.hstack([joint.design, unit, *[given] * (mixing is None)])
+        columns = Columns.of(unit, joint.design, gaps), Columns.of(given, joint.design)
+        least_pair = columns[0].critical(min(tuning.pair_cut / q, 0.05)) if tuning.pair_cut else 1.0
+        return cls(joint, *columns, lengths, table, mixing, least_pair)
+
+    @property
+    def shrinkage(self) -> float:
+        return self.joint.shrinkage
+
+    @property
+    def unit(self) -> Floats:
+        return self.responses.unit
+
+    @property
+    def tile_cells(self) -> int:
+        n, q = self.responses.unit.shape
+        return min(max(2**18, 32 * n), max(2**18 // q, 128) * n)
+
+    def _project(self, x: Scaled) -> tuple[Projection, Floats, Floats]:
+        """Also the correlations with the responses, and with each given the others."""
+        fit, q = project(x, self.joint.design, self.table), len(self.lengths)
+        r = fit.correlations[:, :q]
+        return fit, r, fit.correlations[:, q:] if self.mixing is None else r @ self.mixing
+
+    def measure(self, tile: Tile) -> Measures:
+        return self.test(tile.scaled)
+
+    def test(self, x: Scaled) -> Measures:
+        """The four statistics. Scores are left for `log_p`, which is quicker on all at once."""
+        (fit, r, given), (n, q) = self._project(x), self.unit.shape
+        forms = np.column_stack([(r * given) @ self.lengths, np.einsum("ij,ij->i", r, r)])
+        marginal, kind = Comparison(self.responses, r, x, fit), np.zeros(len(r), np.int16)
+        best, strongest = marginal.best()
+        other, column = Comparison(self.given_others, given, x, fit).best() if q > 1 else (best, 0)
+        if q > 1 and (strained := self.joint.strained(fit.shape)).any():
+            kind = kind_of(fit.shape.kurtosis + 3, 1 - fit.left, n, n - 1 - self.responses.df)
+            kind = (kind | STRAINED) * strained
+        statistics = np.column_stack([self.joint.allowing_for_gaps(forms, x), best, other])
+        parts = Parts(statistics, np.where(other > best, column, strongest).astype(np.int32))
+        pairs = marginal.pairs(self.least_pair) if self.least_pair < 1 else None
+        scores, rank_key, pivot = np.zeros((3, len(r)))
+        return Measures(scores, rank_key, pivot, fit.varies, None, kind, parts, pairs)
+
+    def log_p(self, statistics: Floats) -> tuple[Floats, Floats]:
+        """By formula, that of the two joint parts and that of the two best single responses."""
+        best = self.responses.log_p_of_best(statistics[:, 2])
+        if len(self.lengths) == 1:  # all four parts are one
+            return best, best
+        other = self.responses.log_p_of_best(statistics[:, 3])
+        return self.joint.log_p(statistics[:, :2]), cauchy(best, other)
+
+    def log_p_by_formula(self, x: Scaled) -> Floats:
+        """Without the joint parts, where those would need simulation."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            found = self.test(x)
+        assert found.parts is not None and found.kind is not None
+        joint, single = self.log_p(found.parts.statistics)
+        return np.where(found.kind > 0, single, cauchy(joint, single)) * found.varies
+
+    def inflation(self, statistics: Floats) -> float:
+        """The median of the sum of squared correlations, over its null median."""
+        return float(np.median(statistics[:, 1]) / self.joint.tails[1].median)
+
+    def correlations(self, tile: Tile) -> Floats:
+        fit, r, _ = self._project(tile.scaled)
+        return self.responses.on_shared_samples(r, tile.scaled, fit)[0]
+
+
+def _levelling_off(_: Omnibus, evidence: Floats) -> Floats:
+    """Where the formula has failed, nothing is known of the far tail. This only keeps the order."""
+    return -np.log(np.maximum(evidence, 1e-9))
+
+
+_NULL = Null(far_tail=_levelling_off, simulates=attrgetter("joint"))
+omnibus = Method(Omnibus.prepare, ranked=True, null=_NULL)
