@@ -14,10 +14,10 @@ from xysieve.pipeline.predict import fit_model
 from xysieve.pipeline.reduction import Reduction, as_they_are, reduce_predictors
 from xysieve.pipeline.roles import assign_roles, roles_by_name
 from xysieve.pipeline.screen import data_of, screen_study
+from xysieve.prediction.blend import Blend
 from xysieve.prediction.linear import LinearMap
-from xysieve.prediction.validation import Validation
 from xysieve.results.analysis import Analysis
-from xysieve.results.findings import by_reason, set_aside_notes
+from xysieve.results.findings import by_reason, set_aside_notes, wild_notes
 from xysieve.results.grouped import GroupedAnalysis
 from xysieve.results.model import Model
 from xysieve.results.record import Record, stated
@@ -56,12 +56,15 @@ def _analyze_study(study: Study, options: AnalyzeOptions) -> Analysis:
         data = data.after(screening.selection.census)
         reduction = reduce_predictors(screening, data, options)
         fit, responses, coefficients = assign_roles(study, data, reduction, options)
-        model, validation = fit_model(data, screening.selection.top, options)
+        blend = fit_model(data, options)
+    responses.insert(responses.columns.get_loc("note") + 1, "held_out_r2", blend.r_squared)
     unused = screening.set_aside_predictors
     settings = stated(options, method=options.statistic)
-    record = _record(study, settings, reduction, fit, unused, screening, validation)
+    record = _record(study, settings, reduction, fit, unused, screening, blend)
     tables = screening.to_frame(), responses, coefficients, screening.correlations
-    return Analysis(*tables, record, Model.of(study, model), screening.signals, screening.pairs)
+    return Analysis(
+        *tables, record, Model.of(study, blend.model), screening.signals, screening.pairs
+    )
 
 
 def analyze_responses(X: Any, Y: Any, options: ResponsesOptions) -> Analysis:
@@ -108,7 +111,7 @@ def _record(
     fit: ResponseFit,
     unused_predictors: dict[str, list[str]],
     screening: Screening | None = None,
-    validation: Validation | None = None,
+    blend: Blend | None = None,
 ) -> Record:
     names = study.response_names
     notes = screening.notes if screening else set_aside_notes("predictor", unused_predictors)
@@ -119,6 +122,10 @@ def _record(
         ("predictor", by_reason(pd.Index(reduction.names), fit.set_aside_predictors)),
     ]:
         notes += [f"For the roles: {x[0].lower()}{x[1:]}" for x in set_aside_notes(noun, reasons)]
+    if blend:
+        notes += wild_notes(
+            study.predictor_names[blend.wild_predictors], names[blend.wild_responses]
+        )
     if study.coding.redundant:
         notes.append(f"Left out as redundant covariates: {listing(study.coding.redundant)}.")
     return Record(
@@ -134,7 +141,7 @@ def _record(
         regressors=reduction.names,
         ancillaries={str(names[j]): [*map(str, names[fit.ancillaries[j]])] for j in fit.dynamic},
         penalties={name: float(value) for name, value in fit.penalties.items()},
-        validation=validation,
+        validation=blend.validation if blend else None,
         inflation=screening.inflation if screening else None,
         notes=[*notes, *reduction.notes, *(fit.notes if reduction.names else ())],
     )

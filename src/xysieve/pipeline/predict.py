@@ -1,26 +1,38 @@
-"""The prediction branch: a screen in each fold, then the model."""
+"""The prediction branch, which makes its one pass over X with the screen's engine."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from xysieve.core.arrays import Indices
 from xysieve.design.data import Data
-from xysieve.options import ScreeningOptions
-from xysieve.prediction.linear import LinearMap
-from xysieve.prediction.screened import fit_predictor
-from xysieve.prediction.validation import Validation
+from xysieve.options import Progress, ScreeningOptions
+from xysieve.prediction.blend import Blend, fit_blend
+from xysieve.prediction.screened import kept_by_lasso
+from xysieve.screening.engine.sweep import Task, sweep
 from xysieve.screening.select import selected_on
 
-_FOLDS = 5
-_MOST_PREDICTORS = 2000  # unless `keep` asks for more
+_LASSO_FOLDS = 5
+_MOST_FOR_LASSO = 2000  # predictors, unless `keep` asks for more
 
 
-def top_rule(options: ScreeningOptions) -> ScreeningOptions:
-    """Prediction takes the top d, whichever rule selects the predictors that are reported."""
-    return replace(options, threshold=None, fdr=None)
+def fit_model(data: Data, options: ScreeningOptions) -> Blend:
+    """The model and its held-out error."""
+    renamed = replace(options, progress=options.progress and partial(_reading, options.progress))
+
+    def scan(*task: Any) -> None:
+        sweep(data.X, data.filters, [Task(*task)], renamed)
+
+    return fit_blend(data, scan, options.keep, options.progress)
 
 
-def fit_model(data: Data, top: Indices, options: ScreeningOptions) -> tuple[LinearMap, Validation]:
-    """The model on the best of the `top` predictors, and its held-out error."""
-    folds, most = data.resampler.folds(_FOLDS), options.keep or _MOST_PREDICTORS
-    tops = selected_on(data, [training for training, _ in folds], top_rule(options))
-    return fit_predictor(data, top[:most], folds, (x[:most] for x in tops), options.progress)
+def _reading(progress: Progress, _: str, done: int, total: int) -> None:
+    progress("Reading for the model", done, total)
+
+
+def lasso_choice(data: Data, options: ScreeningOptions) -> Indices:
+    """What a lasso keeps of the top d predictors, whichever rule selects those reported."""
+    folds, most = data.resampler.folds(_LASSO_FOLDS), options.keep or _MOST_FOR_LASSO
+    subsets = [data.resampler.order, *(training for training, _ in folds)]
+    tops = selected_on(data, subsets, replace(options, threshold=None, fdr=None))
+    return kept_by_lasso(data, next(tops)[:most], folds, (top[:most] for top in tops))

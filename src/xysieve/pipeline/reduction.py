@@ -14,14 +14,13 @@ from scipy.linalg import eigh
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import counted, listing
-from xysieve.core.linalg import independent_columns, spreads, unit_columns
+from xysieve.core.linalg import independent_columns, unit_columns
 from xysieve.core.memory import require_memory
 from xysieve.design.data import Data
 from xysieve.design.evidence import Evidence
 from xysieve.options import AnalyzeOptions
-from xysieve.pipeline.predict import fit_model, top_rule
+from xysieve.pipeline.predict import lasso_choice
 from xysieve.results.screening import Screening
-from xysieve.screening.select import selected_on
 
 _CELLS_AT_ONCE = 2**22
 _VARIANCE_SHARE = 0.8
@@ -94,11 +93,8 @@ def _best_independent(
 
 def _picked_on_one_half(data: Data, names: pd.Index, options: AnalyzeOptions) -> Reduction:
     picking, testing = data.resampler.halves()
-    half = data.on(picking)
-    fit, _ = fit_model(half, next(selected_on(data, [picking], top_rule(options))), options)
-    sizes = np.linalg.norm(fit.coef / spreads(half.Y)[:, None], axis=0)
-    sizes *= spreads(half.X.take(fit.columns))
-    reduction = _best_independent(data, names, fit.columns[np.argsort(-sizes)], testing, "lasso")
+    picked = lasso_choice(data.on(picking), options)
+    reduction = _best_independent(data, names, picked, testing, "lasso")
     reduction.notes.append(
         f"The lasso picked the predictors on {counted(len(picking), 'sample')}. "
         f"Roles and coefficients come from the other {len(testing):,}."

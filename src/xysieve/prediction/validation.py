@@ -1,7 +1,7 @@
-"""Cross-validation: the one loop that measures any learner on held-out samples."""
+"""Cross-validation: the loop that measures a lasso on held-out samples, and a model's record."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def held_out_errors(learner: Learner, Y: Floats, splits: Iterable[Split]) -> Ite
 class Validation:
     """Held-out mean squared errors, in units of each response's variance.
 
-    Screening and the choice of penalty were repeated inside each fold.
+    Screening and the blending of the learners were repeated inside each fold.
     """
 
     folds: int
@@ -32,6 +32,7 @@ class Validation:
     mean_error: float  # of predicting each response by its training mean
     covariates_error: float | None  # of the covariates alone
     gain_std_error: float  # of the baseline's error less the model's, from the samples' spread
+    weights: dict[str, float] = field(default_factory=dict)  # of the learners in the model
 
     @property
     def baseline_error(self) -> float:

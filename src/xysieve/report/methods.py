@@ -37,11 +37,13 @@ def methods_paragraph(analysis: Analysis, by: str | None = None) -> str:
         sentences += [f"The responses were regressed on {route}.", *_roles(analysis)]
     else:
         sentences.append("No predictor was left on which to test the responses.")
-    if record.validation:
+    if validation := record.validation:
+        model = "a multi-response lasso was fitted to the top-ranked predictors. Its penalty"
+        if "held_out_r2" in analysis.responses:  # which folders of version 1 lack
+            model = "ridge, stagewise and stepwise regressions were blended. Their weights"
         sentences.append(
-            "For prediction, a multi-response lasso was fitted to the top-ranked predictors. Its "
-            f"penalty and error came from {record.validation.folds}-fold cross-validation, with "
-            "the screen repeated inside each fold."
+            f"For prediction, {model} and error came from {validation.folds}-fold "
+            "cross-validation, with all screening repeated inside each fold."
         )
     return " ".join(sentences)
 

@@ -42,7 +42,7 @@ class Analysis(Shown):
     record : Record
         The settings, how the inputs were read, and what was dropped or set aside.
     model : Model
-        What `predict` uses: the lasso, not `coefficients`.
+        What `predict` uses: a blend of linear learners, not `coefficients`.
     """
 
     predictors: pd.DataFrame

@@ -33,6 +33,15 @@ def by_reason(names: pd.Index, reasons: dict[int, str]) -> dict[str, list[str]]:
     return grouped
 
 
+def wild_notes(predictors: pd.Index, responses: pd.Index) -> list[str]:
+    return [
+        f"For prediction, cells that lie very far from all others were taken for missing in "
+        f"{counted(len(names), noun)}: {listing(names)}."
+        for noun, names in [("predictor", predictors), ("response", responses)]
+        if len(names)
+    ]
+
+
 def dropped_notes(dropped: dict[str, list[str]]) -> list[str]:
     return [
         f"Dropped {counted(len(ids), 'sample')} ({why}): {listing(ids)}."

@@ -1,5 +1,6 @@
 """The fitted linear model, which predicts from predictors that it finds by name."""
 
+import warnings
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xysieve.core.errors import XysieveWarning, listing
 from xysieve.io.watch import unchanged
 from xysieve.options import LayoutOptions
 from xysieve.prediction.linear import LinearMap
@@ -39,13 +41,19 @@ class Model:
             samples, values, coded = load_new_samples(
                 X, covariates, self.trained, self.coding, options
             )
+        if len(wild := np.flatnonzero(self.coefficients.wild(values).any(axis=0))):
+            names = listing(self.predictors[k] for k in wild)
+            message = (
+                f"Took cells for missing that lie very far outside those of training: {names}."
+            )
+            warnings.warn(message, XysieveWarning, stacklevel=3)
         predicted = self.coefficients.predict(values, coded)
         return pd.DataFrame(predicted, samples.rename("sample"), self.responses)
 
 
 def packed(coefficients: LinearMap) -> bytes:
     """The arrays as NumPy's .npz, which holds numbers and no code."""
-    np.savez(file := BytesIO(), **vars(coefficients))
+    np.savez(file := BytesIO(), **{k: x for k, x in vars(coefficients).items() if x is not None})
     return file.getvalue()
 
 

@@ -1,0 +1,141 @@
+"""The model of an analysis: the weighted mean of the learners that the folds favour.
+
+Every fold screens the predictors and fits the learners on its training samples alone, and is
+judged with the weights that the other folds favour. So the error is that of new samples.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+
+from xysieve.core.arrays import Array, Floats, Indices
+from xysieve.core.linalg import is_constant
+from xysieve.core.memory import require_memory
+from xysieve.design.data import Data
+from xysieve.options import Progress
+from xysieve.prediction.assembly import as_linear_map
+from xysieve.prediction.folds import Fold, Responses
+from xysieve.prediction.learners import Learner, learners_for
+from xysieve.prediction.linear import LinearMap
+from xysieve.prediction.pool import Scan, gather
+from xysieve.prediction.validation import Validation
+
+# The folds learn from fewer samples than the model, which overstates its error. That matters most
+# in a small study, which can afford more folds.
+_FOLDS, _FOLDS_OF_FEW, _FEW_SAMPLES = 5, 10, 160
+_BYTES_PER_CELL = 260  # of Y: each setting's held-out errors, and each fold's copy
+_CELLS_AT_ONCE = 2**13
+
+
+class Blend(NamedTuple):
+    model: LinearMap
+    validation: Validation
+    r_squared: Floats  # (q,) held out; NaN for a response that does not vary
+    wild_predictors: Indices  # those with a cell that was taken for missing
+    wild_responses: Indices
+
+
+def fit_blend(data: Data, scan: Scan, most: int | None, progress: Progress | None) -> Blend:
+    """Fit and validate, with one pass over X. No model uses more than the `most` predictors."""
+    job = f"predicting {data.Y.shape[1]:,} responses"
+    require_memory(_BYTES_PER_CELL * data.Y.size, job, "take them in parts")
+    responses = Responses.of(data, _FOLDS_OF_FEW if data.n <= _FEW_SAMPLES else _FOLDS)
+    pool = gather(data, responses, scan, most)
+    learners, (*folds, final) = learners_for(pool, responses.folds), responses.folds
+    errors = []
+    for fold in folds:
+        own_errors, owners = _errors(learners, fold, responses.judged[fold.held])
+        errors.append(own_errors)
+        if progress:
+            progress("Held-out error", len(errors), len(folds))
+
+    grams = np.array([*map(_gram, errors)])
+    weights = _weights(total := grams.sum(axis=0), owners)
+    blended = [
+        np.tensordot(_weights(total - gram, owners).astype(np.float32), x, 1)
+        for gram, x in zip(grams, errors, strict=True)
+    ]
+    used = {name: weights[owners == k] for k, name in enumerate(learners, 1)}
+    used = {name: x for name, x in used.items() if x.any()}
+    validation, r_squared = _validation(
+        responses, np.vstack(blended), np.vstack([x[0] for x in errors]), used
+    )
+    parts = [learners[name].coefficients(final, x) for name, x in used.items()]
+    model = as_linear_map(parts, pool, responses, data.adjustment)
+    return Blend(model, validation, r_squared, pool.columns[pool.standard.has_wild], responses.wild)
+
+
+def _errors(learners: dict[str, Learner], fold: Fold, truth: Array) -> tuple[Array, Indices]:
+    """The errors (settings, held out, q) of the baseline and then of each learner; zero in a gap.
+
+    Also returns whose each setting is, counting the baseline as 0.
+    """
+    parts = [np.zeros_like(truth)[None], *(x.predictions(fold) for x in learners.values())]
+    errors = np.concatenate(parts)
+    errors -= truth - fold.baseline
+    errors[:, np.isnan(truth)] = 0
+    return errors, np.repeat(np.arange(len(parts)), [*map(len, parts)])
+
+
+def _gram(errors: Array) -> Floats:
+    """In double precision, since the settings' errors are nearly collinear."""
+    flat = errors.reshape(len(errors), -1)
+    starts = range(0, flat.shape[1], _CELLS_AT_ONCE)
+    parts = (flat[:, at : at + _CELLS_AT_ONCE].astype(float) for at in starts)
+    return np.sum([part @ part.T for part in parts], axis=0)
+
+
+def _weights(gram: Floats, owners: Indices) -> Floats:
+    """The best weights, without the learners that would add predictors and next to nothing else."""
+    weights = _best_mean(gram, allowed := np.ones(len(gram), bool))
+    least = weights @ gram @ weights
+    tolerated = least + min(0.002 * least, 0.1 * (gram[0, 0] - least))
+    for learner in range(1, owners[-1] + 1):
+        fewer = allowed & (owners != learner)
+        without = _best_mean(gram, fewer) if weights[owners == learner].any() else weights
+        if without @ gram @ without <= tolerated or without is weights:
+            weights, allowed = without, fewer
+    return weights
+
+
+def _best_mean(gram: Floats, allowed: Array) -> Floats:
+    """The weights w ≥ 0 with sum one and the least wᵀ·gram·w.
+
+    They are in proportion to the w ≥ 0 with the least wᵀ·gram·w + (Σw − 1)².
+    """
+    weights, count = np.zeros(len(gram)), int(allowed.sum())
+    if not gram[0, 0]:  # the baseline is perfect
+        return np.eye(len(gram))[0]
+    root = np.linalg.cholesky(gram[allowed][:, allowed] / gram[0, 0] + 1e-7 * np.eye(count))
+    system, target = np.vstack([np.ones(count), root.T]), np.eye(count + 1)[0]
+    weights[allowed] = nnls(system, target, maxiter=100 * count)[0]
+    return weights / weights.sum()
+
+
+def _validation(
+    responses: Responses, model: Array, baseline: Array, weights: dict[str, Floats]
+) -> tuple[Validation, Floats]:
+    """From held-out errors (n, q). Responses that do not vary are not judged."""
+    Y, folds = responses.judged.astype(float), responses.folds[:-1]
+    observed = ~np.isnan(Y) & ~is_constant(Y)
+    Y, mean = np.where(observed, Y, 0), np.empty(Y.shape)
+    sums, counts = Y.sum(axis=0), observed.sum(axis=0)
+    for held in (fold.held for fold in folds):
+        others = np.maximum(counts - observed[held].sum(axis=0), 1)
+        mean[held] = Y[held] - (sums - Y[held].sum(axis=0)) / others
+    adjusted = responses.design.shape[1] > 1
+    of_model, of_baseline, of_mean = (
+        np.square(x, dtype=float) * observed for x in (model, baseline if adjusted else mean, mean)
+    )
+    gains, cells = (of_baseline - of_model).sum(axis=1), max(counts.sum(), 1)
+    validation = Validation(
+        folds=len(folds),
+        model_error=float(of_model.sum() / cells),
+        mean_error=float(of_mean.sum() / cells),
+        covariates_error=float(of_baseline.sum() / cells) if adjusted else None,
+        gain_std_error=float(gains.std(ddof=1) * np.sqrt(len(gains)) / cells),
+        weights={name: float(x.sum()) for name, x in weights.items()},
+    )
+    with np.errstate(invalid="ignore"):
+        return validation, 1 - of_model.sum(axis=0) / of_mean.sum(axis=0)

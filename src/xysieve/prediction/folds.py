@@ -1,0 +1,148 @@
+"""The responses as each fold sees them: less a fit of the covariates to its training samples.
+
+From here on the samples are sorted by fold, so that those held out are a slice.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.core.linalg import residualise, spreads
+from xysieve.design.data import Data
+from xysieve.prediction.tails import Limits, beyond
+
+_CELLS_AT_ONCE = 2**21
+_GAP_STEPS = 10
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Training samples, and those held out. The final fit is a fold that holds out none."""
+
+    number: int
+    held: slice
+    basis: Array  # (training, c) orthonormal, for a constant and the covariates
+    onward: Array  # (held out, c) the same combinations of them
+    Y: Array  # (training, q) what they leave of the responses; zero in a gap
+    gaps: Mask  # (training, q)
+    baseline: Array  # (held out, q) what they predict
+
+    @classmethod
+    def of(cls, number: int, held: slice, design: Floats, Y: Array) -> Self:
+        left, sizes, right = np.linalg.svd(np.delete(design, held, axis=0), full_matrices=False)
+        spanned = sizes > 1e-6  # a rare level may lie wholly among those held out
+        basis: Array = left[:, spanned].astype(np.float32)
+        onward = (design[held] @ right[spanned].T / sizes[spanned]).astype(np.float32)
+        training = np.delete(Y, held, axis=0)
+        fold = cls(
+            number, held, basis, onward, np.nan_to_num(training), np.isnan(training), Y[held]
+        )
+        whole = fold.completed(lambda Y: residualise(Y, basis), fold.Y)
+        residuals = np.where(fold.gaps, 0, residualise(whole, basis))
+        return replace(fold, Y=residuals, baseline=onward @ (basis.T @ whole))
+
+    def split(self, rows: Array) -> tuple[Array, Array]:
+        """Variables (..., n) on the training samples and on the others, less the covariates."""
+        training = np.delete(rows, self.held, axis=-1)
+        fit = np.tensordot(training, self.basis, 1)
+        training -= np.tensordot(fit, self.basis.T, 1)
+        return training, rows[..., self.held] - np.tensordot(fit, self.onward.T, 1)
+
+    def completed(self, residuals: Callable[[Array], Array], start: Array) -> Array:
+        """Training responses with those values in their gaps that a linear fit reproduces.
+
+        A fit to them is the fit to the observed cells alone. Conjugate gradients find them from
+        `start`, for all responses at once.
+        """
+        if not len(gappy := np.flatnonzero(self.gaps.any(axis=0))):
+            return start
+        Y, gaps, whole = start[:, gappy], self.gaps[:, gappy], start.copy()
+        step = misfit = -residuals(Y) * gaps
+        size = _dots(misfit, misfit)
+        enough = 1e-5 * size + 1e-12 * _dots(Y, Y)
+        for _ in range(_GAP_STEPS):
+            if not (open_ := size > enough).any():
+                break
+            image = residuals(step) * gaps
+            length = _ratio(size * open_, _dots(step, image))
+            Y, misfit = Y + length * step, misfit - length * image
+            size, before = _dots(misfit, misfit), size
+            step = misfit + _ratio(size, before) * step
+        whole[:, gappy] = Y
+        return whole
+
+
+class Products(NamedTuple):
+    """Cross-products of some responses with predictors, each (responses, predictors)."""
+
+    fold: int
+    responses: slice
+    training: Array
+    held_out: Array
+
+
+@dataclass(frozen=True)
+class Contrasts:
+    """What gives every fold's cross-products for the price of two: the total less the fold's."""
+
+    total: Array  # (q, n) each response less the covariates, of norm one
+    held_out: list[
+        tuple[slice, Array]
+    ]  # the same less each fold's fit, on the samples it holds out
+
+    @classmethod
+    def of(cls, folds: list[Fold]) -> Self:
+        Y = folds[-1].Y / np.maximum(np.linalg.norm(folds[-1].Y, axis=0), 1e-3)
+        return cls(Y.T.copy(), [(fold.held, fold.split(Y.T)[1]) for fold in folds])
+
+    def with_rows(self, rows: Array) -> Iterator[Products]:
+        """Of predictors (k, n) from which the covariates were removed on all samples.
+
+        That spares each fold a fit of its own to them, and is exact.
+        """
+        count = max(_CELLS_AT_ONCE // max(len(rows), 1), 64)
+        for first in range(0, len(self.total), count):
+            some = slice(first, first + count)
+            total = self.total[some] @ rows.T
+            for fold, (held, Y) in enumerate(self.held_out):
+                held_out = Y[some] @ rows[:, held].T
+                yield Products(fold, some, total - held_out, held_out)
+
+
+@dataclass(frozen=True)
+class Responses:
+    """The responses in units of their standard deviations, with the samples sorted by fold."""
+
+    order: Indices
+    design: Floats  # (n, c) orthonormal, for a constant and the covariates
+    folds: list[Fold]  # the final fit is the last
+    judged: Array  # (n, q) what the folds are to predict: NaN for a gap or a wild cell
+    tamed: Floats  # (n, q) what they learn from, in Y's own units and order: clipped as well
+    units: Floats  # (q,)
+    wild: Indices  # the responses that have a wild cell
+
+    @classmethod
+    def of(cls, data: Data, count: int) -> Self:
+        held_out = [rows for _, rows in data.resampler.folds(count)]
+        order, ends = np.concatenate(held_out), np.cumsum([0, *map(len, held_out)])
+        design = np.column_stack([np.full(data.n, data.n**-0.5), data.adjustment.basis[order]])
+        limits, median = Limits.of(data.Y.T)
+        rare = limits.wide[0] == limits.wide[1]  # as an outcome that one or two samples have
+        wild = beyond(data.Y, limits.wild) & ~rare
+        sound = np.where(wild, np.nan, data.Y)
+        tamed, units = np.where(rare, sound, np.clip(sound, *limits.wide)), spreads(sound[order])
+        judged, Y = (((x[order] - median) / units).astype(np.float32) for x in (sound, tamed))
+        slices = [*map(slice, ends, ends[1:]), slice(0, 0)]
+        folds = [Fold.of(number, held, design, Y) for number, held in enumerate(slices)]
+        return cls(order, design, folds, judged, tamed, units, np.flatnonzero(wild.any(axis=0)))
+
+
+def _dots(A: Array, B: Array) -> Array:
+    return np.einsum("ij,ij->j", A, B)
+
+
+def _ratio(above: Array, below: Array) -> Array:
+    return np.divide(above, below, out=np.zeros_like(above), where=below > 1e-30)

@@ -1,0 +1,173 @@
+"""The predictors that the learners choose from, gathered in one pass over X.
+
+They are held in single precision. That is all of X if it fits a fixed budget, and otherwise what
+each fold ranks highest on its own training samples.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+
+from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.design.data import Data
+from xysieve.prediction.folds import Contrasts, Responses
+from xysieve.prediction.tails import Limits, beyond
+
+POOL_CELLS = 2**26
+_NARROWEST_POOL = 1500
+_TILE_CELLS = 2**18
+
+# Reads X once. Each tile of at most so many columns goes to the first function, which must pickle,
+# and its result goes to the second, after the positions of its columns.
+Scan = Callable[[Callable[[Array], Any], Callable[[Indices, Any], None], int], None]
+
+
+class Standard(NamedTuple):
+    """How each predictor was standardised: (x − fill) / scale = row + explained · design."""
+
+    fill: Floats
+    scale: Floats  # infinite for one that holds nothing
+    explained: Floats  # (k, c)
+    limits: Floats  # (k, 3, 2)
+    has_wild: Mask
+
+
+class _Tile(NamedTuple):
+    rows: Array
+    excess: tuple[Array, Indices, Indices]  # values, rows and samples
+    standard: Standard
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A row for each predictor: filled, clipped, less the covariates, and of norm one."""
+
+    columns: Indices  # (k,) in X
+    rows: Array  # (k, n) within the narrow limits
+    excess: csr_array  # (k, n) what the wide limits add to that
+    standard: Standard
+    allowed: Mask | None  # (folds, k) which of them each fold chose, unless the pool is all of X
+
+    def wide(self, places: Indices) -> Array:
+        """The rows at these places, of any shape, within their wide limits."""
+        rows = self.rows[places.ravel()]
+        excess = self.excess[places.ravel()].tocoo()
+        rows[excess.coords] += excess.data
+        return rows.reshape(*places.shape, rows.shape[1])
+
+
+def gather(data: Data, responses: Responses, scan: Scan, most: int | None) -> Pool:
+    """The pool, from which no fold may use more than the `most` predictors."""
+    verdicts, room = data.filters.verdicts, max(POOL_CELLS // data.n, _NARROWEST_POOL)
+    passing = np.arange(data.X.shape[1]) if verdicts is None else np.flatnonzero(verdicts == 0)
+    width = max(_TILE_CELLS // data.n, 16)
+    standardise = partial(_standardised, responses.order, responses.design.astype(np.float32))
+    if len(passing) <= min(room, most or room):
+        pool = _Filling(passing, data.n)
+        scan(standardise, pool.add, width)
+        return pool.finished(None)
+
+    ratings: list[Array] = []
+    rate = partial(_ratings, standardise, Contrasts.of(responses.folds))
+    scan(rate, lambda _, part: ratings.append(part), width)
+    count = min(most or room, room // 3)  # the folds agree on about half
+    if len(passing) > room:
+        count = min(count, len(passing) // 8)  # as these are read again
+    lists = [
+        passing[_shortlist(np.hstack([part[fold] for part in ratings]), count)]
+        for fold in range(len(responses.folds))
+    ]
+    pool = _Filling(columns := np.unique(np.concatenate(lists)), data.n)
+    for part in np.split(columns, range(16 * width, len(columns), 16 * width)):
+        pool.add(part, standardise(data.X.take(part)))
+    return pool.finished(np.array([np.isin(columns, own) for own in lists]))
+
+
+class _Filling:
+    """A pool that is being filled, in the order of its columns."""
+
+    def __init__(self, columns: Indices, n: int) -> None:
+        self.columns, self.rows = columns, np.empty((len(columns), n), np.float32)
+        self.excess: list[tuple[Array, Indices, Indices]] = []
+        self.standards: list[Standard] = []
+
+    def add(self, columns: Indices, tile: _Tile) -> None:
+        first, (values, rows, samples) = np.searchsorted(self.columns, columns[0]), tile.excess
+        self.rows[first : first + len(columns)] = tile.rows
+        self.excess.append((values, first + rows, samples))
+        self.standards.append(tile.standard)
+
+    def finished(self, allowed: Mask | None) -> Pool:
+        values, *places = map(np.concatenate, zip(*self.excess, strict=True))
+        excess = coo_array((values, tuple(places)), self.rows.shape).tocsr()
+        standard = Standard(*map(np.concatenate, zip(*self.standards, strict=True)))
+        return Pool(self.columns, self.rows, excess, standard, allowed)
+
+
+def _as_rows(block: Array, order: Indices) -> tuple[Array, Limits, Array]:
+    """With their limits and medians. In single precision, unless offsets or units forbid it."""
+    with suppress(FloatingPointError), np.errstate(over="raise", under="raise"):
+        rows = block.astype(np.float32, copy=False).T.take(order, axis=1)
+        limits, median = Limits.of(rows)
+        offset = np.abs(median) > 1000 * (limits.narrow[1] - limits.narrow[0])
+        if not (rows[offset] != block.T[offset][:, order]).any():
+            return rows, limits, median
+    rows = block.astype(float, copy=False).T.take(order, axis=1)
+    return rows, *Limits.of(rows)
+
+
+def _standardised(order: Indices, design: Array, block: Array) -> _Tile:
+    values, limits, fill = _as_rows(block, order)
+    width = limits.narrow[1] - limits.narrow[0]
+
+    # Most predictors have neither a gap nor an extreme cell, and are spared these steps.
+    lowest, highest = values.min(axis=1), values.max(axis=1)
+    odd = np.flatnonzero(~((lowest >= limits.narrow[0]) & (highest <= limits.narrow[1])))
+    cells, has_wild = values[odd].T, np.zeros(len(values), bool)
+    gaps = np.isnan(cells) | (wild := beyond(cells, limits.wild[:, odd]))
+    width[odd[2 * gaps.sum(axis=0) > len(cells)]] = 0
+    cells = np.where(gaps, fill[odd], cells)
+    narrow = np.clip(cells, *limits.narrow[:, odd])
+    values[odd], has_wild[odd] = narrow.T, wild.any(axis=0)
+    excess = np.clip(cells, *limits.wide[:, odd]) - narrow
+
+    # In units of its width, any predictor suits single precision.
+    usable = width > 0
+    values[~usable], fill[~usable], width[~usable] = 0, 0, 1
+    values -= fill[:, None]
+    values /= width[:, None]
+    rows = values.astype(np.float32, copy=False)
+    explained = rows @ design
+    rows -= explained @ design.T if design.shape[1] > 1 else explained * design[0]
+    norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    norms[norms < 1e-4 * np.linalg.norm(explained, axis=1) + 1e-6] = np.inf
+    rows *= 1 / norms[:, None]
+
+    scale, (samples, places) = norms * width.astype(float), np.nonzero(excess * usable[odd])
+    sizes = (excess[samples, places] / scale[odd[places]]).astype(np.float32)
+    bounds = np.array(limits, float).transpose(2, 0, 1)
+    standard = Standard(
+        fill.astype(float), scale, explained / norms[:, None], bounds, has_wild & usable
+    )
+    return _Tile(rows, (sizes, odd[places], samples), standard)
+
+
+def _ratings(standardise: Callable[[Array], _Tile], contrasts: Contrasts, block: Array) -> Array:
+    """In each fold, a predictor's summed and its largest squared correlation: (folds, 2, k)."""
+    ratings = np.zeros((len(contrasts.held_out), 2, block.shape[1]), np.float32)
+    for fold, _, training, _ in contrasts.with_rows(standardise(block).rows):
+        squares, (summed, largest) = training * training, ratings[fold]
+        summed += squares.sum(axis=0)
+        np.maximum(largest, squares.max(axis=0), out=largest)
+    return ratings
+
+
+def _shortlist(ratings: Array, count: int) -> Indices:
+    """So many predictors, taken from the top of each ranking in turn."""
+    in_turn = np.argsort(-ratings, axis=1, kind="stable")[:, :count].T.ravel()
+    return in_turn[np.sort(np.unique(in_turn, return_index=True)[1])[:count]]

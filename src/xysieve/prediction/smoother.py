@@ -1,0 +1,46 @@
+"""The form that ridge and least squares share: keep a share of Y along each of some directions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from xysieve.core.arrays import Array, Floats
+from xysieve.prediction.folds import Fold
+
+
+@dataclass(frozen=True)
+class Smoother:
+    """The fits of one fold, at several settings."""
+
+    fold: Fold
+    directions: Array  # (training, r) orthonormal, and orthogonal to the covariates
+    onward: Array  # (held out, r) the same combinations of the predictors
+    shares: Array  # (settings, r)
+
+    def predictions(self) -> Array:
+        """What each setting adds to the baseline: (settings, held out, q)."""
+        onward = np.hstack([self.fold.onward, self.onward])
+        return np.array([onward @ fit for fit in self._fits()])
+
+    def loadings(self, weights: Floats) -> Array:
+        """A weighted sum of the fits, along the directions: (q, r)."""
+        blend = sum(float(weight) * fit for weight, fit in zip(weights, self._fits(), strict=True))
+        return np.transpose(blend)[:, self.fold.basis.shape[1] :]
+
+    def _fits(self) -> Iterator[Array]:
+        """Along the covariates, which are kept whole, and the directions. Gaps differ with each."""
+        fold, Y = self.fold, self.fold.Y
+        both, whole = np.hstack([fold.basis, self.directions]), np.ones_like(fold.basis[0])
+        coordinates, has_gaps = both.T @ Y, fold.gaps.any()
+        for shares in self.shares:
+            kept = np.append(whole, shares)[:, None]
+            if has_gaps:
+                Y = fold.completed(partial(_residuals, both, kept), Y)
+                coordinates = both.T @ Y
+            yield kept * coordinates
+
+
+def _residuals(directions: Array, kept: Array, Y: Array) -> Array:
+    return Y - directions @ (kept * (directions.T @ Y))

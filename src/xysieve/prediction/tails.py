@@ -1,0 +1,71 @@
+"""Limits that keep wild cells and heavy tails from carrying a model away.
+
+They come from order statistics, which a few cells cannot move. The bulk of a variable is all but
+its two to six most extreme samples on each side, so a rare allele or a small cluster is within it.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from xysieve.core.arrays import Array, Indices, Mask
+
+# In widths of the bulk. For a normal variable the three limits lie about 3, 6 and 17 standard
+# deviations from the middle.
+_NARROW = 0.25  # beyond the bulk
+_WIDE = 1.5  # from the median; up to `_HEAVIEST` times as far where the tail is heavy
+_HEAVIEST = 20
+_WILD = 3  # times as far as the wide limit
+_CODES = [-99, -999, -9999, -99999, 999, 9999, 99999]  # for "missing", which may fill many cells
+
+
+class Limits(NamedTuple):
+    """Three pairs of lower and upper limits, each of shape (2, variables)."""
+
+    narrow: Array  # ridge clips here: among thousands of predictors, some are always extreme
+    wide: Array  # all else is clipped here
+    wild: Array  # a cell beyond these is taken for a mistake, such as −999, and so for a gap
+
+    @classmethod
+    def of(cls, rows: Array) -> tuple[Self, Array]:
+        """The limits and the median of each row. Without any spread in the bulk, they coincide."""
+        ordered = np.sort(rows, axis=1)
+        _blank_codes(ordered)
+        last = _last_observed(ordered)
+        outside = np.minimum(np.clip(np.log2(last + 1).astype(int) - 4, 1, 5), last // 4)
+
+        def at(place: Array) -> Array:
+            """The values so many places from the bottom, and from the top."""
+            return ordered[np.arange(len(rows)), [place, last - place]]
+
+        median, bulk = (at(last // 2) / 2).sum(axis=0), at(outside)
+        width, outward = bulk[1] - bulk[0], np.array([[-1], [1]], rows.dtype)
+        with np.errstate(all="ignore"):
+            normal = ndtri((outside + 1) / (last + 2)) / ndtri(0.25)
+            heaviness = np.abs((bulk - median) / (at(last // 4) - median) / normal) ** 3
+            reach = outward * width * _WIDE * np.fmin(np.fmax(heaviness, 1), _HEAVIEST)
+        limits = bulk + outward * width * _NARROW, median + reach, median + _WILD * reach
+        return cls(*(x.astype(rows.dtype) for x in limits)), median
+
+
+def beyond(values: Array, limits: Array) -> Mask:
+    """Which cells of (samples, variables) lie outside a pair of limits."""
+    return (values < limits[0]) | (values > limits[1])
+
+
+def _last_observed(ordered: Array) -> Indices:
+    """The place of each sorted row's largest value."""
+    last, gappy = np.full(len(ordered), ordered.shape[1] - 1), np.isnan(ordered[:, -1])
+    last[gappy] -= np.isnan(ordered[gappy]).sum(axis=1)
+    return np.maximum(last, 0)
+
+
+def _blank_codes(ordered: Array) -> None:
+    """Take out of sorted rows a code that is far from all other values, however common it is."""
+    for end in (ordered[:, 0].copy(), ordered[np.arange(len(ordered)), _last_observed(ordered)]):
+        rows = np.flatnonzero(np.isin(end, _CODES))
+        rest = np.sort(np.where(ordered[rows] == end[rows, None], np.nan, ordered[rows]), axis=1)
+        low, high = rest[:, 0], np.fmax.reduce(rest, axis=1)
+        far = (high > low) & (np.abs(end[rows] - low / 2 - high / 2) > _WILD * _WIDE * (high - low))
+        ordered[rows[far]] = rest[far]
