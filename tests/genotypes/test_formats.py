@@ -227,6 +227,8 @@ def test_files_with_other_samples_are_refused(chromosomes, genotypes, traits, wr
     assert "only files of genotypes" in refusal(["chr1.bed", "y.csv"], traits)
     assert "chr3.bed: no such file" in refusal(["chr1.bed", "chr3.bed"], traits)
     assert "no such file" in refusal("chr*.pgen", traits)
+    Path("chr1.vcf.gz").touch()
+    assert "chr1.bed and chr1.vcf.gz seem to hold the same" in refusal("chr*", traits)
 
 
 @pytest.mark.parametrize(

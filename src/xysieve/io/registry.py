@@ -93,9 +93,10 @@ def name_of_files(data: Any) -> str | None:
     """What messages call a file, a pattern or a list of files. None for any other input."""
     if isinstance(data, list | tuple) and data and all(map(_is_text, data)):
         first = os.fspath(data[0])
-        if not (
+        is_file = (
             isinstance(data[0], os.PathLike) or _GENOTYPE_FILE.search(first) or files_of(first)
-        ):
+        )
+        if not is_file:
             return None
         return first + (f" and {counted(len(data) - 1, 'other file')}" if data[1:] else "")
     return os.fspath(data) if _is_text(data) else None
@@ -114,13 +115,10 @@ def files_of(data: Any) -> list[Path]:
         located = _located(data) if _is_text(data) else {}
     except (InputError, OSError, ValueError):
         return []
-    beside = (
-        x
-        for path, (format, _) in located.items()
-        if format.companions
-        for x in format.companions(path)
-    )
-    return [*filter(Path.exists, [*located, *beside])]
+    files = list(located)
+    for path, (format, _) in located.items():
+        files += format.companions(path) if format.companions else []
+    return [*filter(Path.exists, files)]
 
 
 @contextmanager
@@ -152,15 +150,19 @@ def _located(data: Any) -> dict[Path, tuple[Format, str]]:
         for name in _matches(given):
             format, path = _format_of_file(name)
             located.setdefault(path, (format, name))
+    sets: dict[str, Path] = {}
+    for path in located:
+        twin = sets.setdefault(_GENOTYPE_FILE.sub("", str(path.resolve())), path)
+        if twin != path:
+            raise InputError(f"{twin} and {path} seem to hold the same genotypes: give one of them")
     return located
 
 
 def _matches(name: str) -> list[str]:
     """The files that fit a pattern, with chr2 before chr10. A name that exists is no pattern."""
     pattern = str(Path(name).expanduser())
-    if glob.escape(name) == name or any(
-        _exists(pattern.partition("::")[0] + x) for x in ("", ".bed", ".pgen")
-    ):
+    file = pattern.partition("::")[0]  # without a workbook's sheet
+    if glob.escape(name) == name or any(map(_exists, [file, f"{file}.bed", f"{file}.pgen"])):
         return [name]
     found = sorted(glob.glob(pattern), key=natural_order)  # noqa: PTH207 (it may be absolute)
     return [*filter(_GENOTYPE_FILE.search, found)] or found or [name]

@@ -1,6 +1,6 @@
 """Finding a model's predictors in a new table: by name or, if it has none, by position."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -81,23 +81,21 @@ def _settle_repeats(table: Table, trained: Trained, variables: Indices) -> None:
 
 def _in_training_order(table: Table, trained: Trained) -> bool:
     places = trained.landmarks | dict(zip(trained.names, trained.positions, strict=True))
-    if table.shape[1] != trained.width:
-        return False
-    return all(at is None or table.features[at] == name for name, at in places.items())
+    known = {name: at for name, at in places.items() if at is not None}
+    same_width = table.shape[1] == trained.width
+    return same_width and list(table.features[list(known.values())]) == list(known)
 
 
 def _told_apart(own: str, namesakes: dict[str, Marks], candidates: list[Marks]) -> int | None:
     """The only candidate with annotations, all together or one alone, that only `own` had."""
     shared = [x for x in namesakes.get(own, ()) if x in candidates[0]]
+
+    def like_own(side: Iterable[Marks], columns: list[str]) -> list[int]:
+        wanted = [namesakes[own][x] for x in columns]
+        return [k for k, marks in enumerate(side) if [marks[x] for x in columns] == wanted]
+
     for columns in [shared, *([x] for x in shared)] if shared else ():
-        before, now = (
-            [
-                k
-                for k, marks in enumerate(side)
-                if all(marks[x] == namesakes[own][x] for x in columns)
-            ]
-            for side in (namesakes.values(), candidates)
-        )
-        if len(before) == len(now) == 1:
-            return now[0]
+        found = like_own(candidates, columns)
+        if len(found) == len(like_own(namesakes.values(), columns)) == 1:
+            return found[0]
     return None
