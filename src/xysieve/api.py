@@ -9,6 +9,7 @@ from xysieve.io.registry import files_of
 from xysieve.io.watch import unchanged
 from xysieve.options import AnalyzeOptions, ScreenOptions
 from xysieve.pipeline.analyze import analyze_inputs
+from xysieve.pipeline.counts import refuse_ambiguous_counts
 from xysieve.pipeline.screen import screen_study
 from xysieve.results.analysis import Analysis
 from xysieve.results.findings import set_aside_notes
@@ -48,6 +49,7 @@ def screen(X: Any, Y: Any, **options: Any) -> Screening:
     chosen = ScreenOptions.given_to("screen", options)
     with unchanged(chosen, X, Y):
         study = load_study(X, Y, chosen.covariates, missing=chosen.missing, options=chosen)
+        refuse_ambiguous_counts(study, chosen)
         screening = screen_study(study, chosen)
         if files_of(X):
             _ = screening.correlations  # now, as the file may be another by the time they are used

@@ -4,7 +4,7 @@ Each stage reads the group that concerns it, and the last classes join groups fo
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from numbers import Integral
@@ -20,6 +20,10 @@ Progress = Callable[[str, int, int], None]
 def _names(given: Any) -> tuple[str, ...] | None:
     several = isinstance(given, Iterable) and not isinstance(given, str)
     return tuple(map(str, given if several else [given])) or None
+
+
+def _levels(given: Any) -> tuple[str, ...] | None:
+    return _names([f"{x}={given[x]}" for x in given] if isinstance(given, Mapping) else given)
 
 
 def _is_encoding(name: Any) -> bool:
@@ -45,6 +49,15 @@ FLAG = Values("", bool)
 NAMES = Values("NAMES", list[str], convert=_names)
 WANTED = Values("FILE|PATTERN|NAMES", convert=_file_or_names)
 AXIS = one_of({"rows": "a row for each sample", "columns": "a column for each sample"})
+TRANSFORM = one_of(
+    {
+        "none": "as it is",
+        "log": "logarithms to base 2",
+        "cpm": "those of counts per million, by each sample's size factor",
+        "clr": "centred log-ratios",
+    },
+    "transform",
+)
 SHARE = real("lie between 0 and 1", lambda v: 0 < v < 1)
 PENALTY = real("be a number above zero", lambda v: 0 < v < inf)
 POWER = real("be a number zero or more", lambda v: 0 <= v < inf)
@@ -107,7 +120,29 @@ class ReadOptions(LayoutOptions):
     predictors: Sequence[str] | None = option(
         None,
         replace(NAMES, shown="FILE|NAMES"),
-        "Set aside all predictors but these: their names, or a file that lists them.",
+        "Set aside all predictors but these: their names, or a file that lists them. One that "
+        "is text gets a 0/1 column for each level but its reference.",
+    )
+    reference: Sequence[str] | None = option(
+        None,
+        replace(NAMES, convert=_levels),
+        "The level that a text predictor's others are compared with, as in diet=chow or just "
+        "chow. By default, the first.",
+    )
+    x_transform: str | None = option(
+        None,
+        TRANSFORM,
+        "The scale on which X is analysed. The model keeps it for new samples. By default X is "
+        "left as it is, but counts whose totals follow Y stop the run.",
+    )
+    y_transform: str | None = option(
+        None, TRANSFORM, "Likewise for Y. Effects and predictions are then on that scale."
+    )
+    min_prevalence: float | None = option(
+        None,
+        real("lie between 0 and 1", lambda v: 0 <= v <= 1),
+        "Set aside the predictors that are other than zero in less than this share of the "
+        "samples. If Y is transformed, leave out such responses too.",
     )
 
 

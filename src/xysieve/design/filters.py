@@ -28,6 +28,7 @@ class Verdict(IntEnum):
     COVARIATE = 4
     OFTEN_MISSING = 5
     RARE = 6
+    MOSTLY_ZERO = 7
 
 
 _REASONS = {
@@ -37,6 +38,7 @@ _REASONS = {
     Verdict.COVARIATE: "used as a covariate",
     Verdict.OFTEN_MISSING: "missing more often than max_missing",
     Verdict.RARE: "rarer than maf",
+    Verdict.MOSTLY_ZERO: "present less often than min_prevalence",
 }
 
 
@@ -99,6 +101,14 @@ class Filters:
         census = Census(verdicts, np.zeros(p, np.int32), np.full(p, np.nan))
         census.require_some()
         return census
+
+    def stopping(self, stopped: Mask, verdict: Verdict) -> "Filters":
+        """These filters, with one more that is settled."""
+        if not stopped.any():
+            return self
+        verdicts = np.zeros(len(stopped), np.uint8) if self.verdicts is None else self.verdicts
+        newly = stopped & (verdicts == Verdict.PASSES)
+        return replace(self, verdicts=np.where(newly, np.uint8(verdict), verdicts))
 
     def among(self, columns: Indices) -> "Filters":
         """The same filters, for some of the predictors."""

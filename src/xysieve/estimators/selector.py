@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xysieve.core.arrays import Floats
 from xysieve.core.errors import InputError, XysieveWarning, listing
 from xysieve.core.seeds import seed_from
+from xysieve.estimators._levels import text_coding, with_levels
 from xysieve.estimators._scoring import observed_r2
 from xysieve.estimators._validation import (
     check_same_index,
@@ -46,7 +47,8 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
 
     X must have fewer columns than rows, and must not have been picked for its fit to y:
     `xysieve.analyze` takes care of both. y may hold NaN. The fit keeps a copy of the data, for
-    `bootstrap`.
+    `bootstrap`. A text column of a frame gets a 0/1 column for each level but its first, and these
+    are tested together. Make it categorical to choose the first.
 
     Parameters
     ----------
@@ -81,6 +83,8 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         Classical least squares, for every response.
     efficiency_ : array of shape (q, p)
         The variance of OLS over that of `adjusted_coef_`.
+    predictor_names_ : list
+        The p columns of `coef_`, such as ``diet[fish]``.
     intercept_ : array of shape (q,)
     covariate_coef_ : array of shape (q, c)
         For the columns in `covariate_names_`.
@@ -126,14 +130,12 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         """
         X, covariates = self._apart(X, covariates)
         check_same_index(X=X, y=y, covariates=covariates)
-        values = checked_predictors(self, X, reset=True, least=2)
+        self._levels, self._columns = text_coding(X), list(getattr(X, "columns", ()))
+        values, predictors = self._predictors(X, reset=True)
         Y, self._flat = checked_responses(X, y, len(values))
-        responses, predictors = (
-            column_names(y, "y", Y.shape[1]),
-            column_names(X, "x", values.shape[1]),
-        )
+        responses = column_names(y, "y", Y.shape[1])
         self._coding, coded = code_covariates(covariates, len(Y))
-        self._problem = (values.copy(), Y.copy(), self._options(responses, coded))
+        self._problem = (values.copy(), Y.copy(), self._options(responses, predictors, coded))
         self._names = (responses, predictors)
         fit = self._fit = select_responses(values, Y, **self._problem[2])
         if sentences := cautions(fit, *self._names):
@@ -144,7 +146,7 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         self.coef_, self.stderr_, self.intercept_ = fit.coef, fit.stderr, fit.intercept
         self.ols_coef_, self.ols_stderr_ = fit.ols_coef, fit.ols_stderr
         self.adjusted_coef_, self.adjusted_stderr_ = fit.adjusted_coef, fit.adjusted_stderr
-        self.qvalues_ = fit.qvalues
+        self.qvalues_, self.predictor_names_ = fit.qvalues, predictors
         self.efficiency_, self.ancillaries_ = fit.efficiency, fit.ancillaries
         self.covariate_coef_, self.covariate_names_ = fit.covariate_coef, self._coding.names
         self.set_aside_responses_ = {responses[j]: r for j, r in fit.set_aside_responses.items()}
@@ -156,7 +158,7 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         """The fitted means, in the shape that y had."""
         check_is_fitted(self)
         X, covariates = self._apart(X, covariates)
-        values, coded = checked_predictors(self, X, reset=False), None
+        values, coded = self._predictors(X, reset=False)[0], None
         if self._coding.names:
             check_same_index(X=X, covariates=covariates)
             _, coded = code_covariates(covariates, len(values), self._coding)
@@ -195,6 +197,15 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         how = self.method if self.roles is None else "known roles"
         return Summary.of(self._fit, how, *self._names, level)
 
+    def _predictors(self, X: Any, reset: bool) -> tuple[Floats, list[Any]]:
+        """X as numbers, and the names of their columns."""
+        if not self._levels.names:
+            values = checked_predictors(self, X, reset=reset, least=1 + reset)
+            return values, column_names(X, "x", values.shape[1])
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        coded = with_levels(X, self._columns, self._levels)
+        return checked_predictors(clone(self), coded, reset=True), list(coded.columns)
+
     def _apart(self, X: Any, covariates: Any) -> tuple[Any, Any]:
         """The predictors and the covariates."""
         if self.covariate_columns is None:
@@ -207,9 +218,12 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         parts = frame.drop(columns=wanted), frame[wanted]
         return parts if isinstance(X, pd.DataFrame) else (parts[0].to_numpy(), parts[1].to_numpy())
 
-    def _options(self, responses: list[Any], covariates: Floats) -> dict[str, Any]:
+    def _options(
+        self, responses: list[Any], predictors: list[Any], covariates: Floats
+    ) -> dict[str, Any]:
         return {
             "covariates": covariates,
+            "terms": self._levels.terms(predictors),
             "method": self.method,
             "fdr": self.fdr,
             "roles": roles_in_order(self.roles, responses),

@@ -177,6 +177,11 @@ class View(Source):
         matrix = matrix.T if self.flipped else matrix
         return matrix[indexer(self.rows), indexer(self.columns)]
 
+    def loader(self, rows: Selection, columns: Selection) -> Loader:
+        """What reads some of its cells, for a store that is built on this view."""
+        part = self.subset(rows, columns)
+        return part._loader(part.columns)
+
     def _loader(self, columns: Selection) -> Loader:
         if self.flipped:
             return partial(_transposed, self.store.loader(columns, self.rows))
@@ -259,6 +264,29 @@ class WithGaps(Store):
 def _with_gaps(load: Loader, code: float) -> Array:
     block = load()
     return np.where(block == code, np.nan, block)
+
+
+@dataclass(frozen=True, eq=False)
+class Widened(Store):
+    """A view, and some further columns after its own."""
+
+    view: View
+    more: Floats
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.more), self.view.shape[1] + self.more.shape[1]
+
+    def loader(self, rows: Selection, columns: Selection) -> Loader:
+        wanted, width = as_indices(columns), self.view.shape[1]
+        more = _cells(self.more, rows, wanted[wanted >= width] - width)
+        if not len(own := wanted[wanted < width]):
+            return more.copy
+        return partial(_side_by_side, self.view.loader(rows, own), more)
+
+
+def _side_by_side(load: Loader, more: Array) -> Array:
+    return np.hstack([load(), more])
 
 
 def collected(chunks: Iterable[Array], width: int, dtype: type = np.float64) -> Dense:

@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from xysieve.core.errors import InputError, NothingToTest, counted, listing
+from xysieve.core.errors import InputError, NothingToTest, counted
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.gaps import medians
 from xysieve.options import AnalyzeOptions, ResponsesOptions
+from xysieve.pipeline.counts import refuse_ambiguous_counts
 from xysieve.pipeline.predict import fit_model
 from xysieve.pipeline.reduction import Reduction, as_they_are, reduce_predictors
 from xysieve.pipeline.roles import assign_roles, roles_by_name
@@ -95,6 +96,7 @@ def analyze_responses(X: Any, Y: Any, options: ResponsesOptions) -> Analysis:
 def _load(X: Any, Y: Any, options: Chosen, by: str | None = None) -> tuple[Study, Chosen]:
     """The study, and the options with any known roles put under the responses' names."""
     study = load_study(X, Y, options.covariates, missing=options.missing, by=by, options=options)
+    refuse_ambiguous_counts(study, options)
     n, c = len(study.Y), len(study.coding.names)
     if n < (needed := FEWEST_SAMPLES + 2 * c):
         given = f" with {counted(c, 'covariate column')}" if c else ""
@@ -126,8 +128,7 @@ def _record(
         notes += wild_notes(
             study.predictor_names[blend.wild_predictors], names[blend.wild_responses]
         )
-    if study.coding.redundant:
-        notes.append(f"Left out as redundant covariates: {listing(study.coding.redundant)}.")
+    notes += study.notes
     return Record(
         settings=settings,
         inputs=study.readings,

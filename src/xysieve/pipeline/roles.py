@@ -30,7 +30,7 @@ def assign_roles(
     X, Y = reduction.values[rows], study.Y[rows]
     keywords: dict[str, Any] = {
         "covariates": data.adjustment.on(rows),
-        "terms": reduction.terms,
+        "terms": study.predictors.coding.terms(reduction.names),
         "evidence": reduction.evidence,
         "method": options.response_method,
         "fdr": options.response_fdr,

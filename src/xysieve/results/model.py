@@ -1,7 +1,7 @@
 """The fitted linear model, which predicts from predictors that it finds by name."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import Any
 
@@ -13,6 +13,7 @@ from xysieve.io.watch import unchanged
 from xysieve.options import LayoutOptions
 from xysieve.prediction.linear import LinearMap
 from xysieve.study import Coding, Study, Trained, load_new_samples
+from xysieve.study.transforms import NO_TRANSFORM, Transform
 
 MODEL_FILE = "model.npz"
 
@@ -25,11 +26,15 @@ class Model:
     trained: Trained
     responses: list[str]
     coding: Coding
+    y_transform: Transform = NO_TRANSFORM  # predictions are on its scale
 
     @classmethod
     def of(cls, study: Study, coefficients: LinearMap) -> "Model":
         responses = [*map(str, study.response_names)]
-        return cls(coefficients, Trained.of(study, coefficients.columns), responses, study.coding)
+        trained = Trained.of(study, coefficients.columns)
+        return cls(
+            coefficients, trained, responses, study.coding, replace(study.y_transform, reference=[])
+        )
 
     @property
     def predictors(self) -> list[str]:

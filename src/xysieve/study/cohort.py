@@ -142,7 +142,8 @@ class Cohort:
                     f"{listing(x.table.axis.ids)}"
                 )
 
-    def _keep(self, kept: Mask, reason: str) -> None:
+    def keep(self, kept: Mask, reason: str) -> None:
+        """Drop the other samples, for this reason."""
         if kept.all():
             return
         if not kept.any():
@@ -177,7 +178,7 @@ class Cohort:
         given = Input.of("covariates", pairing)
         given.variables = covariate_positions(given.table)
         places = pd.Index(pairing.sides[0][1]).get_indexer(side.samples)
-        self._keep(places >= 0, f"not in {given.table.grid.name}")
+        self.keep(places >= 0, f"not in {given.table.grid.name}")
         given.samples = given.samples[places[places >= 0]]
         self.covariates.append(given)
         return given
@@ -208,6 +209,6 @@ class Cohort:
         if empty := [name for name, column in zip(covariates, gaps.T, strict=True) if column.all()]:
             raise InputError(f"the covariate {listing(empty)} is missing for every sample")
         answered, complete = ~np.array([blanks.all(axis=1), gaps.any(axis=1)])
-        self._keep(answered, "no response")
-        self._keep(complete[answered], "missing covariate")
+        self.keep(answered, "no response")
+        self.keep(complete[answered], "missing covariate")
         return answered & complete

@@ -1,14 +1,15 @@
 """Coding covariates as numbers, in a way that can be saved and applied to new samples."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from xysieve.core.arrays import Array, Floats, Indices
-from xysieve.core.errors import InputError, counted, listing
+from xysieve.core.errors import InputError, XysieveWarning, counted, listing
 from xysieve.core.linalg import independent_columns
 from xysieve.io.cells import MISSING, NUMBER_LIKE, as_text, is_gap
 from xysieve.io.contents import Request
@@ -18,6 +19,7 @@ from xysieve.study.infer import plink
 from xysieve.study.infer.axes import Axis, Trust
 from xysieve.study.infer.inputs import open_grid
 from xysieve.study.infer.vocabulary import fitting
+from xysieve.study.levels import level_key, usual_spellings
 from xysieve.study.table import Table
 
 # By name, each covariate's values: floats, or else strings with None for a gap.
@@ -33,21 +35,39 @@ class Coding:
 
     levels: dict[str, tuple[str, ...] | None]  # of each covariate, or None if it is numeric
     names: tuple[str, ...]  # the columns in use, such as age and diet[fish]
+    respelt: tuple[str, ...] = ()  # a sentence for each variable whose spellings were merged
+
+    @classmethod
+    def of(cls, variables: Covariates, noun: str = "covariate") -> "Coding":
+        """Find the levels, in natural order, and use all columns."""
+        levels: dict[str, tuple[str, ...] | None] = dict.fromkeys(variables)
+        respelt = []
+        for name, column in variables.items():
+            if column.dtype.kind != "f":
+                usual = usual_spellings(column)
+                levels[name] = _levels(f"the {noun} {name!r}", set(usual.values()), len(column))
+                if merged := [f"{x!r} as {usual[x]!r}" for x in sorted(usual) if x != usual[x]]:
+                    respelt.append(f"In {name!r}, read {', '.join(merged[:5])}.")
+        for sentence in respelt:
+            warnings.warn(sentence, XysieveWarning, stacklevel=2)
+        return cls(levels, (), tuple(respelt)).with_all_columns()
 
     @classmethod
     def learn(cls, covariates: Covariates) -> "Coding":
         """Find the levels, and leave out the columns that a constant and the others explain."""
-        levels = {name: _levels(name, column) for name, column in covariates.items()}
-        if not (every := cls(levels, ())._all_names):
-            return cls(levels, ())
-        columns = cls(levels, every).encode(covariates)
+        if not (whole := cls.of(covariates)).names:
+            return whole
+        columns = whole.encode(covariates)
         kept, n = independent_columns(columns)[0], len(columns)
         if len(kept) and len(kept) >= n - 2:
             raise InputError(
                 f"the covariates take {counted(len(kept), 'column')} and leave nothing of the "
                 f"{counted(n, 'sample')} to analyse: use fewer, or merge rare levels"
             )
-        return cls(levels, tuple(every[position] for position in kept))
+        return replace(whole, names=tuple(whole.names[position] for position in kept))
+
+    def with_all_columns(self) -> "Coding":
+        return replace(self, names=tuple(self.sources))
 
     @property
     def covariates(self) -> list[str]:
@@ -57,22 +77,28 @@ class Coding:
     @property
     def redundant(self) -> list[str]:
         """The columns that were left out."""
-        return [name for name in self._all_names if name not in self.names]
+        return [name for name in self.sources if name not in self.names]
 
     @property
-    def _all_names(self) -> tuple[str, ...]:
-        return tuple(
-            column
+    def sources(self) -> dict[str, str]:
+        """Every column, in use or not, with the variable that it comes from."""
+        return {
+            column: name
             for name, levels in self.levels.items()
             for column in ([name] if levels is None else [f"{name}[{x}]" for x in levels[1:]])
-        )
+        }
+
+    def terms(self, columns: Sequence[Any]) -> Indices | None:
+        """For any columns, numbers that are equal for the levels of one of these variables."""
+        sources = self.sources
+        return pd.Index([sources.get(x, x) for x in columns]).factorize()[0] if sources else None
 
     def encode(self, covariates: Covariates) -> Floats:
         """The columns for these samples. A missing value gives NaN."""
         columns = np.column_stack(
             [_encode(name, np.asarray(covariates[name]), x) for name, x in self.levels.items()]
         )
-        return np.ascontiguousarray(columns[:, [name in self.names for name in self._all_names]])
+        return np.ascontiguousarray(columns[:, [name in self.names for name in self.sources]])
 
 
 NO_CODING = Coding({}, ())
@@ -100,14 +126,12 @@ def code_covariates(covariates: Any, n: int, coding: Coding | None = None) -> tu
     return coding, coding.encode(columns) if coding.names else np.empty((n, 0))
 
 
-def _levels(name: str, column: Array) -> tuple[str, ...] | None:
-    if column.dtype.kind == "f":
-        return None
-    levels = tuple(sorted(set(column), key=lambda level: (natural_order(level), level)))
-    if len(levels) == len(column) > 1:
+def _levels(variable: str, found: set[str], n: int) -> tuple[str, ...]:
+    levels = tuple(sorted(found, key=lambda level: (natural_order(level), level)))
+    if len(levels) == n > 1:
         raise InputError(
-            f"the covariate {name!r} is text with another value for each sample "
-            f"({listing(levels, 2)}): leave it out"
+            f"{variable} is text with another value for each sample ({listing(levels, 2)}): "
+            "leave it out"
         )
     return levels
 
@@ -115,11 +139,12 @@ def _levels(name: str, column: Array) -> tuple[str, ...] | None:
 def _encode(name: str, column: Array, levels: tuple[str, ...] | None) -> Floats:
     if levels is None:
         return column
-    text = np.array([as_text(cell) for cell in column], dtype=object)
+    cells, by_key = [*map(as_text, column)], {level_key(level): level for level in levels}
+    meant = {x: x if x in levels else by_key.get(level_key(x), x) for x in set(cells)}
+    text = np.array([meant[cell] for cell in cells], dtype=object)
     if unseen := sorted(set(text) - {*levels, ""}):
         raise InputError(
-            f"the covariate {name!r} has the new level {listing(unseen)}: "
-            f"the model knows {listing(levels, 10)}"
+            f"{name!r} has the new level {listing(unseen)}: the model knows {listing(levels, 10)}"
         )
     dummies = text[:, None] == np.array(levels[1:], dtype=object)
     return np.where(text[:, None] == "", np.nan, dummies)
@@ -143,7 +168,7 @@ def read_covariates(
     codes = (str(MISSING_NUMBER), MISSING_CATEGORY) if table.grid.is_plink else ()
     columns = {}
     for name, variable in variables.items():
-        if coding.levels[name] is not None if name in coding.levels else _is_text(table, variable):
+        if coding.levels[name] is not None if name in coding.levels else is_text(table, variable):
             cells = table.text(variable)[samples]
             columns[name] = np.array(
                 [None if x.lower() in MISSING or x in codes else x for x in cells], object
@@ -156,7 +181,7 @@ def read_covariates(
     return columns
 
 
-def _is_text(table: Table, variable: int) -> bool:
+def is_text(table: Table, variable: int) -> bool:
     """Whether a covariate is made of categories. A few words among numbers are mistakes."""
     label = None if table.axis.flipped else table.grid.label_at(variable)
     if label is not None and (label.categorical or label.names_samples):

@@ -10,7 +10,7 @@ from xysieve.core.arrays import Indices, Mask
 from xysieve.core.errors import InputError, listing
 from xysieve.design.filters import Filters, Ploidy, Verdict
 from xysieve.io.genotypes.chromosomes import bare, is_plain, plink_codes
-from xysieve.io.names import look_up
+from xysieve.io.names import fold, look_up
 from xysieve.io.registry import is_file_name
 from xysieve.io.stores import as_indices, indexer
 from xysieve.io.wanted import lines_in
@@ -20,25 +20,32 @@ from xysieve.study.study import Variables
 
 
 def filters_of(
-    predictors: Variables, samples: Indices, covariates: Indices, options: ReadOptions
+    predictors: Variables,
+    samples: Indices,
+    covariates: Indices,
+    options: ReadOptions,
+    coded: Sequence[str] = (),
 ) -> Filters:
-    """`samples` are X's in use, and `covariates` those of its variables that serve as such."""
-    genotypes, verdicts = predictors.table.grid.numbers.holds_genotypes, None
-    for verdict, stopped in _stopped(predictors, covariates, options):
-        if stopped.any():
-            verdicts = np.zeros(len(stopped), np.uint8) if verdicts is None else verdicts
-            verdicts[stopped & (verdicts == Verdict.PASSES)] = verdict
+    """`samples` are X's in use, and `covariates` those of its variables that serve as such.
+
+    The `coded` predictors are text, and no filter concerns them.
+    """
+    genotypes = predictors.table.grid.numbers.holds_genotypes
     ploidy = _ploidy(predictors, samples) if genotypes else None
-    return Filters(verdicts, options.maf, options.max_missing, genotypes, ploidy)
+    filters = Filters(None, options.maf, options.max_missing, genotypes, ploidy)
+    for verdict, stopped in _stopped(predictors, covariates, options, coded):
+        filters = filters.stopping(stopped, verdict)
+    return filters
 
 
 def _stopped(
-    predictors: Variables, covariates: Indices, options: ReadOptions
+    predictors: Variables, covariates: Indices, options: ReadOptions, coded: Sequence[str]
 ) -> Iterator[tuple[Verdict, Mask]]:
     if predictors.table.grid.numbers.holds_genotypes:
         yield Verdict.NEGATIVE_POSITION, predictors.annotations["position"].to_numpy() < 0
-    if options.predictors:
-        yield Verdict.UNLISTED, ~_listed(predictors, options.predictors, options.encoding)
+    if options.predictors is not None:
+        numeric = [name for name in options.predictors if fold(name) not in map(fold, coded)]
+        yield Verdict.UNLISTED, ~_listed(predictors, numeric, options.encoding)
     if options.chromosomes:
         yield Verdict.OTHER_CHROMOSOME, ~_on_chromosomes(predictors, options.chromosomes)
     if len(covariates):

@@ -60,15 +60,21 @@ def find_column(name: str, tables: Sequence[Table], noun: str) -> tuple[int, Tab
     table of its own, which has the same rows.
     """
     for place, table in enumerate(tables):
-        beside = _beside(table)
-        if (found := _position(name, pd.Index(list(beside), dtype=object))) is not None:
-            return place, _alone(table, list(beside.values())[found]), 0
+        if beside := column_beside(name, table):
+            return place, beside, 0
         if (found := _position(name, table.names)) is not None:
             return place, table, found
     known = [x for table in tables for x in [*_beside(table), *table.names[:_MOST_SUGGESTED]]]
     close = get_close_matches(name, dict.fromkeys(known))
     hint = f"did you mean {listing(close)}?" if close else f"they have {listing(known)}"
     raise InputError(f"the inputs have no {noun} {name!r}: {hint}")
+
+
+def column_beside(name: str, table: Table) -> Table | None:
+    """A column that stands beside a table's numbers, as a table of its own."""
+    beside = _beside(table)
+    found = _position(name, pd.Index(list(beside), dtype=object))
+    return None if found is None else _alone(table, list(beside.values())[found])
 
 
 def _beside(table: Table) -> dict[str, pd.Series]:

@@ -1,23 +1,33 @@
 """Loading a study: opening the inputs, matching their samples and dropping the unusable ones."""
 
-import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices
-from xysieve.core.errors import InputError, XysieveWarning, check_choice, listing
-from xysieve.io.stores import Selection, compact, indexer, without
+from xysieve.core.errors import InputError, check_choice, listing
+from xysieve.io.stores import Dense, Selection, Widened, compact, indexer, without
 from xysieve.io.wanted import Wanted
 from xysieve.options import DEFAULTS, ReadOptions
 from xysieve.study.align.search import align_samples
-from xysieve.study.cohort import Cohort, Input
+from xysieve.study.cohort import Cohort
 from xysieve.study.covariates import Coding, Covariates
 from xysieve.study.filtering import filters_of
 from xysieve.study.gathering import added_up, genotyped_ids, tables_and_names
+from xysieve.study.scaling import with_scaled_predictors, with_scaled_responses
 from xysieve.study.study import Study, Variables
 from xysieve.study.table import Table, open_axes
+from xysieve.study.text_predictors import (
+    Places,
+    declared_orders,
+    find_text_predictors,
+    predictor_coding,
+    read_text_predictors,
+    warn_of_text,
+)
 
 
 def load_study(
@@ -49,12 +59,22 @@ def load_study(
         cohort.join(axes, x_axes, y_axes, options.match_ids)
     for name in names:
         cohort.pick(name)
-    y = cohort.y
+    x, y = cohort.x, cohort.y
     y.variables = _response_positions(y.table, options.responses, cohort.covariates_in(y))
-    columns, responses = added_up([x.covariates() for x in cohort.covariates]), y.responses()
+    text = find_text_predictors(x.table, options.predictors, cohort.covariates_in(x))
+    if text:
+        levels = read_text_predictors(text, x.samples).values()
+        cohort.keep(~np.any([*map(pd.isna, levels)], axis=0), "missing text predictor")
+    columns, responses = (
+        added_up([given.covariates() for given in cohort.covariates]),
+        y.responses(),
+    )
     kept = indexer(compact(np.flatnonzero(cohort.drop_incomplete(responses, columns, missing))))
     columns = {name: column[kept] for name, column in columns.items()}
-    return _assemble(cohort, responses[kept], columns, len(tables), options)
+    study = _assemble(cohort, responses[kept], columns, len(tables), text, options)
+    study = with_scaled_predictors(study, cohort.covariates_in(x), options)
+    study = with_scaled_responses(study, y, cohort.covariates_in(y), options)
+    return _with_text_predictors(study, text, x.samples, options)
 
 
 def _response_positions(
@@ -69,41 +89,52 @@ def _response_positions(
 
 
 def _assemble(
-    cohort: Cohort, Y: Floats, covariates: Covariates, tables: int, options: ReadOptions
+    cohort: Cohort,
+    Y: Floats,
+    covariates: Covariates,
+    tables: int,
+    text: Places,
+    options: ReadOptions,
 ) -> Study:
+    """The study of the numeric predictors, on the scales of their tables."""
     x, y = cohort.x, cohort.y
-    source, predictors = (
-        x.table.source(x.samples, x.variables),
-        Variables(x.table, compact(x.variables)),
-    )
     in_x, in_y = cohort.covariates_in(x), cohort.covariates_in(y)
-    _warn_of_text(x, in_x)
+    coded = np.array([at for table, at in text.values() if table is x.table], dtype=np.intp)
+    x.variables = compact(without(x.variables, coded))
+    if options.predictors is None:
+        warn_of_text(x.table, "X", np.append(in_x, coded))
     if options.responses is None:
-        _warn_of_text(y, in_y)
-    coding = Coding.learn(covariates)
-    readings = [
-        side.reading(cohort.covariates_in(side)) for side in (x, y, *cohort.covariates[:tables])
-    ]
+        warn_of_text(y.table, "Y", in_y)
+    coding, predictors = Coding.learn(covariates), Variables(x.table, x.variables)
+    others = [side.reading(cohort.covariates_in(side)) for side in (y, *cohort.covariates[:tables])]
+    x_reading = x.reading(np.append(in_x, coded))
+    has_numbers = len(x.variables) or not text
     return Study(
-        X=source,
+        X=x.table.source(x.samples, x.variables) if has_numbers else Dense(Y[:, :0]).source(),
         Y=np.ascontiguousarray(Y),
         predictors=predictors,
         responses=Variables(y.table, compact(y.variables)),
-        readings=tuple(readings),
+        readings=(replace(x_reading, variables=len(x.variables) + len(text)), *others),
         samples=cohort.ids,
         covariates=coding.encode(covariates) if coding.names else None,
         coding=coding,
         dropped_samples=cohort.dropped,
-        filters=filters_of(predictors, x.samples, in_x, options),
+        filters=filters_of(predictors, x.samples, in_x, options, coded=[*text]),
     )
 
 
-def _warn_of_text(side: Input, in_use: Indices) -> None:
-    """A file may hold anything, but a frame's categories were perhaps meant as variables."""
-    table = side.table
-    if table.grid.is_file or table.axis.flipped or not len(table.text_variables):
-        return
-    labels = map(table.grid.label_at, np.setdiff1d(table.text_variables, in_use))
-    if names := [x.name for x in labels if x and not (x.names_samples or x.is_distinct)]:
-        message = f"{side.role} has text columns, which are set apart: {listing(names)}"
-        warnings.warn(message, XysieveWarning, stacklevel=4)
+def _with_text_predictors(study: Study, text: Places, rows: Indices, options: ReadOptions) -> Study:
+    """Add their columns after those of X. No filter stops them."""
+    values = read_text_predictors(text, rows)
+    coding = predictor_coding(values, declared_orders(text), options.reference)
+    if not coding.names:
+        return study
+    verdicts = study.filters.verdicts
+    filters = replace(
+        study.filters,
+        verdicts=None if verdicts is None else np.pad(verdicts, (0, len(coding.names))),
+        genotypes=False,
+        ploidy=None,
+    )
+    X = Widened(study.X, coding.encode(values)).source()
+    return replace(study, X=X, predictors=replace(study.predictors, coding=coding), filters=filters)

@@ -15,6 +15,7 @@ from xysieve.study.covariates import NO_CODING, Coding
 from xysieve.study.genome import groups_of
 from xysieve.study.infer.vocabulary import CHROMOSOME
 from xysieve.study.table import Table
+from xysieve.study.transforms import NO_TRANSFORM, Transform
 
 _NOUNS = {"X": "predictor", "Y": "response", "covariates": "covariate"}
 
@@ -38,6 +39,7 @@ class Reading:
     rare: int = 0  # the predictors that `maf` removed, in a folder of format version 1
     decimal: str = "."
     zero_missing: tuple[str, ...] = ()  # the variables coded 1 and 2, in which 0 is missing
+    mostly_zero: tuple[str, ...] = ()  # the responses that `min_prevalence` left out
 
     def describe(self) -> str:
         """The reading in a sentence."""
@@ -60,6 +62,8 @@ class Reading:
             clauses.append(f"{listing(self.set_apart)} set apart as no data")
         if self.zero_missing:
             clauses.append(f"0 is missing in {listing(self.zero_missing)}, as in PLINK")
+        if self.mostly_zero:
+            clauses.append(f"{listing(self.mostly_zero, 3)} left out, below min_prevalence")
         if self.rare:
             clauses.append(f"{counted(self.rare, 'rare variant')} left out")
         return "; ".join(clauses) + "."
@@ -71,14 +75,19 @@ class Variables:
 
     table: Table
     positions: Selection
+    coding: Coding = NO_CODING  # of those that are text, whose columns come after the others
 
     @cached_property
     def names(self) -> pd.Index:
-        return self.table.names[indexer(self.positions)]
+        names = self.table.names[indexer(self.positions)]
+        return (
+            names.append(pd.Index(self.coding.names, dtype=object)) if self.coding.names else names
+        )
 
     @cached_property
     def annotations(self) -> pd.DataFrame:
-        return self.table.annotations_of(self.positions)
+        about = self.table.annotations_of(self.positions)
+        return about.reindex(range(len(self.names))) if self.coding.names else about
 
     def groups(self, column: str, lettered: bool = False) -> dict[str, Indices]:
         """The variables with each value of an annotation. Those without one come under ""."""
@@ -106,6 +115,22 @@ class Study:
     coding: Coding = NO_CODING
     dropped_samples: dict[str, list[str]] = field(default_factory=dict)  # their ids, by reason
     filters: Filters = NO_FILTERS
+    x_transform: Transform = NO_TRANSFORM
+    y_transform: Transform = NO_TRANSFORM
+    # The predictors that X's transform takes the samples' sizes from, among those of the whole X.
+    sizing: tuple[Variables, Indices] | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        """What was done to the values, in sentences."""
+        notes = [*self.predictors.coding.respelt, *self.coding.respelt]
+        for name, levels in self.predictors.coding.levels.items():
+            notes += [f"The levels of {name!r} are compared with {levels[0]!r}."] if levels else []
+        for side, transform in [("X", self.x_transform), ("Y", self.y_transform)]:
+            notes += [f"{side} is on the {transform.kind} scale."] * (transform.kind != "none")
+        if self.coding.redundant:
+            notes.append(f"Left out as redundant covariates: {listing(self.coding.redundant)}.")
+        return notes
 
     @property
     def predictor_names(self) -> pd.Index:

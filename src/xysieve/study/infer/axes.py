@@ -107,7 +107,9 @@ class Axis:
         """The rows or columns of words. A row whose id has a digit is a faulty sample instead."""
         if self.flipped:
             worded = [] if self.grid.above else [x for x in self.grid.labels if x.has_words]
-            return np.union1d(self.grid.text_columns, positions_of(worded))
+            columns = np.union1d(self.grid.text_columns, positions_of(worded))
+            # Words in most columns are no annotations: the variables are text, as in a design.
+            return columns if 2 * len(columns) < self.length else self.grid.text_columns
         rows = self.grid.text_rows
         return rows[~fitting(self.text[rows], WITH_DIGIT)] if len(rows) else rows
 

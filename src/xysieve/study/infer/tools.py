@@ -123,7 +123,7 @@ TOOLS = (
         "Biocrates",
         marks=("(plate|sample) bar ?code", "sample type|measurement time"),
         samples_in="rows",
-        about="(plate|sample) .+|well position|run number|injection number|material|species|op|project.*",
+        about="(plate|sample|project) .+|well position|(run|injection) number|material|species|op",
         about_until="measurement time",
         sample_type="sample type",
         gaps=("< lod", "<lod", "< lloq", "<lloq", "> uloq", ">uloq", "∞"),

@@ -9,6 +9,7 @@ import pandas as pd
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.errors import InputError, XysieveWarning, counted, listing
 from xysieve.io.names import make_unique
+from xysieve.io.stores import Dense
 from xysieve.options import DEFAULTS, LayoutOptions
 from xysieve.study.align.search import Axes, align_samples
 from xysieve.study.covariates import NO_CODING, Coding, covariate_positions, read_covariates
@@ -23,6 +24,7 @@ from xysieve.study.new_samples.alleles import (
 from xysieve.study.new_samples.finding import find_predictors
 from xysieve.study.new_samples.trained import Scale, Trained
 from xysieve.study.table import Table, open_axes
+from xysieve.study.transforms import Labelled, refuse_negatives
 
 # Among fewer samples than this, a predictor may well be missing in all by chance.
 _ENOUGH_SAMPLES = 5
@@ -47,10 +49,12 @@ def load_new_samples(
     axes = likeliest_first(open_axes(X, "X", options.x_samples, options))
     likeliest = {axis.along: axis for axis in reversed(axes)}  # of each orientation
     tables = [Table(axis) for axis in axes if axis is likeliest[axis.along]]
-    known = [*trained.names, *trained.landmarks]
+    known = [*trained.names, *trained.landmarks, *trained.coding.levels]
     table = max(tables, key=lambda table: np.count_nonzero(table.names.isin(known)))
     alike = [axis for axis in axes if axis.along == table.axis.along]
-    values = _predictors(table, trained)
+    values = np.empty((len(table.axis.positions), len(trained.names)))
+    values[:, trained.is_numeric] = _predictors(table, trained.numeric())
+    values[:, ~trained.is_numeric] = _levels(table, trained)
     return NewSamples(table.samples, values, _covariates(covariates, coding, table, alike, options))
 
 
@@ -72,8 +76,36 @@ def _predictors(table: Table, trained: Trained) -> Floats:
             raise InputError(f"{problem}: {listing(empty, 10)}")
         message = f"{problem}, so those of training stand in: {listing(empty, 10)}"
         warnings.warn(message, XysieveWarning, stacklevel=5)
-    _require_like_scales(Scale.of(values), trained.scale, name)
-    return values
+    if not trained.transform.is_relative:  # which makes counts and shares alike
+        _require_like_scales(Scale.of(values), trained.scale, name)
+    if trained.transform.kind == "none":
+        return values
+    return _transformed(values, table, variables, trained)
+
+
+def _transformed(values: Floats, table: Table, variables: Indices, trained: Trained) -> Floats:
+    """Each sample is transformed by itself, with the constants of training."""
+    transform, name = trained.transform, table.grid.name
+    data = Labelled(Dense(values).source(), name, table.samples, table.names[variables])
+    refuse_negatives(data, transform.kind)
+    if trained.sizing is not None:
+        sizing = find_predictors(table, trained.sizing)
+        source = Dense(table.values(table.axis.positions, sizing)).source()
+        data = Labelled(source, name, table.samples, table.names[sizing])
+    return transform.applied(transform.sizes(data), values)
+
+
+def _levels(table: Table, trained: Trained) -> Floats:
+    """The columns that the model uses of the text predictors."""
+    used, sources = [x for x in trained.names if x in trained.coding.names], trained.coding.sources
+    if not used:
+        return np.empty((len(table.axis.positions), 0))
+    coding = Coding({sources[x]: trained.coding.levels[sources[x]] for x in used}, ())
+    coding, columns = coding.with_all_columns(), {}
+    for name in coding.levels:
+        _, holder, at = find_column(name, [table], "predictor")
+        columns[name] = read_covariates(holder, table.axis.positions, {name: at}, coding)[name]
+    return coding.encode(columns)[:, [*map(coding.names.index, used)]]
 
 
 def _flipped(table: Table, variables: Indices, trained: Trained) -> Mask:

@@ -1,18 +1,21 @@
 """What a model remembers of the X that it was trained on, so as to know it in a new table."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from xysieve.core.arrays import Floats, Indices
+from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.io.cells import as_text
 from xysieve.io.stores import indexer
+from xysieve.study.covariates import NO_CODING, Coding
 from xysieve.study.genome import groups_of
 from xysieve.study.infer.vocabulary import CHROMOSOME
 from xysieve.study.new_samples.alleles import ALLELE_COLUMNS, Alleles, alleles_of
-from xysieve.study.study import Study
+from xysieve.study.study import Study, Variables
+from xysieve.study.transforms import NO_TRANSFORM, Transform
 
 _LANDMARKS = 32
 
@@ -46,21 +49,47 @@ class Trained:
     namesakes: dict[str, dict[str, Marks]] = field(default_factory=dict)
     alleles: list[Alleles] | None = field(default_factory=list)  # None if they have been lost
     scale: Scale | None = None
+    coding: Coding = NO_CODING  # of the text predictors, whose columns lie beyond the `width`
+    transform: Transform = NO_TRANSFORM
+    sizing: "Trained | None" = None  # the features that the transform takes a sample's size from
 
     @classmethod
     def of(cls, study: Study, columns: Indices) -> Self:
-        predictors, names = study.predictors, study.predictor_names
-        spread = np.unique(np.linspace(0, len(names) - 1, _LANDMARKS, dtype=int))
-        landmarks = dict(zip(map(str, names[spread]), spread.tolist(), strict=True))
-        scale = Scale.of(study.X.take(columns))
-        trained = cls(
-            [*map(str, names[columns])], columns.tolist(), len(names), landmarks, scale=scale
+        numeric = columns[columns < len(study.predictors.positions)]
+        trained = cls._among(replace(study.predictors, coding=NO_CODING), numeric)
+        sizing = (
+            cls._among(*study.sizing) if study.sizing and study.x_transform.is_relative else None
         )
-        table = predictors.table
+        return replace(
+            trained,
+            names=[*map(str, study.predictor_names[columns])],
+            positions=columns.tolist(),
+            scale=Scale.of(study.x_transform.undone(study.X.take(numeric))),
+            coding=study.predictors.coding,
+            transform=study.x_transform,
+            sizing=sizing if len(numeric) else None,
+        )
+
+    @classmethod
+    def _among(cls, predictors: Variables, columns: Indices) -> Self:
+        names, table = predictors.names, predictors.table
+        spread = np.unique(np.linspace(0, len(names) - 1, min(_LANDMARKS, len(names)), dtype=int))
+        landmarks = dict(zip(map(str, names[spread]), spread.tolist(), strict=True))
+        trained = cls([*map(str, names[columns])], columns.tolist(), len(names), landmarks)
         if table.given_names is None:
             return trained
         written = table.given_names[indexer(predictors.positions)]
         return trained.knowing(names, written, predictors.annotations, columns)
+
+    @property
+    def is_numeric(self) -> Mask:
+        """Which of its predictors are columns of X itself, and no levels of a text variable."""
+        return np.array([name not in self.coding.names for name in self.names], dtype=bool)
+
+    def numeric(self) -> Self:
+        """Those alone."""
+        names = [*compress(self.names, self.is_numeric)]
+        return replace(self, names=names, positions=[*compress(self.positions, self.is_numeric)])
 
     def knowing(
         self, names: pd.Index, written: pd.Index, annotations: pd.DataFrame, used: Indices
