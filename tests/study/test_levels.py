@@ -66,7 +66,7 @@ def test_a_text_predictor_is_coded(design, Y, write):
 
 
 def test_a_table_of_text_alone_needs_no_option(design, Y, write):
-    for given in (design["diet"], write(design[["diet"]])):
+    for given in (design["diet"], write(design[["diet"]]), write(design[["diet"]].T, "turned")):
         assert list(load_study(given, Y).predictor_names) == ["diet[fat]", "diet[fish]"]
     assert list(load_study(design, Y, ["age", "diet"]).predictor_names) == ["age", "sex[m]"]
 

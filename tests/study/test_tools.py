@@ -254,6 +254,28 @@ def test_an_unknown_tools_annotations_stop_the_run(form, features, write, holds,
     assert len(load_study(x, y, options=ReadOptions(only_samples="*")).samples) > 12
 
 
+def test_annotations_that_only_their_names_betray(write, refusal):
+    x, y = (
+        write(pd.concat([d[:2].set_axis(["Mass", "Elution"]) * 1.1, d]).T, name)
+        for d, name in [(measured(0), "x"), (measured(1), "y")]
+    )
+    assert "share 'Mass', 'Elution', which" in refusal(x, y)
+
+
+def test_blocks_that_only_their_values_betray(write, refusal):
+    x, y = (
+        write(joined(d, "compound", under(d, "Top {}"), under(d / 1e3, "Fit {}")), name)
+        for d, name in [(measured(0), "x"), (measured(1), "y")]
+    )
+    assert "blocks, as in 'Top P01', 'Fit P01'" in refusal(x, y)
+
+
+def test_counts_without_a_header_have_their_samples_in_columns(write, holds):
+    X, Y = measured(0), measured(1)
+    x = write(with_rows(X, HTSEQ), header=False, sep="\t")
+    holds(load_study(x, Y.to_numpy()), X, Y, names=False)
+
+
 def test_samples_in_several_blocks_stop_the_run(write, holds, refusal):
     X, Y = measured(0), measured(1)
     x, y = (

@@ -42,7 +42,8 @@ class Input:
         (axis, samples), (other, _) = pairing.sides if role == "X" else pairing.sides[::-1]
         table = Table(axis, _PREFIXES[role])
         variables = table.feature_positions
-        if len(worded := axis.text_positions):  # a sample of the other input is no annotation
+        if axis.trust is not Trust.NUMBERING and len(worded := axis.text_positions):
+            # A sample of the other input is no annotation.
             table.refuse_non_numbers(worded[axis.text[worded].isin(other.ids)], variables)
         return cls(role, table, samples, variables, pairing.by_position)
 

@@ -14,14 +14,14 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.errors import InputError, listing
 from xysieve.study.align.refusals import ONLY_SAMPLES
 from xysieve.study.infer.tools import plain_names
-from xysieve.study.infer.vocabulary import QUANTITY, WITH_DIGIT, fitting
+from xysieve.study.infer.vocabulary import QUANTITY, UNNUMBERED_SAMPLE, WITH_DIGIT, fitting
 from xysieve.study.table import Table
 
 _FEATURES = 200  # of each table, evenly spaced, are looked at
 _FEWEST_USUAL = 4
 # How far a sample's values must lie from the others', in the median feature. The unit is the
 # distance within which four fifths of the samples lie, and an ordinary sample has about 0.5.
-_FAR_IF_NAMED_OTHERWISE, _FAR = 2, 5
+_FAR_IF_NAMED_OTHERWISE, _FAR_AS_A_BLOCK, _FAR = 2, 3, 5
 
 Side = tuple[Table, Indices]  # a table, and its rows or columns for the shared samples
 
@@ -33,7 +33,7 @@ def refuse_lookalikes(x: Side, y: Side) -> None:
         return
     ids, both = x[0].axis.text[x[1]], " and ".join(table.grid.name for table in tables)
     in_columns = all(table.axis.flipped for table in tables)
-    if in_columns and (blocks := _blocks(ids)):
+    if in_columns and (blocks := _named_blocks(ids) or _unlike_blocks(ids, x, y)):
         raise InputError(
             f"{both} hold each sample in several blocks, as in {listing(blocks, 10)}: choose one "
             f"with {ONLY_SAMPLES} and a pattern, in which * stands for any text"
@@ -43,7 +43,7 @@ def refuse_lookalikes(x: Side, y: Side) -> None:
         return
     limits = np.where(usual, _FAR if in_columns else np.inf, _FAR_IF_NAMED_OTHERWISE)
     unlike = _unlike(_glance(*x), usual, limits) & _unlike(_glance(*y), usual, limits)
-    if unlike.any():
+    if unlike.any() or (in_columns and _words_around_numbers(ids)):
         raise InputError(
             f"{both} share {listing(ids[unlike | ~usual], 20)}, which are unlike the other samples "
             f"and may be annotations or blanks: name the samples with {ONLY_SAMPLES}, as in "
@@ -51,7 +51,7 @@ def refuse_lookalikes(x: Side, y: Side) -> None:
         )
 
 
-def _blocks(ids: pd.Index) -> list[str]:
+def _named_blocks(ids: pd.Index) -> list[str]:
     """One sample's ids, if there is one for each of several quantities: "Area s1", "Height s1".
 
     Ids such as "treated 1" and "control 1" name no quantities, and are samples of their own.
@@ -61,6 +61,33 @@ def _blocks(ids: pd.Index) -> list[str]:
         forms[" ".join(word for word in name.split() if not QUANTITY.fullmatch(word))].append(id_)
     repeated = [same for rest, same in forms.items() if rest and len(same) > 1]
     return repeated[0] if len(repeated) >= _FEWEST_USUAL - 1 else []
+
+
+def _unlike_blocks(ids: pd.Index, x: Side, y: Side) -> list[str]:
+    """One sample's ids, if the same numbers recur under other words, with values far apart."""
+    words = [name.split() for name in plain_names(ids)]
+    numbers, blocks = (
+        pd.Index([" ".join(w for w in name if bool(WITH_DIGIT.match(w)) is side) for name in words])
+        for side in (True, False)
+    )
+    repeated = numbers.duplicated(keep=False) & (numbers != "")
+    first = repeated & (blocks == blocks[np.argmax(repeated)])
+    if first.sum() < _FEWEST_USUAL or not (others := repeated & ~first).any():
+        return []
+    limits = np.full(len(ids), _FAR_AS_A_BLOCK)
+    unlike = _unlike(_glance(*x), first, limits) & _unlike(_glance(*y), first, limits)
+    is_far = pd.Series(unlike[others]).groupby(blocks[others]).sum() > first.sum() / 2
+    return list(ids[numbers == numbers[np.argmax(first)]]) if is_far.any() else []
+
+
+def _words_around_numbers(ids: pd.Index) -> bool:
+    """Whether several names stand before or after samples that differ only in their numbers."""
+    numbered = np.flatnonzero(fitting(ids, WITH_DIGIT))
+    if len(numbered) < _FEWEST_USUAL or np.ptp(numbered) >= len(numbered):
+        return False
+    are_alike = len({re.sub(r"\d+", "0", id_) for id_ in ids[numbered]}) <= len(numbered) / 3
+    words = [id_ for id_ in ids.delete(numbered) if not UNNUMBERED_SAMPLE.fullmatch(id_)]
+    return are_alike and len(words) > 1
 
 
 def _usually_named(ids: pd.Index) -> Mask:

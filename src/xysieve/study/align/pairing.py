@@ -40,8 +40,12 @@ class Pairing:
     def by_near_id(cls, first: Axis, second: Axis, ways: Sequence[Way]) -> "Pairing":
         """Likewise, in the first of these ways that pairs the most."""
         ids = first.ids.tolist(), second.ids.tolist()
-        keys = ([pd.Index(side, dtype=object) for side in way(*ids)] for way in ways)
-        pairings = (cls._by_keys(first, second, *sides) for sides in keys)
+        pairings = []
+        for way in ways:
+            these, those = (pd.Index(keys, dtype=object) for keys in way(*ids))
+            pairings.append(cls._by_keys(first, second, these, those))
+            if pairings[-1].share == 1:
+                break
         return max(pairings, key=lambda pairing: pairing.count)
 
     @classmethod

@@ -10,6 +10,7 @@ import pandas as pd
 
 from xysieve.core.arrays import Indices, Mask
 from xysieve.io.names import fold, tidy
+from xysieve.io.stores import NOWHERE
 from xysieve.io.wanted import Wanted
 from xysieve.study.infer.grid import Grid
 from xysieve.study.infer.labels import Label, counts_from, positions_of
@@ -86,7 +87,7 @@ class Axis:
             return np.arange(self.length)
         apart = np.zeros(self.length, dtype=bool)
         apart[grid.apart[self.flipped]] = apart[grid.passed_over[self.flipped]] = True
-        if self.trust is Trust.NUMBERING:
+        if self.trust is Trust.NUMBERING and not (self.flipped and grid.is_file and not grid.typed):
             return np.flatnonzero(~apart)
         apart[self.text_positions] = True
         if self.flipped:
@@ -109,7 +110,9 @@ class Axis:
             worded = [] if self.grid.above else [x for x in self.grid.labels if x.has_words]
             columns = np.union1d(self.grid.text_columns, positions_of(worded))
             # Words in most columns are no annotations: the variables are text, as in a design.
-            return columns if 2 * len(columns) < self.length else self.grid.text_columns
+            if 2 * len(columns) < self.length:
+                return columns
+            return self.grid.text_columns if len(self.grid.text_columns) < self.length else NOWHERE
         rows = self.grid.text_rows
         return rows[~fitting(self.text[rows], WITH_DIGIT)] if len(rows) else rows
 

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 from xysieve.core.arrays import Indices
 from xysieve.io.stores import NOWHERE
 from xysieve.study.infer.grid import Grid, Lines
-from xysieve.study.infer.tools import CLASS_LABEL, TOOLS, Tool, named, plain_names, tool_of
+from xysieve.study.infer.tools import CLASS_LABELS, TOOLS, Tool, named, plain_names, tool_of
 
 _ANY_COUNTER = "|".join(tool.counters for tool in TOOLS if tool.counters)
 _GLANCE = 300
-_FEWEST_BESIDE_A_CLASS = 3
 
 
 def as_tools_write(grid: Grid) -> Grid:
@@ -104,7 +103,7 @@ def _counters(names: pd.Index) -> Indices:
 def class_label(grid: Grid, along: str) -> Indices:
     """A text table's first variable, if it gives the samples' classes as MetaboAnalyst asks."""
     names, position = (grid.header, 1) if along == "rows" else (grid.row_name_text, 0)
-    if grid.typed or names is None or len(names) <= position + _FEWEST_BESIDE_A_CLASS:
+    if grid.typed or names is None or len(names) <= position:
         return NOWHERE
-    is_class = re.fullmatch(CLASS_LABEL[along], names[position], re.IGNORECASE)
-    return np.array([position]) if is_class else NOWHERE
+    fewest = CLASS_LABELS[along].get(names[position].lower(), np.inf)
+    return np.array([position]) if len(names) > position + fewest else NOWHERE

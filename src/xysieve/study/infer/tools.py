@@ -149,12 +149,18 @@ TOOLS = (
     Tool("STAR", counters="N_(unmapped|multimapping|noFeature|ambiguous)"),
     Tool("HUMAnN", counters=r"(READS_)?(UNMAPPED|UNINTEGRATED|UNGROUPED)([|.:].*)?"),
     Tool(
-        "MetaPhlAn", counters="UNKNOWN|UNCLASSIFIED|unclassified", counters_beside="[kpcofgst]__.+"
+        "MetaPhlAn",
+        counters="UNKNOWN|UNCLASSIFIED|unclassified|#SampleID",
+        counters_beside="[kpcofgst]__.+",
     ),
 )
 
 # MetaboAnalyst takes each sample's class directly after its name, and it may be a number.
-CLASS_LABEL = {"rows": "labels?", "columns": "labels?|class|group"}
+# These are its usual names, each with the fewest features that tell the table from a design.
+CLASS_LABELS = {
+    "rows": {"label": 3, "class": 4, "group": 20},
+    "columns": {"label": 3, "class": 3, "group": 3},
+}
 # QIIME 2 declares things in rows that start so, among them the columns' types.
 QIIME_DIRECTIVE, QIIME_TYPES = "#q2:", "#q2:types"
 

@@ -67,7 +67,12 @@ COUNTER = re.compile(
 QUANTITY = re.compile(
     "intensity|intensities|area|height|abundances?|quantity|amount|conc|concentration|signal|avg"
     "|counts?|reads|[rf]pkm|[tc]pm|lfq|maxlfq|ibaq|spectral|spectra|peptides|psms?|razor|unique"
-    "|total|raw|norm|normali[sz]ed|scaled|log2?|ratio|score|coverage|rt|mz|beta|detection|pval(ue)?"
+    "|total|raw|norm|normali[sz]ed|scaled|log2?|ratio|score|coverage|rt|mz|beta|detection"
+    "|[pq]val(ue)?"
+)
+# What samples are called when they have no number.
+UNNUMBERED_SAMPLE = re.compile(
+    r"(?i).*(control|ctrl|ctl|mock|normal|treated|vehicle|wild.?type|parental|tumou?r).*|wt|ko"
 )
 WITH_DIGIT = re.compile(r"\D*\d.*", re.DOTALL)
 TOTAL = re.compile(r"(?:grand )?totals?:?|sum|mean|average", re.IGNORECASE)
