@@ -11,6 +11,8 @@ import pyarrow as pa
 from xysieve.core.errors import InputError, listing
 from xysieve.io.cells import as_text
 
+_FEW = 1000  # names, for which a set is quicker than pandas
+
 
 def tidy(names: Iterable[str]) -> pd.Index:
     """Strip padding, and compose accents, which macOS stores as separate characters."""
@@ -31,6 +33,8 @@ def fold(name: str) -> str:
 
 def make_unique(names: pd.Index) -> pd.Index:
     """Number repeats as ``A``, ``A.1``, ``A.2``, and call blank names ``unnamed``."""
+    if len(names) <= _FEW and len({*names.array, ""}) > len(names):  # they are unique already
+        return names
     values = pd.Series(names.array, copy=False)
     if (blank := values == "").any():
         values = values.mask(blank, "unnamed")
