@@ -3,7 +3,6 @@
 Each stage reads the group that concerns it, and the last classes join groups for an interface.
 """
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
@@ -34,9 +33,10 @@ def _is_encoding(name: Any) -> bool:
 
 
 def _file_or_names(given: Any) -> str | tuple[str, ...]:
-    if isinstance(given, str | os.PathLike):
-        return os.fspath(given)
-    return tuple(map(str, given if isinstance(given, Iterable) else [given]))
+    """One text alone may be a file or a pattern."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    names = tuple(map(str, given if several else [given]))
+    return names[0] if len(names) == 1 else names
 
 
 def _seed(random_state: Any) -> Any:
@@ -47,7 +47,7 @@ def _seed(random_state: Any) -> Any:
 
 FLAG = Values("", bool)
 NAMES = Values("NAMES", list[str], convert=_names)
-WANTED = Values("FILE|PATTERN|NAMES", convert=_file_or_names)
+WANTED = Values("FILE|PATTERN|NAMES", list[str], convert=_file_or_names)
 AXIS = one_of({"rows": "a row for each sample", "columns": "a column for each sample"})
 TRANSFORM = one_of(
     {

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
+from xysieve.cli.commands import app
 from xysieve.core.errors import InputError, XysieveWarning
 from xysieve.options import ReadOptions
 from xysieve.study import load_study
@@ -267,3 +269,11 @@ def test_what_is_no_matrix_is_refused(X, cause, refusal):
 def test_options_are_checked(options):
     with pytest.raises(InputError, match=next(iter(options))):
         ReadOptions(**options)
+
+
+@pytest.mark.parametrize("only", ["*-001?", "TCGA-ZZ-000[1-9],TCGA-ZZ-0020", "keep.txt"])
+def test_only_samples_on_the_command_line(only, X, Y, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write("\n".join(X.index[:10]), "keep.txt")
+    arguments = ["screen", str(write(X, "x")), str(write(Y, "y")), "--only-samples", only]
+    assert "10 matched by id and 14 dropped" in CliRunner().invoke(app, arguments).output
