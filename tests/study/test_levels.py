@@ -137,3 +137,9 @@ def test_the_estimator_codes_text_and_tests_its_levels_together(design, Y):
 def test_roles_do_not_depend_on_the_reference(design, Y):
     runs = [xs.analyze(design["diet"], Y, reference=level) for level in ("chow", "fish")]
     np.testing.assert_allclose(*(run.responses["p_value"] for run in runs), rtol=1e-6)
+
+
+def test_all_levels_are_estimated_when_other_columns_are_set_aside(X, Y, design):
+    Y["trait1"] += 30 * (design["diet"] == "fish")
+    table = xs.analyze(X.join(design), Y, predictors="diet").coefficients
+    assert table.query("response == 'trait1'")["predictor"].tolist() == ["diet[fat]", "diet[fish]"]

@@ -18,6 +18,7 @@ from xysieve.core.linalg import independent_columns, unit_columns
 from xysieve.core.memory import require_memory
 from xysieve.design.data import Data
 from xysieve.design.evidence import Evidence
+from xysieve.design.filters import Verdict
 from xysieve.options import AnalyzeOptions
 from xysieve.pipeline.predict import lasso_choice
 from xysieve.results.screening import Screening
@@ -35,14 +36,16 @@ class Reduction:
     names: list[str]
     rows: Indices
     notes: list[str] = field(default_factory=list)
-    terms: Indices | None = None  # equal for the columns that code one predictor
     evidence: Evidence | None = None  # if a screen picked them
 
 
 def reduce_predictors(screening: Screening, data: Data, options: AnalyzeOptions) -> Reduction:
-    (n, p), route, names = data.X.shape, options.reduce, screening.study.predictor_names
+    route, names = options.reduce, screening.study.predictor_names
     if route == "auto":
-        route = "pca" if options.components is not None else "none" if p <= n / 4 else "screen"
+        p = np.count_nonzero(screening.selection.census.verdicts == Verdict.PASSES)
+        # An experiment's levels stay together, so that each is compared with its reference.
+        are_few = p <= max(data.n / 4, len(screening.study.predictors.coding.names))
+        route = "pca" if options.components is not None else "none" if are_few else "screen"
     usable = np.flatnonzero(np.isfinite(screening.selection.table.rank_key))
     if route == "none" or not len(usable):
         return as_they_are(data, names, usable, route)
