@@ -48,6 +48,7 @@ def _seed(random_state: Any) -> Any:
 FLAG = Values("", bool)
 NAMES = Values("NAMES", list[str], convert=_names)
 WANTED = Values("FILE|PATTERN|NAMES", list[str], convert=_file_or_names)
+SOME_NAMES = replace(NAMES, wanted="name at least one", holds=bool)
 AXIS = one_of({"rows": "a row for each sample", "columns": "a column for each sample"})
 TRANSFORM = one_of(
     {
@@ -115,11 +116,13 @@ class ReadOptions(LayoutOptions):
         "Set aside the predictors that are missing in more than this share of the samples.",
     )
     chromosomes: Sequence[str] | None = option(
-        None, NAMES, "Set aside the predictors on other chromosomes than these, such as 1-22,X."
+        None,
+        SOME_NAMES,
+        "Set aside the predictors on other chromosomes than these, such as 1-22,X.",
     )
     predictors: Sequence[str] | None = option(
         None,
-        replace(NAMES, shown="FILE|NAMES"),
+        replace(SOME_NAMES, shown="FILE|NAMES"),
         "Set aside all predictors but these: their names, or a file that lists them. One that "
         "is text gets a 0/1 column for each level but its reference.",
     )

@@ -80,6 +80,7 @@ def test_predictors_from_a_file(bed, traits, write):
     [
         ({"maf": 0.5, "predictors": "rs1"}, "59 not among the predictors asked for, 1 rarer"),
         ({"predictors": ["rs1", "rs600"]}, "no predictor 'rs600'"),
+        ({"predictors": []}, "must name at least one"),
         ({"predictors": "ids.txt"}, "cannot read ids.txt"),
         ({"predictors": "set.1.fam"}, "lists none of the predictors"),
         ({"chromosomes": ["1", "chrr2"]}, "no chromosome 'chrr2'"),

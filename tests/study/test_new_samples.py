@@ -89,6 +89,17 @@ def test_a_predictor_can_be_a_covariate(X, Y):
     assert study.filters.settled(12).set_aside() == {"used as a covariate": [2]}
 
 
+def test_a_predictor_stands_in_only_for_itself(X, Y):
+    def covariates(study):
+        trained = stored(Trained.of(study, np.array([0])))
+        return load_new_samples(X, None, trained, study.coding).covariates
+
+    assert_array_equal(covariates(load_study(X, Y, "GEN3")), X[["GEN3"]])
+    for name in ("GEN3", "gen3"):
+        with pytest.raises(InputError, match="'GEN3' in X is none of them"):
+            covariates(load_study(X, Y.rename(columns={"trait1": name}), name))
+
+
 def test_predictors_are_found_by_name_on_either_axis(X, Y, write):
     X = X.rename(columns={"GEN7": "GEN2"})
     for columns in ([6, 0], []):

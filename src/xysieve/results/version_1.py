@@ -78,7 +78,9 @@ def _trained(folder: Path, old: dict[str, Any]) -> Trained:
         return replace(trained, alleles=None if had_alleles else [])
     stems = names.str.replace(r"\.\d+$", "", regex=True)  # repeats were numbered A, A.1, A.2
     annotations = table.loc[:, "note":].drop(columns=["note", "frequency"], errors="ignore")
-    trained = replace(trained, landmarks=dict.fromkeys(names[:32]))
+    trained = replace(
+        trained, landmarks=dict.fromkeys(names[:32]), shadowed=list(model["covariates"]["levels"])
+    )
     return trained.knowing(names, stems.where(stems.isin(names), names), annotations, used)
 
 

@@ -41,6 +41,8 @@ def filters_of(
 def _stopped(
     predictors: Variables, covariates: Indices, options: ReadOptions, coded: Sequence[str]
 ) -> Iterator[tuple[Verdict, Mask]]:
+    if len(covariates):
+        yield Verdict.COVARIATE, np.isin(as_indices(predictors.positions), covariates)
     if predictors.table.grid.numbers.holds_genotypes:
         yield Verdict.NEGATIVE_POSITION, predictors.annotations["position"].to_numpy() < 0
     if options.predictors is not None:
@@ -48,8 +50,6 @@ def _stopped(
         yield Verdict.UNLISTED, ~_listed(predictors, numeric, options.encoding)
     if options.chromosomes:
         yield Verdict.OTHER_CHROMOSOME, ~_on_chromosomes(predictors, options.chromosomes)
-    if len(covariates):
-        yield Verdict.COVARIATE, np.isin(as_indices(predictors.positions), covariates)
 
 
 def _listed(predictors: Variables, wanted: Sequence[str], encoding: str | None) -> Mask:

@@ -55,7 +55,12 @@ def load_new_samples(
     values = np.empty((len(table.axis.positions), len(trained.names)))
     values[:, trained.is_numeric] = _predictors(table, trained.numeric())
     values[:, ~trained.is_numeric] = _levels(table, trained)
-    return NewSamples(table.samples, values, _covariates(covariates, coding, table, alike, options))
+    sides = [
+        _paired(data, table, alike, options)
+        for data in tables_and_names(covariates)[0]
+        if coding.names
+    ]
+    return NewSamples(table.samples, values, _covariates(sides, coding, table, trained))
 
 
 def _predictors(table: Table, trained: Trained) -> Floats:
@@ -145,26 +150,27 @@ def _require_like_scales(new: Scale | None, known: Scale | None, name: str) -> N
 
 
 def _covariates(
-    given: Any, coding: Coding, x: Table, x_axes: Axes, options: LayoutOptions
+    sides: list[tuple[Table, Indices]], coding: Coding, x: Table, trained: Trained
 ) -> Floats:
     """Each covariate comes from the tables that are given or, failing those, from X itself."""
     if not coding.names:
         return np.empty((len(x.samples), 0))
-    sides = [_paired(data, x, x_axes, options) for data in tables_and_names(given)[0]]
     held = [(table, rows, at) for table, rows in sides for at in covariate_positions(table)]
     names = make_unique(pd.Index([table.names[at] for table, _, at in held], dtype=object))
     if len(held) == len(coding.covariates) and all(t.given_names is None for t, _ in sides):
         names = pd.Index(coding.covariates)
     places = dict(zip(names, held, strict=True))
     columns: dict[str, Array] = {}
-    sides.append((x, x.axis.positions))
+    sides = [*sides, (x, x.axis.positions)]
+    needs = f"the model needs the covariates {listing(coding.covariates, 10)}"
     for name in coding.covariates:
         if name not in places:
             try:
                 side, table, at = find_column(name, [table for table, _ in sides], "covariate")
             except InputError as error:
-                needs = f"the model needs the covariates {listing(coding.covariates, 10)}"
                 raise InputError(f"{needs}, and {error}" if held else needs) from None
+            if table is x and (name in trained.shadowed or x.names[at] != name):
+                raise InputError(f"{needs}, and {x.names[at]!r} in {x.grid.name} is none of them")
             places[name] = table, sides[side][1], at
         table, rows, at = places[name]
         columns |= read_covariates(table, rows, {name: at}, coding)

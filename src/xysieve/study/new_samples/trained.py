@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.design.filters import Verdict
 from xysieve.io.cells import as_text
 from xysieve.io.stores import indexer
 from xysieve.study.covariates import NO_CODING, Coding
@@ -49,6 +50,7 @@ class Trained:
     namesakes: dict[str, dict[str, Marks]] = field(default_factory=dict)
     alleles: list[Alleles] | None = field(default_factory=list)  # None if they have been lost
     scale: Scale | None = None
+    shadowed: list[str] = field(default_factory=list)  # covariates that a predictor is named like
     coding: Coding = NO_CODING  # of the text predictors, whose columns lie beyond the `width`
     transform: Transform = NO_TRANSFORM
     sizing: "Trained | None" = None  # the features that the transform takes a sample's size from
@@ -65,6 +67,7 @@ class Trained:
             names=[*map(str, study.predictor_names[columns])],
             positions=columns.tolist(),
             scale=Scale.of(study.x_transform.undone(study.X.take(numeric))),
+            shadowed=_shadowed(study),
             coding=study.predictors.coding,
             transform=study.x_transform,
             sizing=sizing if len(numeric) else None,
@@ -102,6 +105,13 @@ class Trained:
         for at, marks in zip(bearers, marks_of(annotations.iloc[bearers]), strict=True):
             namesakes.setdefault(written[at], {})[names[at]] = marks
         return replace(self, namesakes=namesakes, alleles=alleles_of(annotations.iloc[used]))
+
+
+def _shadowed(study: Study) -> list[str]:
+    """A gene called AR must not stand in for a covariate AR that came from elsewhere."""
+    names, verdicts = study.predictor_names, study.filters.verdicts
+    alike = names.isin(study.coding.covariates)
+    return [*names[alike if verdicts is None else alike & (verdicts != Verdict.COVARIATE)]]
 
 
 def marks_of(annotations: pd.DataFrame) -> list[Marks]:
