@@ -93,6 +93,7 @@ def test_none_is_a_missing_category(bed, genotypes, traits, write):
     assert study.dropped_samples["missing covariate"][:2] == ["p1", "p4"]
 
 
+@pytest.mark.filterwarnings("error")
 def test_minus_nine_is_missing_among_predictors(genotypes, traits, write):
     header = f"FID IID PAT MAT SEX PHENOTYPE {' '.join(genotypes)}"
     pedigree = [0], [0], [1, 2], [0, 1, 2]

@@ -134,7 +134,7 @@ def _standardised(order: Indices, design: Array, block: Array) -> _Tile:
     cells = np.where(gaps, fill[odd], cells)
     narrow = np.clip(cells, *limits.narrow[:, odd])
     values[odd], has_wild[odd] = narrow.T, wild.any(axis=0)
-    excess = np.clip(cells, *limits.wide[:, odd]) - narrow
+    excess = np.nan_to_num(np.clip(cells, *limits.wide[:, odd]) - narrow)  # NaN if all is missing
 
     # In units of its width, any predictor suits single precision.
     usable = width > 0

@@ -13,6 +13,7 @@ from xysieve.io.cells import as_text
 from xysieve.io.names import fold
 from xysieve.study.covariates import Coding, Covariates, is_text, read_covariates
 from xysieve.study.gathering import column_beside
+from xysieve.study.infer import plink
 from xysieve.study.infer.labels import positions_of
 from xysieve.study.levels import level_key
 from xysieve.study.table import Table
@@ -67,6 +68,7 @@ def warn_of_text(table: Table, role: str, in_use: Indices) -> None:
     if not len(table.text_variables):
         return
     declared = table.grid.apart[not table.axis.flipped]  # as no data, by the table's own format
+    declared = np.append(declared, plink.family(table.grid))
     if len(names := table.names[_categories(table, np.append(in_use, declared))]):
         advice = ": to test them, name them in --predictors (predictors in Python)" * (role == "X")
         message = f"{role} has text columns, which are set apart: {listing(names)}{advice}"

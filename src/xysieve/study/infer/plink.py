@@ -104,6 +104,11 @@ def relatives(grid: Grid) -> Indices:
     return np.append(_named(grid, "SID"), parents if len(parents) == 2 else NOWHERE)
 
 
+def family(grid: Grid) -> Indices:
+    """The `relatives`, and the family's id. Their repeating words are no categories."""
+    return np.append(_named(grid, "FID"), relatives(grid))
+
+
 def _phenotype(grid: Grid) -> Indices:
     """The one trait of a .raw file, whose further columns are genotypes."""
     found = _named(grid, "PHENOTYPE")
