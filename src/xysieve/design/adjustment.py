@@ -1,13 +1,14 @@
 """What every stage removes from predictors and responses before it relates them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import centred, independent_columns, residualise
-from xysieve.design.gaps import fitted_gaps, gap_patterns, medians
+from xysieve.design.gaps import fitted_gaps, gap_patterns, medians, with_constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,11 @@ class Adjustment:
     def rank(self) -> int:
         """The degrees of freedom that the covariates take."""
         return self.basis.shape[1]
+
+    @cached_property
+    def design(self) -> Floats:
+        """The constant and the basis, (n, 1 + rank)."""
+        return with_constant(self.basis)
 
     def on(self, rows: Indices | Mask) -> "Adjustment":
         """The adjustment of these samples alone."""

@@ -6,7 +6,7 @@ in the pass that scores them, and always on all samples of the study.
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from xysieve.core.errors import InputError, NothingToTest
 from xysieve.core.source import Source
 
 _CELLS_AT_ONCE = 2**22
+if TYPE_CHECKING:  # reading a study must not load the compiler
+    from xysieve.core.packed.calls import Calls
+
 _ROUNDING = 1e-12  # a predictor that lies on a threshold passes
 
 
@@ -128,15 +131,15 @@ class Filters:
             census.require_some()
         return census
 
-    def census(self, values: Array, columns: Indices) -> Census:
+    def census(self, values: "Array | Calls", columns: Indices) -> Census:
         """Count and judge these columns of X, whose `values` have shape (n, columns)."""
-        if self.maf is not None and not self.genotypes:
+        if isinstance(values, np.ndarray) and self.maf is not None and not self.genotypes:
             _require_allele_counts(values)
         observed, frequency = _count(values)
         for chosen, copies in self.ploidy.weights(columns) if self.ploidy else ():
             if chosen.any():
                 frequency[chosen] = _weighted_frequency(values[:, chosen], copies)
-        return self.judged(observed, frequency, len(values))
+        return self.judged(observed, frequency, values.shape[0])
 
     def judged(self, observed: Array, frequency: Floats, n: int) -> Census:
         """The verdicts on predictors that have been counted, in whatever way."""
@@ -151,10 +154,12 @@ class Filters:
 NO_FILTERS = Filters()
 
 
-def _count(values: Array) -> tuple[Array, Floats]:
+def _count(values: "Array | Calls") -> tuple[Array, Floats]:
     """Each column's observed cells, and half their mean."""
-    observed = np.full(values.shape[1], len(values), np.int32)
     with np.errstate(all="ignore"):
+        if not isinstance(values, np.ndarray):
+            return values.observed, values.alleles / (2 * values.observed)
+        observed = np.full(values.shape[1], len(values), np.int32)
         totals = values.sum(axis=0, dtype=np.float64)
         if (gappy := np.isnan(totals)).any():
             present = ~np.isnan(part := values[:, gappy])
@@ -163,8 +168,11 @@ def _count(values: Array) -> tuple[Array, Floats]:
         return observed, totals / (2 * observed)
 
 
-def _weighted_frequency(values: Array, copies: Floats) -> Floats:
+def _weighted_frequency(values: "Array | Calls", copies: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
+        if not isinstance(values, np.ndarray):
+            one, two = (values[values.samples.on(copies == count), :] for count in (1, 2))
+            return (one.alleles + 2 * two.alleles) / (2 * (one.observed + 2 * two.observed))
         return copies @ np.nan_to_num(values) / (2 * copies @ ~np.isnan(values))
 
 

@@ -10,7 +10,7 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.errors import NothingToTest
 from xysieve.core.linalg import COLLINEAR, is_constant, midranks, normal_scores, unit_columns
 from xysieve.design.adjustment import Adjustment
-from xysieve.screening.engine.tile import filled_rows
+from xysieve.screening.engine.dense import filled_rows
 from xysieve.screening.kernels.ranks import rank_rows
 from xysieve.screening.kernels.scratch import Scratch
 from xysieve.screening.statistics.whitening import distinct_columns

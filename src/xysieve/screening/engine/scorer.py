@@ -12,11 +12,14 @@ from xysieve.catalogue import STATISTICS
 from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.core.errors import InputError
 from xysieve.core.memory import BYTES_PER_PREDICTOR, require_memory
+from xysieve.core.packed.calls import Calls
 from xysieve.core.threads import thread_count
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.data import Data
 from xysieve.design.filters import Census
 from xysieve.options import ScreeningOptions
+from xysieve.screening.engine.dense import DenseTile
+from xysieve.screening.engine.packed import PackedTile
 from xysieve.screening.engine.scores import Scores
 from xysieve.screening.engine.sweep import BLOCK_CELLS, Task, sweep
 from xysieve.screening.engine.tile import Status, Tile
@@ -28,7 +31,8 @@ from xysieve.screening.responses import prepare_responses
 from xysieve.screening.statistics.base import Method, Statistic, Tuning
 
 MOST_PAIRED_SAMPLES = 30_000  # for a statistic that keeps an n × n matrix
-_NARROWEST_TILE = 32
+_NARROWEST_TILE, _WIDEST_TILE = 32, 2048
+_PACKED_TILE_CELLS = 2**24
 _MOST_TILE_CELLS = 2**22
 
 
@@ -66,34 +70,44 @@ class Scorer:
     @property
     def tile_width(self) -> int:
         n = self.adjustment.n
-        width = min(max(self.statistic.tile_cells // n // 16 * 16, _NARROWEST_TILE), 2048)
+        width = min(max(self.statistic.tile_cells // n // 16 * 16, _NARROWEST_TILE), _WIDEST_TILE)
         return max(min(width, _MOST_TILE_CELLS // n), 1)
 
-    def tiles(self, block: Array) -> Iterator[Tile]:
-        """Each is valid until the next is asked for."""
-        width, how = self.tile_width, (self.adjustment, self.method.ranked, self.tuning.dosages)
-        with borrowed_scratch() as scratch:
-            for at in range(0, block.shape[1], width):
-                yield Tile(block[:, at : at + width], *how, scratch)
+    @property
+    def packed_width(self) -> int | None:
+        """The same for packed calls, if the statistic takes them."""
+        width = min(_PACKED_TILE_CELLS // self.adjustment.n, 2**18 // len(self.responses))
+        return min(max(width // 128, 1) * 128, _WIDEST_TILE) if self.method.packs else None
 
-    def score_block(self, block: Array, kinds: bool = False) -> Scores:
-        """Score at most `tile_width` columns of any real dtype and layout."""
+    def tiles(self, block: Array | Calls) -> Iterator[Tile]:
+        """Each is valid until the next is asked for."""
+        width, how = self.tile_width, (self.adjustment, self.method.ranked)
+        with borrowed_scratch() as scratch:
+            if isinstance(block, Calls):
+                yield PackedTile(block, *how, scratch)
+                return
+            for at in range(0, block.shape[1], width):
+                yield DenseTile(block[:, at : at + width], *how, self.tuning.dosages, scratch)
+
+    def score_block(self, block: Array | Calls, kinds: bool = False) -> Scores:
+        """Score at most a tile of columns, of any real dtype and layout."""
         with np.errstate(divide="ignore", invalid="ignore"):  # constant predictors give 0/0
             (scores,) = (self._score(tile, kinds) for tile in self.tiles(block))
         return scores
 
     def _score(self, tile: Tile, kinds: bool) -> Scores:
-        scores, key, pivot, varies, tied, kind, parts, pairs = self.statistic.measure(tile)
-        doubts = np.zeros_like(tile.status)
-        if kind is None:
+        found, doubts = self.statistic.measure(tile), np.zeros_like(tile.status)
+        scores, key, pivot, varies = found[:4]
+        if (kind := found.kind) is None:
             needed = kinds or (self.watch and self.watch.kurtosis)
-            kind = classify(tile, tied, self.gap_share) if needed else doubts.astype(np.int16)
+            kind = classify(tile, found, self.gap_share) if needed else doubts.astype(np.int16)
         if self.watch:
             doubts = self.watch.doubts(tile, kind)
         if not varies.all():
             tile.status[~varies & (tile.status == Status.SCORED)] = Status.CONSTANT
             scores[~varies], key[~varies], pivot[~varies], doubts[~varies] = 0, -np.inf, -np.inf, 0
-        return Scores(scores, key, pivot, tile.observed, tile.status, kind, doubts, parts, pairs)
+        more = kind, doubts, found.parts, found.pairs
+        return Scores(scores, key, pivot, tile.observed, tile.status, *more)
 
     def pivots(self, block: Array) -> Floats:
         """What the simulation of the null needs of shuffled predictors."""
@@ -159,7 +173,13 @@ def score_all(
     for (scorer, rows), (tiles, best) in zip(scorers, kept, strict=True):
         reduce = partial(keep, tiles, best, scorer.adjustment.n)
         tasks.append(
-            Task(partial(scorer.score_block, kinds=kinds), reduce, scorer.tile_width, rows)
+            Task(
+                partial(scorer.score_block, kinds=kinds),
+                reduce,
+                scorer.tile_width,
+                rows,
+                scorer.packed_width,
+            )
         )
     census = sweep(data.X, data.filters, tasks, options)
     tables = [Scores.join(tiles)._replace(pairs=best.all()) for tiles, best in kept]

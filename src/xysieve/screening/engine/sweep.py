@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from xysieve.core.arrays import Array, Indices
-from xysieve.core.source import Loader, Source
+from xysieve.core.packed.calls import Calls, Samples
+from xysieve.core.source import Loader, Packed, Source
 from xysieve.core.threads import thread_count
 from xysieve.design.filters import Census, Filters
 from xysieve.options import ScreeningOptions
@@ -22,7 +23,7 @@ BLOCK_CELLS = 2**21  # the memory budget of a block
 CLUSTER_BLOCK_CELLS = 2**23  # a block must outweigh its scheduling
 WORTH_THREADS = 2**16  # cells
 
-Work = Callable[[Array], Any]
+Work = Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Task:
     reduce: Callable[[Indices, Any], None]  # is given their positions and its result, in X's order
     tile_width: int  # the most columns that suit `work`
     rows: Indices | None = None  # by default, all
+    packed_width: int | None = None  # if `work` also takes `Calls`, the most that suit it
 
 
 def sweep(
@@ -45,22 +47,22 @@ def sweep(
     census, threads = filters.settled(source.shape[1]), thread_count(options.n_jobs)
     if len(unread := np.flatnonzero(census.verdicts == 0)) < source.shape[1]:
         source, filters = source.subset(columns=unread), filters.among(unread)
-    (n, p), tile = source.shape, min(task.tile_width for task in tasks)
-    work = partial(_work_on, [(task.work, task.rows) for task in tasks], filters, tile)
+    (n, p), (tile, columns, work) = source.shape, _plan(source, filters, tasks)
 
     def width(cells: int) -> int:
         """Whole tiles, so that a predictor meets the same arithmetic however work is shared."""
         return tile * max(cells // (n * tile), 1)
 
     if options.scheduler is not None or hasattr(source, "delayed_blocks"):
-        blocks = on_cluster(work, source, width(CLUSTER_BLOCK_CELLS), options.scheduler, threads)
+        cells = CLUSTER_BLOCK_CELLS * (1 if columns is source else 16)
+        blocks = on_cluster(work, columns, width(cells), options.scheduler, threads)
     else:
-        blocks = _on_threads(work, source, width, threads)
+        blocks = _on_threads(work, source, columns, width, threads)
     with closing(blocks):
         for tiles in blocks:
             for found, results in tiles:
-                columns, unread = unread[:tile], unread[tile:]
-                passed = census.enter(columns, found) if found else columns
+                places, unread = unread[:tile], unread[tile:]
+                passed = census.enter(places, found) if found else places
                 for task, result in zip(tasks, results, strict=False):
                     task.reduce(passed, result)
             if options.progress:
@@ -69,28 +71,52 @@ def sweep(
     return census
 
 
+def _plan(
+    source: Source, filters: Filters, tasks: Sequence[Task]
+) -> tuple[int, Source | Packed, Callable[[int, Array], Any]]:
+    """The width of a tile, what to read, and what to do with each block of it."""
+    widths = [task.packed_width for task in tasks if task.packed_width]
+    if len(widths) < len(tasks) or (packed := source.packed()) is None:
+        width, works = min(task.tile_width for task in tasks), [(x.work, x.rows) for x in tasks]
+        return width, source, partial(_work_on, works, filters, width, None)
+    samples = Samples(packed.samples, packed.rows)
+    own = [(x.work, None if x.rows is None else samples.on(x.rows)) for x in tasks]
+    return min(widths), packed, partial(_work_on, own, filters, min(widths), samples)
+
+
 def _work_on(
-    works: list[tuple[Work, Indices | None]], filters: Filters, width: int, first: int, block: Array
+    works: Sequence[tuple[Work, Any]],
+    filters: Filters,
+    width: int,
+    samples: Samples | None,
+    first: int,
+    block: Array,
 ) -> list[tuple[Census | None, list[Any]]]:
     """For each tile, what the filters found and, if anything passes, the result of each task."""
-    tiles = []
-    for at in range(0, block.shape[1], width):
-        tile, census = block[:, at : at + width], None
+    tiles, columns = [], block if samples is None else Calls.of(block, samples)
+    for at in range(0, columns.shape[1], width):
+        tile, census = columns[:, at : at + width], None
         if filters.reads_values:
             census = filters.census(tile, first + at + np.arange(tile.shape[1]))
             if census.verdicts.any():
                 tile = tile[:, census.verdicts == 0]
-        results = [work(tile if rows is None else tile[rows]) for work, rows in works if tile.size]
-        tiles.append((census, results))
+        wanted = works if tile.shape[1] else ()
+        tiles.append(
+            (census, [work(tile if rows is None else tile[rows, :]) for work, rows in wanted])
+        )
     return tiles
 
 
 def _on_threads(
-    work: Callable[[int, Array], Any], source: Source, width: Callable[[int], int], threads: int
+    work: Callable[[int, Array], Any],
+    source: Source,
+    columns: Source | Packed,
+    width: Callable[[int], int],
+    threads: int,
 ) -> Generator[Any]:
     cells, at_hand = source.shape[0] * source.shape[1], source.in_memory() is not None
     budget = min(BLOCK_CELLS, cells // (8 * threads)) if at_hand and threads > 1 else BLOCK_CELLS
-    blocks = zip(count(0, width(budget)), source.blocks(width(budget)))
+    blocks = zip(count(0, width(budget)), columns.blocks(width(budget)))
 
     def load(block: tuple[int, Loader]) -> tuple[int, Array]:
         return block[0], block[1]()

@@ -23,6 +23,7 @@ _TREES_AT_ONCE = 12  # responses whose trees are kept in cache together
 _WORDS_AT_ONCE = 512  # of x's pair bits, which then stay in the fastest cache
 _LANES = 32
 _NO_LEVEL = 255
+_STEPS_IN_A_BYTE = 28  # which make at most 14 × 14 rising pairs
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ class Concordance:
         counts = np.empty((w, len(self.second_walk)))
         few, many = np.flatnonzero(x.levels), np.flatnonzero(x.levels == 0)
         if len(few):
-            counts[few] = self._count_few_valued(x, few, scratch)
+            codes = empty_lanes(n, len(few), scratch)
+            codes[:n, : len(few)] = x.codes[few].T
+            counts[few] = self.count_levels(codes, int(x.levels.max()), x.untied[few])
         if len(many) and n <= BITS_UP_TO:
             bits, ties = self.tables
             _count_by_bits(x, many, bits, ties, self.ranks.untied, counts)
@@ -67,14 +70,18 @@ class Concordance:
                 _count_inversions(x, many, places, counts, at * _TREES_AT_ONCE)
         return counts
 
-    def _count_few_valued(self, x: Ranks, few: Array, scratch: Scratch) -> Floats:
-        n = x.centred.shape[1]
-        codes = scratch("lanes", (n + 1, len(few) + -len(few) % _LANES), np.uint8)
-        codes.fill(_NO_LEVEL)
-        codes[:n, : len(few)] = x.codes[few].T
-        rising = _count_rising(codes, int(x.levels.max()), self.walks)[:, : len(few)]
+    def count_levels(self, codes: Array, levels: int, untied: Floats) -> Floats:
+        """The same for few-valued predictors, whose codes stand in `empty_lanes`."""
+        rising = _count_rising(codes, levels, self.walks)[:, : len(untied)]
         # A pair that ties in y rises in exactly one of the two walks, so it adds nothing.
-        return (rising[: len(self.second_walk)] + rising[self.second_walk] - x.untied[few]).T
+        return (rising[: len(self.second_walk)] + rising[self.second_walk] - untied).T
+
+
+def empty_lanes(n: int, w: int, scratch: Scratch) -> Array:
+    """Room for the codes of w predictors in its first n rows and w columns."""
+    codes = scratch("lanes", (n + 1, w + -w % _LANES), np.uint8)
+    codes[n], codes[:, w:] = _NO_LEVEL, _NO_LEVEL
+    return codes
 
 
 def _by_sample(places: Array, ranks: Ranks) -> tuple[Array, ...]:
@@ -290,27 +297,52 @@ def _count_rising(codes: Array, levels: int, walks: Array) -> Array:
     """For each walk and each column of codes, the pairs whose later sample has the higher code."""
     n, lanes = codes.shape
     rising = np.zeros((len(walks), lanes), np.int64)
-    lower, recent = np.empty(lanes, np.int32), np.empty(lanes, np.int32)
-    span = max(4, 2**31 // n // 4 * 4)  # steps that 32 bits can count
+    passed, recent = np.empty(lanes, np.int32), np.empty(lanes, np.int32)
+    lower, equal, pairs = (
+        np.zeros(lanes, np.uint8),
+        np.zeros(lanes, np.uint8),
+        np.zeros(lanes, np.uint8),
+    )
+    span = max(2**31 // n // _STEPS_IN_A_BYTE, 1) * _STEPS_IN_A_BYTE  # steps that 32 bits can count
     for j in range(len(walks)):
-        walk = walks[j]
         for high in range(1, levels):
-            level = np.uint8(high)
-            lower.fill(0)
-            for start in range(0, len(walk), span):
+            passed.fill(0)
+            for start in range(0, walks.shape[1], span):
                 recent.fill(0)
-                for t in range(start, min(start + span, len(walk)), 4):
-                    a, b, c, d = walk[t], walk[t + 1], walk[t + 2], walk[t + 3]
+                walk = walks[j, start : start + span]
+                for at in range(0, len(walk), _STEPS_IN_A_BYTE):
+                    _walk(
+                        codes, walk[at : at + _STEPS_IN_A_BYTE], np.uint8(high), lower, equal, pairs
+                    )
                     for k in range(lanes):
-                        state = _step(codes[a, k], level, (lower[k], recent[k]))
-                        state = _step(codes[c, k], level, _step(codes[b, k], level, state))
-                        lower[k], recent[k] = _step(codes[d, k], level, state)
+                        recent[k] += np.int32(pairs[k]) + np.int32(passed[k] * equal[k])
+                        passed[k] += lower[k]
+                        lower[k] = equal[k] = pairs[k] = 0
                 for k in range(lanes):
                     rising[j, k] += recent[k]
     return rising
 
 
 @jit
-def _step(code: Any, level: Any, state: tuple[Any, Any]) -> tuple[Any, Any]:
-    lower, rising = state
-    return np.int32(lower + (code < level)), np.int32(rising + lower * (code == level))
+def _walk(codes: Array, walk: Array, level: Any, lower: Array, equal: Array, pairs: Array) -> None:
+    """Count, in bytes, the codes below the level, those at it, and their rising pairs."""
+    for t in range(0, len(walk), 4):
+        a, b, c, d = walk[t], walk[t + 1], walk[t + 2], walk[t + 3]
+        for k in range(codes.shape[1]):
+            state = _step(
+                codes[b, k], level, _step(codes[a, k], level, (lower[k], equal[k], pairs[k]))
+            )
+            lower[k], equal[k], pairs[k] = _step(
+                codes[d, k], level, _step(codes[c, k], level, state)
+            )
+
+
+@jit
+def _step(code: Any, level: Any, state: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
+    lower, equal, pairs = state
+    at_level = code == level
+    return (
+        np.uint8(lower + (code < level)),
+        np.uint8(equal + at_level),
+        np.uint8(pairs + lower * at_level),
+    )

@@ -63,8 +63,7 @@ def _squares(flat: Floats, step: int, by_sample: bool, n: int, out: Floats) -> b
 
 
 @jit_sums
-def kurtoses(rows: Floats, unit: Floats) -> Floats:
-    """Also writes the rows, centred and of norm one, to `unit`."""
+def kurtoses(rows: Floats) -> Floats:
     w, n = rows.shape
     kurtosis = np.zeros(w)
     for k in range(w):
@@ -72,15 +71,15 @@ def kurtoses(rows: Floats, unit: Floats) -> Floats:
         for i in range(n):
             mean += rows[k, i] * (1 / n)
         for i in range(n):
-            unit[k, i] = rows[k, i] - mean
-            size += abs(unit[k, i])
+            size += abs(_difference(rows[k, i], mean))
         scale = 1 / size if size > 1e-300 else 0.0
         for i in range(n):
-            unit[k, i] *= scale
-            second += unit[k, i] ** 2
-            fourth += (unit[k, i] ** 2) ** 2
-        if second > 0:
-            kurtosis[k], scale = n * fourth / second**2, second**-0.5
-            for i in range(n):
-                unit[k, i] *= scale
+            square = _scaled(rows[k, i], mean, scale) ** 2
+            second, fourth = second + square, fourth + square**2
+        kurtosis[k] = n * fourth / second**2 if second > 0 else 0.0
     return kurtosis
+
+
+@jit
+def _scaled(value: float, mean: float, scale: float) -> float:
+    return (value - mean) * scale

@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from enum import IntFlag
-from typing import Any
 
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.source import Source
-from xysieve.design.gaps import sparse_gaps
 from xysieve.screening.engine.scaled import Shape
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.null.kinds import excess_kurtosis
@@ -34,33 +32,26 @@ class Watch:
 
     @classmethod
     def of(cls, unit: Floats, linear: bool) -> "Watch":
-        return cls(unit, Shape.beyond_chance(unit).kurtosis.max(), linear)
+        return cls(np.ascontiguousarray(unit), Shape.beyond_chance(unit).kurtosis.max(), linear)
 
     def doubts(self, tile: Tile, kinds: Array) -> Array:
         n, found = len(self.unit), np.zeros(len(kinds), np.uint8)
         if self.kurtosis:
             found[excess_kurtosis(kinds) * self.kurtosis > 0.05 * n] = Doubt.COINCIDENCE
-        if tile.observed.min() < n:
-            sums = np.abs(sparse_gaps(np.isnan(tile.raw.T)) @ self.unit).max(axis=1)
-            missing = 1 - tile.observed / n
+        if (gaps := tile.gaps()) is not None:
+            sums, missing = np.abs(gaps @ self.unit).max(axis=1), 1 - tile.observed / n
             found[sums > 3.5 * np.sqrt(missing * (1 - missing))] |= np.uint8(Doubt.GAPS)
-        if not self.linear and _are_calls(tile.raw[:16]).any():
-            found[_lack_heterozygotes(tile)] |= np.uint8(Doubt.FEW_HETEROZYGOTES)
+        if not self.linear and (counts := tile.call_counts()) is not None:
+            found[_lack_heterozygotes(counts, tile.observed)] |= np.uint8(Doubt.FEW_HETEROZYGOTES)
         return found
 
 
-def _are_calls(values: Array) -> Mask:
-    return ((values == 0) | (values == 1) | (values == 2) | (values != values)).all(axis=0)
-
-
-def _lack_heterozygotes(tile: Tile) -> Mask:
-    """Which columns are calls with a fifth fewer than Hardy and Weinberg expect, beyond chance."""
-    counts: Any = ((tile.raw == call).sum(axis=0, dtype=np.int32) for call in range(3))
-    none, one, two = counts
-    frequency = (one + 2.0 * two) / (2 * tile.observed)
-    deficit = 1 - one / (2 * tile.observed * frequency * (1 - frequency))
-    enough = np.maximum(0.2, 2 / np.sqrt(tile.observed))
-    return (none + one + two == tile.observed) & (one > 0) & (deficit > enough)
+def _lack_heterozygotes(counts: Array, observed: Array) -> Mask:
+    """Which are calls with a fifth fewer than Hardy and Weinberg expect, beyond chance."""
+    frequency = counts @ [0, 0.5, 1] / observed
+    deficit = 1 - counts[:, 1] / (2 * observed * frequency * (1 - frequency))
+    enough = np.maximum(0.2, 2 / np.sqrt(observed))
+    return (counts.sum(axis=1) == observed) & (counts[:, 1] > 0) & (deficit > enough)
 
 
 def misleading(doubts: Array, X: Source) -> Indices:

@@ -6,7 +6,7 @@ import numpy as np
 
 from xysieve.core.arrays import Array, Floats
 from xysieve.screening.engine.tile import Tile
-from xysieve.screening.kernels.moments import kurtoses
+from xysieve.screening.statistics.base import Measures
 
 _TAILS = np.array([4.5, 9, 20, 50, 150, 500, 2000])  # kurtosis: 1/f for a share f of carriers
 _TIES = np.array([0.15, 0.45])  # share of tied pairs
@@ -16,23 +16,22 @@ _SHAPE = tuple(len(edges) + 1 for edges in (_TAILS, _TIES, _CONFOUNDING, _SHARED
 STRAINED = np.int16(256)  # a flag that sets a kind apart from those for which a formula holds
 
 
-def classify(tile: Tile, tied: Floats | None, gap_share: Floats) -> Array:
+def classify(tile: Tile, measures: Measures, gap_share: Floats) -> Array:
     """A small number for each predictor; 0 for light tails, few ties and nothing in common."""
-    (n, w), c = tile.raw.shape, tile.adjustment.rank
-    rows = tile.ranks.centred if tile.ranked else tile.rows
-    unit = tile.scratch("unit", (w, n))
-    kurtosis = kurtoses(rows, unit)
-    if tile.ranked:
-        tied = 1 - tile.ranks.untied / (n * (n - 1) / 2)
-    explained, overlap = ((unit @ tile.adjustment.basis) ** 2).sum(axis=1), np.zeros(w)
-    if gap_share.any() and (tile.observed < n).any():
+    n, basis, explained, overlap = tile.n, tile.adjustment.basis, measures.explained, 0
+    tied = 1 - tile.untied / (n * (n - 1) / 2) if tile.ranked else measures.tied
+    if explained is None and basis.size:
+        along, squares = tile.products(basis)
+        explained = (along**2).sum(axis=1) / squares
+    if gap_share.any() and (gaps := tile.gaps()) is not None:
         spread = np.sqrt(tile.observed * (1 - tile.observed / n) * n) * gap_share.std()
-        overlap = (gap_share - gap_share.mean()) @ np.isnan(tile.raw) / np.maximum(spread, 1e-9)
-    return kind_of(kurtosis, explained, n, c, 0 if tied is None else tied, overlap)
+        overlap = gaps @ (gap_share - gap_share.mean()) / np.maximum(spread, 1e-9)
+    share = 0 if explained is None else np.nan_to_num(explained)
+    return kind_of(tile.kurtosis(), share, n, basis.shape[1], 0 if tied is None else tied, overlap)
 
 
 def kind_of(
-    kurtosis: Floats, explained: Floats, n: int, c: int, tied: Any = 0, overlap: Any = 0
+    kurtosis: Floats, explained: Any, n: int, c: int, tied: Any = 0, overlap: Any = 0
 ) -> Array:
     """The kinds of predictors with these measures, on n samples with c covariates."""
     tails = np.searchsorted(_TAILS, kurtosis)

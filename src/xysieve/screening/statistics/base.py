@@ -42,6 +42,7 @@ class Measures(NamedTuple):
     pivot: Floats  # has nearly the same null for all predictors of a kind
     varies: Mask
     tied: Floats | None = None  # the share of pairs that tie, where the null depends on it
+    explained: Floats | None = None  # the share of variance that is the covariates', if known
     kind: Array | None = None  # if the statistic sorts predictors itself: 0 where formulas hold
     parts: Parts | None = None
     pairs: Array | None = None  # of dtype `PAIR`, however many
@@ -61,7 +62,8 @@ class Statistic(Protocol):
     def unit(self) -> Floats:
         """The responses as it sees them: (n, q) residuals of norm one."""
 
-    def measure(self, tile: Tile) -> Measures: ...
+    def measure(self, tile: Any) -> Measures:
+        """Any `Tile` if its method `packs`, and otherwise a dense one."""
 
     def correlations(self, tile: Tile) -> Floats:
         """The signed correlation of each predictor with each response, (w, q)."""
@@ -85,3 +87,4 @@ class Method(NamedTuple):
     ranked: bool  # sees only the order of values
     null: Null = Null()
     instead: str | None = None  # if it keeps an n × n matrix: what to use when n is too large
+    packs: bool = True  # whether hard calls may stay packed

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from xysieve.core.arrays import Floats
+from xysieve.screening.engine.dense import DenseTile
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.kernels.neighbourhoods import cumulative_heights, neighbourhoods, weigh
 from xysieve.screening.kernels.pair_sums import PairMatrix
@@ -45,7 +46,7 @@ class Determination:
     def unit(self) -> Floats:
         return self.linear.unit
 
-    def measure(self, tile: Tile) -> Measures:
+    def measure(self, tile: DenseTile) -> Measures:
         ranks, (w, n) = tile.ranks, tile.rows.shape
         tied = 1 - ranks.untied / (n * (n - 1) / 2)
         x, weights = tile.scratch("scaled", (w, n)), tile.scratch("weights", (w, n))
@@ -60,4 +61,4 @@ class Determination:
         return self.linear.correlations(tile)
 
 
-mccd = Method(Determination.prepare, ranked=True, instead="mrcc2")
+mccd = Method(Determination.prepare, ranked=True, instead="mrcc2", packs=False)

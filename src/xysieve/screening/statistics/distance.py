@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from xysieve.core.arrays import Floats
 from xysieve.core.linalg import centred, unit_columns
+from xysieve.screening.engine.dense import DenseTile
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.kernels.distances import own_distances
 from xysieve.screening.kernels.pair_sums import PairMatrix, shuffle_parts
@@ -45,7 +46,7 @@ class Distance:
     def unit(self) -> Floats:
         return self.linear.unit
 
-    def measure(self, tile: Tile) -> Measures:
+    def measure(self, tile: DenseTile) -> Measures:
         scaled = tile.scratch("scaled", tile.rows.shape)
         own = own_distances(tile.rows, tile.ordered, scaled)
         squares, tied = own[2:]
@@ -69,4 +70,4 @@ def _null_moments(own: Floats, pairs: PairMatrix, n: int) -> tuple[Floats, Float
     return own[0] * pairs.trace / (n - 1) / lengths, np.sqrt(variance) / lengths
 
 
-dcs = Method(Distance.prepare, ranked=False, instead="mnis")
+dcs = Method(Distance.prepare, ranked=False, instead="mnis", packs=False)

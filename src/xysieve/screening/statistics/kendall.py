@@ -91,25 +91,26 @@ class Kendall:
         return log_chi2_bound(pivots, first if self.weights is None else first @ self.weights)
 
     def _compare(self, tile: Tile) -> tuple[Floats, Floats, Floats]:
-        """tau-b, the squared length of each x's signs, and that of their first part."""
-        x, q = tile.ranks, len(self.norms)
-        counts = self.concordance.count(x, tile.scratch)
-        squares, first = x.untied, x.squares / len(tile.raw)
+        """tau-b, the squared length of each x's first part, and what the covariates take of it."""
+        (counts, squares), q = tile.concordance(self.concordance), len(self.norms)
+        explained = np.zeros(len(counts))
         if self.corrections is not None:
-            parts = x.centred @ self.corrections
-            counts = counts * self.remainder + parts[:, :q]
-            explained = (parts[:, q:] ** 2).sum(axis=1)
-            squares, first = squares - explained, first - explained
-        return counts / self.norms / np.sqrt(squares)[:, None], squares, first
+            parts = tile.products(self.corrections)[0]
+            counts, explained = (
+                counts * self.remainder + parts[:, :q],
+                (parts[:, q:] ** 2).sum(axis=1),
+            )
+        tau = counts / self.norms / np.sqrt(tile.untied - explained)[:, None]
+        return tau, squares / tile.n, explained
 
     def measure(self, tile: Tile) -> Measures:
-        tau, squares, first = self._compare(tile)
+        tau, first, explained = self._compare(tile)
         parts = tau if self.weights is None else tau @ self.weights
         scores = np.einsum("ij,ij->i", parts, parts)
-        share = first / squares
+        share = (first - explained) / (tile.untied - explained)
         rank_key = scores / (share * self.null_means[0] + (1 - share) * self.null_means[1])
-        varies = first > EXPLAINED * tile.ranks.squares / len(tile.raw)
-        return Measures(scores, rank_key, rank_key, varies)
+        varies = first - explained > EXPLAINED * first
+        return Measures(scores, rank_key, rank_key, varies, explained=explained / first)
 
     def correlations(self, tile: Tile) -> Floats:
         return self._compare(tile)[0]

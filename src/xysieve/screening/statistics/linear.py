@@ -48,16 +48,13 @@ class Linear:
     def tile_cells(self) -> int:
         return 2**18 if self.ranked else max(2**19, 128 * len(self.unit))
 
-    def _rows(self, tile: Tile) -> tuple[Floats, Floats]:
-        return (tile.ranks.centred, tile.ranks.squares) if self.ranked else tile.values
-
     def measure(self, tile: Tile) -> Measures:
-        rows, squares = self._rows(tile)
-        parts = (self.directions.T @ rows.T) ** 2
+        parts, squares = tile.products(self.directions)
+        parts = parts.T**2
         left = squares - parts[self.rank :].sum(axis=0)
         scores = parts[: self.rank].sum(axis=0) / left
-        rank_key = scores / self.null_mean
-        return Measures(scores, rank_key, rank_key, left > EXPLAINED * squares)
+        rank_key, varies = scores / self.null_mean, left > EXPLAINED * squares
+        return Measures(scores, rank_key, rank_key, varies, explained=1 - left / squares)
 
     def f_test(self, scores: Floats) -> Floats | None:
         """The log p-values of unshrunk canonical scores."""
@@ -67,9 +64,8 @@ class Linear:
         return log_chi2_bound(pivots, self.directions[:, : self.rank])
 
     def correlations(self, tile: Tile) -> Floats:
-        rows, squares = self._rows(tile)
-        left = squares - ((rows @ self.directions[:, self.rank :]) ** 2).sum(axis=1)
-        return rows @ self.unit / np.sqrt(left)[:, None]
+        along, squares = tile.products(self.directions[:, self.rank :])
+        return tile.products(self.unit)[0] / np.sqrt(squares - (along**2).sum(axis=1))[:, None]
 
 
 def _unit_responses(responses: Responses, ranked: bool) -> Floats:

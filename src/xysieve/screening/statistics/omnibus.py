@@ -92,7 +92,7 @@ class Omnibus:
         parts = Parts(statistics, np.where(other > best, column, strongest).astype(np.int32))
         pairs = marginal.pairs(self.least_pair) if self.least_pair < 1 else None
         scores, rank_key, pivot = np.zeros((3, len(r)))
-        return Measures(scores, rank_key, pivot, fit.varies, None, kind, parts, pairs)
+        return Measures(scores, rank_key, pivot, fit.varies, kind=kind, parts=parts, pairs=pairs)
 
     def log_p(self, statistics: Floats) -> tuple[Floats, Floats]:
         """By formula, that of the two joint parts and that of the two best single responses."""

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from xysieve.core.arrays import Floats
+from xysieve.screening.engine.dense import DenseTile
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.kernels.ranks import rank_rows
 from xysieve.screening.kernels.splines import LANES, place_knots, project_all, sum_splines
@@ -51,7 +52,7 @@ class Splines:
     def unit(self) -> Floats:
         return self.linear.unit
 
-    def measure(self, tile: Tile) -> Measures:
+    def measure(self, tile: DenseTile) -> Measures:
         order = rank_rows(tile.rows, tile.scratch, count_levels=False).order
         (w, n), size, dense = order.shape, self.knots + 4, not len(self.lanes)
         grams, cross = np.zeros((w, size, size)), np.zeros((w, size, len(self.lanes) * LANES))
@@ -84,4 +85,4 @@ class Splines:
         return self.linear.correlations(tile)
 
 
-mnis = Method(Splines.prepare, ranked=False)
+mnis = Method(Splines.prepare, ranked=False, packs=False)

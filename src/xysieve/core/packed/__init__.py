@@ -1,0 +1,1 @@
+"""Arithmetic on hard calls that stay two bits each."""

@@ -1,0 +1,149 @@
+"""A block of hard calls as a matrix, whose products cost in proportion to its carriers."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.core.packed import kernels
+from xysieve.core.packed.kernels import LANES
+
+_CODES = [3, 2, 0, 1]  # of no counted allele, of one, of two, and of a missing call
+_MEANINGS = np.argsort(_CODES)
+_TABLES_KEPT = 8
+
+
+class Samples:
+    """Which of a file's samples are in use, and where the kernels find each."""
+
+    def __init__(self, in_file: int, rows: Indices) -> None:
+        self.in_file, self.rows = in_file, rows
+        self.slots = rows // 64 * 64 + rows % 32 * 2 + rows // 32 % 2
+        self.sample_of = np.full(in_file + -in_file % 64, -1)
+        self.sample_of[self.slots] = np.arange(len(rows))
+        self.used = (
+            np.packbits(self.sample_of >= 0, bitorder="little").view("<u8").astype(np.uint64)
+        )
+        self._tables: dict[int, tuple[Floats, Floats, Floats]] = {}
+
+    def on(self, rows: Indices | Mask) -> "Samples":
+        return Samples(self.in_file, self.rows[rows])
+
+    def arranged(self, table: Floats) -> tuple[Floats, Floats]:
+        """A table's rows by slot, and its column sums. The same table is arranged only once."""
+        if (known := self._tables.get(id(table))) is None:
+            if len(self._tables) >= _TABLES_KEPT:
+                self._tables = {}
+            arranged = _in_lanes(table, self.slots, len(self.sample_of))
+            known = self._tables[id(table)] = (
+                table,
+                arranged,
+                table.sum(axis=0),
+            )  # holds on to its id
+        return known[1:]
+
+
+@dataclass(frozen=True, eq=False)
+class Calls:
+    """Samples × variants. A variant's `values` (w, 4) are for 0, 1 and 2 alleles, and a gap."""
+
+    words: Array  # (w, an even number) of 32 calls each
+    samples: Samples
+    counts: Array = field(repr=False)  # (w, 4) the samples with each of those
+
+    @classmethod
+    def of(cls, block: Array, samples: Samples) -> "Calls":
+        """From the bytes of `Packed`."""
+        padded = np.empty((len(block), 16 * len(samples.used)), np.uint8)
+        padded[:, : block.shape[1]] = block
+        return cls._counted(padded.view("<u8").astype(np.uint64, copy=False), samples)
+
+    @classmethod
+    def _counted(cls, words: Array, samples: Samples) -> "Calls":
+        return cls(words, samples, kernels.count_codes(words, samples.used)[:, _CODES])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.samples.rows), len(self.words)
+
+    @property
+    def alleles(self) -> Array:
+        """Each variant's counted alleles, in all."""
+        return self.counts[:, 1] + 2 * self.counts[:, 2]
+
+    @property
+    def observed(self) -> Array:
+        return (self.shape[0] - self.counts[:, 3]).astype(np.int32)
+
+    def __getitem__(self, key: tuple[Samples | slice, Mask | slice]) -> "Calls":
+        """As in an array: all samples or other `Samples` of the file, and some variants."""
+        samples, variants = key
+        if isinstance(samples, Samples):
+            return self._counted(self.words[variants], samples)
+        return Calls(self.words[variants], self.samples, self.counts[variants])
+
+    def centred(self) -> Floats:
+        """The values of the allele counts less their mean, with zero for a gap."""
+        means = self.alleles / np.maximum(self.observed, 1)
+        return (np.arange(4.0) - means[:, None]) * [1, 1, 1, 0]
+
+    def gaps(self) -> csr_array | None:
+        """(w, n) with a one at each missing call, if there is any."""
+        starts = np.append(0, np.cumsum(self.counts[:, 3]))
+        if not starts[-1]:
+            return None
+        samples = np.empty(starts[-1], np.intp)
+        kernels.list_missing(self.words, self.samples.used, self.samples.sample_of, samples)
+        return csr_array((np.ones(len(samples)), samples, starts), shape=self.shape[::-1])
+
+    def products(self, values: Floats, table: Floats) -> Floats:
+        """Xᵀ·table, (w, k), for a table (n, k) that is not changed between calls."""
+        (arranged, sums), (common, base, weights) = (
+            self.samples.arranged(table),
+            self._from_common(values),
+        )
+        out = np.zeros((len(arranged), len(values), LANES))
+        for lanes, part in zip(arranged, out, strict=True):
+            kernels.add_up_samples(self.words, self.samples.used, common, weights, lanes, part)
+        return _side_by_side(out, len(sums)) + np.outer(base, sums)
+
+    def combination(self, values: Floats, table: Floats) -> Floats:
+        """X·table, (n, k), for a table (w, k)."""
+        common, base, weights = self._from_common(values)
+        arranged = _in_lanes(table, np.arange(len(table)), len(table))
+        out = np.zeros((len(arranged), len(self.samples.sample_of), LANES))
+        for lanes, part in zip(arranged, out, strict=True):
+            kernels.add_up_variants(self.words, self.samples.used, common, weights, lanes, part)
+        return _side_by_side(out[:, self.samples.slots], table.shape[1]) + base @ table
+
+    def _from_common(self, values: Floats) -> tuple[Indices, Floats, Floats]:
+        """Each variant's commonest code, its value, and by how much each code's differs."""
+        common = self.counts.argmax(axis=1)
+        base = values[np.arange(len(values)), common]
+        return (
+            np.take(_CODES, common),
+            base,
+            np.ascontiguousarray(values[:, _MEANINGS] - base[:, None]),
+        )
+
+    def write_levels(self, levels: Array, out: Array) -> None:
+        """Fill the start of each of the first n rows of `out` with small whole values."""
+        by_byte = np.ascontiguousarray(self.words.astype("<u8", copy=False).view(np.uint8).T)
+        by_code = np.ascontiguousarray(levels.T[_MEANINGS], np.uint8)
+        kernels.by_sample(by_byte, self.samples.rows, by_code, out)
+
+
+def _in_lanes(table: Floats, rows: Indices, length: int) -> Floats:
+    """(groups, length, lanes), with the table's rows at `rows`. Each group starts a cache line."""
+    groups = -(-table.shape[1] // LANES)
+    memory = np.zeros(groups * length * LANES + 8)
+    arranged = memory[-memory.ctypes.data % 64 // 8 :][: groups * length * LANES]
+    arranged = arranged.reshape(groups, length, LANES)
+    for group, at in zip(arranged, range(0, table.shape[1], LANES), strict=True):
+        group[rows, : min(LANES, table.shape[1] - at)] = table[:, at : at + LANES]
+    return arranged
+
+
+def _side_by_side(groups: Floats, columns: int) -> Floats:
+    return groups.transpose(1, 0, 2).reshape(groups.shape[1], -1)[:, :columns]
