@@ -40,9 +40,3 @@ class Discoveries:
             cut = self.fdr * self.pvalues[last] / self.qvalues[last]
             margins[passed] = chi_square(np.log(self.pvalues[passed])) - chi_square(np.log(cut))
         return np.maximum(margins, 0.0)
-
-    def excess(self, responses: Indices) -> float:
-        """The mean chi-square of responses that should have no effect, and at least one."""
-        if not len(responses):
-            return 1.0
-        return max(float(chi_square(np.log(self.pvalues[responses])).mean()), 1.0)

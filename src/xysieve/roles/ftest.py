@@ -4,7 +4,8 @@ It joins the F test of all predictors with that of the best single one. Each F s
 by what unequal variances, or ties on both sides, may have added to it along its fitted values.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -46,67 +47,70 @@ class _Fit(NamedTuple):
 
     explained: Floats  # the sum of squares of the fitted values
     size: Floats  # and its degrees of freedom
+    variance: Floats  # the mean square that all predictors leave
+    df: Floats  # and its degrees of freedom
     ratio: Floats  # the errors' variance along those values, over their mean square
     raw_ratio: Floats  # the same for the response as it was given
     noise: Floats  # see `ratio_noise`
     ties: Floats  # see `_tie_inflation`
 
 
-@dataclass(frozen=True)
-class Tester:
-    """Tests the responses of one study, as they are or with shared noise taken out."""
+@dataclass(frozen=True, eq=False)
+class Tests:
+    """The tests of a study's responses, as they are or with shared noise taken out."""
 
     ols: LeastSquares
     scales: Scales
-    evidence: Evidence | None = None
+    evidence: Evidence | None
+    values: Floats  # (n, q) what is tested in each response's place
+    fits: Floats  # (designs, 2, fields, q): a `_Fit` to all predictors, and one to the best
 
-    def pvalues(self, values: Floats | None = None) -> Floats:
-        """For each response, or each column of `values` in its place. NaN if it has no test."""
-        pvalues = np.full(len(self.ols.df), np.nan)
-        if len(self.ols.candidates):
-            each = [self._on(design, values) for design in self.scales.designs]
-            pvalues[self.ols.candidates] = np.maximum(simes(each[0], each[-1]), SMALLEST_P)
+    @classmethod
+    def of(cls, ols: LeastSquares, scales: Scales, evidence: Evidence | None) -> "Tests":
+        fits = np.zeros((len(scales.designs), 2, len(_Fit._fields), len(ols.df)))
+        return cls(ols, scales, evidence, scales.values, fits)._refitted(ols.candidates)
+
+    def on(self, values: Floats) -> "Tests":
+        """The same tests of other values, of which the screen has no word."""
+        tested, evidence = self.ols.candidates, self.evidence
+        changed = tested[(values != self.values).any(axis=0)[tested]]
+        if evidence is not None:
+            evidence = replace(evidence, best_pair=np.zeros(values.shape[1]))
+        return replace(self, evidence=evidence, values=values)._refitted(changed)
+
+    @cached_property
+    def pvalues(self) -> Floats:
+        """For each response; NaN if it has no test."""
+        pvalues, tested = np.full(len(self.ols.df), np.nan), self.ols.candidates
+        if len(tested):
+            each = [self._joined(_Fit(*a), _Fit(*b)) for a, b in self.fits[..., tested]]
+            pvalues[tested] = np.maximum(simes(each[0], each[-1]), SMALLEST_P)
         return pvalues[self.ols.original]
 
-    def _on(self, design: Design, values: Floats | None) -> Floats:
+    def _refitted(self, responses: Indices) -> "Tests":
+        fits = self.fits.copy()
+        for design, own in zip(self.scales.designs, fits, strict=True):
+            for regression in design.regressions(self.ols.observed, responses):
+                at = regression.responses
+                own[..., at] = _fits(
+                    design, regression, self.values[:, at], self.ols.residuals[:, at]
+                )
+        return replace(self, fits=fits)
+
+    def _joined(self, joint: _Fit, best: _Fit) -> Floats:
         ols, tested = self.ols, self.ols.candidates
-        own, joint, best = self._fit(design, self.scales.values if values is None else values)
-        variance = moderated_variances(
-            own, ols.scales[tested], ols.means[tested], ~self.scales.ranked[tested]
-        )
-        tried = len(np.unique(design.terms))
-        if self.evidence is not None:
+        own, unranked = Variance(joint.variance, joint.df), ~self.scales.ranked[tested]
+        variance = moderated_variances(own, ols.scales[tested], ols.means[tested], unranked)
+        tried = len(np.unique(ols.design.terms))
+        if self.evidence is not None:  # the screen has also seen the hits that are not leads
             tried = max(tried, self.evidence.hits)
-            if values is None:  # the screen has also seen the hits that are not leads
-                screens = chi_square(self.evidence.best_pair[tested]) * variance.value
-                best = best._replace(explained=np.fmax(best.explained, screens))
+            screens = chi_square(self.evidence.best_pair[tested]) * variance.value
+            best = best._replace(explained=np.fmax(best.explained, screens))
         with np.errstate(divide="ignore"):
             single = -np.expm1(tried * np.log1p(-self._f_test(best, variance)))  # Šidák's
-        if design.own is not None or tried == 1:  # predictors picked for it have no joint test
+        if ols.design.own is not None or tried == 1:  # predictors picked for it have no joint test
             return single
         return simes(self._f_test(joint, variance), single)
-
-    def _fit(self, design: Design, values: Floats) -> tuple[Variance, _Fit, _Fit]:
-        """The candidates' error variances, and their fits to all predictors and to the best."""
-        ols = self.ols
-        variances, fits = np.zeros((2, len(ols.df))), np.zeros((2, len(_Fit._fields), len(ols.df)))
-        for regression in design.regressions(ols.observed, ols.candidates):
-            factor, responses = regression.factor, regression.responses
-            rest = factor.null_residuals(regression.take(values[:, responses]))
-            errors = factor.residuals(rest)
-            variances[0, responses] = sum_of_squares(errors) / factor.df
-            variances[1, responses] = factor.df
-            both = [sample_variances(factor, errors)]
-            both.append(sample_variances(factor, regression.take(ols.residuals[:, responses])))
-            joint = (rest - errors, np.full(len(responses), factor.tested))
-            for test, (fitted, size) in enumerate([joint, _best_fit(design, regression, rest)]):
-                explained = sum_of_squares(fitted)
-                weights = fitted * fitted / np.maximum(explained, EXACT)
-                ratios = (np.einsum("ij,ij->j", weights, each) for each in both)
-                noise, ties = ratio_noise(factor, weights), _tie_inflation(fitted, rest)
-                fits[test][:, responses] = explained, size, *ratios, noise, ties
-        at = ols.candidates
-        return Variance(*variances[:, at]), _Fit(*fits[0][:, at]), _Fit(*fits[1][:, at])
 
     def _f_test(self, fit: _Fit, variance: Variance) -> Floats:
         ranked = self.scales.ranked[self.ols.candidates]
@@ -117,6 +121,26 @@ class Tester:
         inflation = np.max([ratio, raw_ratio, np.where(ranked, fit.ties, 1.0)], axis=0)
         size, df = np.maximum(fit.size, 1), 1 / (1 / variance.df + np.maximum(noise, raw_noise))
         return fdtrc(size, df, fit.explained / np.maximum(size * variance.value * inflation, EXACT))
+
+
+def _fits(design: Design, regression: Regression, values: Floats, raw_errors: Floats) -> list[_Fit]:
+    """The fits of a regression's `values` to all predictors, and to the best single one."""
+    factor, each = regression.factor, np.ones(values.shape[1])
+    rest = factor.null_residuals(regression.take(values))
+    errors = factor.residuals(rest)
+    variance = sum_of_squares(errors) / factor.df, factor.df * each
+    by_sample = [sample_variances(factor, A) for A in (errors, regression.take(raw_errors))]
+
+    def fit(fitted: Floats, size: Floats) -> _Fit:
+        explained = sum_of_squares(fitted)
+        weights = fitted * fitted / np.maximum(explained, EXACT)
+        ratio, raw_ratio = (np.einsum("ij,ij->j", weights, A) for A in by_sample)
+        noise, ties = ratio_noise(factor, weights), _tie_inflation(fitted, rest)
+        return _Fit(explained, size, *variance, ratio, raw_ratio, noise, ties)
+
+    joint = fit(rest - errors, factor.tested * each)
+    alone = len(regression.places) == design.nuisance + 1
+    return [joint, joint if alone else fit(*_best_fit(design, regression, rest))]
 
 
 def _best_fit(design: Design, regression: Regression, rest: Floats) -> tuple[Floats, Floats]:

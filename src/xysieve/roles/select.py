@@ -16,7 +16,7 @@ from xysieve.design.resampling import Resampler
 from xysieve.options import Penalties, RoleOptions
 from xysieve.roles.discoveries import Discoveries
 from xysieve.roles.estimate import Adjusted, adjust_each, adjust_for_all
-from xysieve.roles.ftest import Tester
+from xysieve.roles.ftest import Tests, chi_square
 from xysieve.roles.given import roles_in_order
 from xysieve.roles.intervals import Estimates, robust_estimates
 from xysieve.roles.lasso import select_by_lasso
@@ -71,8 +71,8 @@ def select_responses(
             own = None if evidence is None else _own_predictors(X, Y, adjustment, evidence)
             design = Design.build(X, adjustment, terms, own)
         ols = fit_least_squares(design, Y)
-        tester = Tester(ols, choose_scales(ols, Y), evidence)
-        tests = Discoveries.among(ols, tester.pvalues(), fdr)
+        plain = Tests.of(ols, choose_scales(ols, Y), evidence)
+        tests = Discoveries.among(ols, plain.pvalues, fdr)
         if roles is not None:
             given = np.array(roles_in_order(roles, range(Y.shape[1])))
             known = (np.flatnonzero((given == role) & (ols.df > 0)) for role in ROLES[:2])
@@ -82,8 +82,8 @@ def select_responses(
             selection = _as_in_the_paper(ols, tests, ols.with_repeats(dynamic), ancillary)
             selection = replace(selection, penalties=used)
         else:
-            selection = _by_tests(tester, tests, resampler)
-        return _finish(tester, selection, X, adjustment.covariates.shape[1])
+            selection = _by_tests(plain, fdr, resampler)
+        return _finish(plain, selection, X, adjustment.covariates.shape[1])
 
 
 def with_any_response(
@@ -123,20 +123,25 @@ def _as_in_the_paper(
     return _Selection(tests, dynamic, ancillary, adjust_for_all(ols, dynamic, ancillary))
 
 
-def _by_tests(tester: Tester, plain: Discoveries, resampler: Resampler) -> _Selection:
-    ols = tester.ols
-    tests = Discoveries.among(ols, borrowed_pvalues(tester, plain.pvalues), plain.fdr)
+def _by_tests(plain: Tests, fdr: float, resampler: Resampler) -> _Selection:
+    ols = plain.ols
+    tests = Discoveries.among(ols, borrowed_pvalues(plain), fdr)
     others = np.setdiff1d(ols.candidates, tests.found)
     pool = others[np.minimum(plain.pvalues, tests.pvalues)[others] > _DOUBT]
     borrowing = find_ancillaries(ols, tests.found, pool, resampler)
-    adjusted = adjust_each(ols, borrowing, plain.excess(others))
+    adjusted = adjust_each(ols, borrowing, _excess(plain.pvalues[others]))
     ancillary = np.unique(borrowing.members[borrowing.members >= 0])
     return _Selection(tests, ols.with_repeats(tests.found), ancillary, adjusted, False)
 
 
-def _finish(tester: Tester, selection: _Selection, X: Floats, c: int) -> ResponseFit:
+def _excess(pvalues: Floats) -> float:
+    """The mean chi-square of responses that should have no effect, and at least one."""
+    return max(float(chi_square(np.log(pvalues)).sum()) / max(len(pvalues), 1), 1.0)
+
+
+def _finish(plain: Tests, selection: _Selection, X: Floats, c: int) -> ResponseFit:
     """Put everything in the user's units and column order."""
-    ols, tests, adjusted = tester.ols, selection.tests, selection.adjusted
+    ols, tests, adjusted = plain.ols, selection.tests, selection.adjusted
     design, q = ols.design, len(ols.df)
     roles = np.full(q, "static", dtype="<U9")
     roles[selection.dynamic], roles[selection.ancillary] = "dynamic", "ancillary"
@@ -163,7 +168,7 @@ def _finish(tester: Tester, selection: _Selection, X: Floats, c: int) -> Respons
         Estimates(adjusted.coef, adjusted.stderr, df, unselected), dynamic
     )
     trusted = selection.trusts_ancillaries
-    effects = robust_estimates(ols, unselected if trusted else _margins(tester, tests, places))
+    effects = robust_estimates(ols, unselected if trusted else _margins(plain, tests, places))
     coef = (ols.null_coef + adjusted.reported * dynamic) * units
     covariate_coef = np.zeros((q, c))
     covariate_coef[:, design.covariates] = coef[1 : design.nuisance].T
@@ -171,7 +176,7 @@ def _finish(tester: Tester, selection: _Selection, X: Floats, c: int) -> Respons
         roles=roles,
         pvalues=tests.pvalues,
         qvalues=tests.qvalues,
-        ranked=tester.scales.ranked,
+        ranked=plain.scales.ranked,
         inconclusive=~dynamic & ~(tests.pvalues > _DOUBT),
         regressors=np.tile(np.arange(X.shape[1]), (q, 1)) if design.own is None else design.own,
         coef=by_predictor(coef, 0.0),
@@ -192,12 +197,12 @@ def _finish(tester: Tester, selection: _Selection, X: Floats, c: int) -> Respons
     )
 
 
-def _margins(tester: Tester, tests: Discoveries, places: Indices) -> Floats:
+def _margins(plain: Tests, tests: Discoveries, places: Indices) -> Floats:
     """For each coefficient, the lesser of its response's margin and its predictor's."""
-    design = tester.ols.design
+    design = plain.ols.design
     margins = np.full(design.columns.shape[1], np.inf)
-    if tester.evidence is not None:
-        margins[design.nuisance :] = np.maximum(tester.evidence.margins[design.predictors], 0.0)
+    if plain.evidence is not None:
+        margins[design.nuisance :] = np.maximum(plain.evidence.margins[design.predictors], 0.0)
     own = tests.margins
     return np.where(own < np.inf, np.minimum(own, margins[places]), np.inf)
 

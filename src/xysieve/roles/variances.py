@@ -53,7 +53,9 @@ def ratio_noise(factor: Factor, weights: Floats) -> Floats:
     """
     free = _freedom(factor)
     pooled = weights[free == np.inf].sum(axis=0)
-    return np.maximum((1 / free) @ weights**2 - (1 - pooled**2) / factor.df, 0.0)
+    return (
+        np.clip((1 / free) @ weights**2 + pooled**2 / factor.df, 1 / factor.df, 1) - 1 / factor.df
+    )
 
 
 def _freedom(factor: Factor) -> Floats:

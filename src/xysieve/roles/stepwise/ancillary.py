@@ -19,7 +19,9 @@ _LEVEL = 0.01  # of a false ancillary in one search
 _FAVOURED_LEVEL = 0.05  # for a response that the joint search has found
 _MOST_MEMBERS = 100
 _MOST_JOINT_TARGETS = 50
-_FOLDS, _FEWER_FOLDS, _MANY_PAIRS = 10, 3, 200_000
+_FOLDS = 10
+_FEWER_FOLDS = 3  # where the samples are enough, or the searches are dear
+_MANY_SAMPLES, _MANY_PAIRS = 300, 200_000
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ def find_ancillaries(
     members, error_share = np.full((q, found.shape[1]), -1), np.ones(q)
     members[targets] = np.where(found >= 0, pool[found], -1)
     if len(borrowers := np.flatnonzero((found >= 0).any(axis=1))):
-        folds = _FOLDS if len(borrowers) * len(pool) < _MANY_PAIRS else _FEWER_FOLDS
+        large = len(borrowers) * len(pool) > _MANY_PAIRS or len(ols.observed) > _MANY_SAMPLES
+        folds = _FEWER_FOLDS if large else _FOLDS
         held_out = sum(finder.held_out_squares(*x, borrowers) for x in resampler.folds(folds))
         responses = targets[borrowers]
         error_share[responses] = held_out / sum_of_squares(ols.residuals[:, responses])

@@ -10,7 +10,7 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.discoveries import qvalues
-from xysieve.roles.ftest import Tester, chi_square, simes
+from xysieve.roles.ftest import Tests, chi_square, simes
 from xysieve.roles.stepwise.noise import Neighbours, less_factors
 
 _FDR = 0.05  # at which a response is taken to react here, so that p-values do not depend on `fdr`
@@ -21,17 +21,16 @@ _NULL_SHARES = 0.6, 0.8  # between which the trust in the second test rises from
 _PRIOR_FINDINGS = 5
 
 
-def borrowed_pvalues(tester: Tester, plain: Floats) -> Floats:
-    """Join each response's `plain` p-value with that of its test given the other responses."""
-    ols, shared = tester.ols, tester.scales.designs[0].shared
+def borrowed_pvalues(tests: Tests) -> Floats:
+    """Join each response's plain p-value with that of its test given the other responses."""
+    ols, shared, plain = tests.ols, tests.scales.designs[0].shared, tests.pvalues
     responses = ols.candidates[ols.noisy[ols.candidates]]
     if len(responses) < 2 or shared.df < 4 or not _trust(responses, plain, np.ones(len(plain))):
         return plain
-    neighbours, given = _given_factors(tester, responses, plain)
-    values, given = _given_neighbours(tester, neighbours, responses, given)
+    values, given = _given_neighbours(*_given_factors(tests, responses), responses)
     # A response gets no credit for having moved less than the others.
     predictors = shared.basis[:, shared.nuisance :].T
-    opposed = np.sum((predictors @ values) * (predictors @ tester.scales.values), axis=0) < 0
+    opposed = np.sum((predictors @ values) * (predictors @ tests.values), axis=0) < 0
     trust = _trust(responses, plain, given)
     given = np.where(opposed[ols.original], np.maximum(given, plain), given) ** trust
     # Each test's share of the level follows what it alone would find.
@@ -52,45 +51,44 @@ def _trust(responses: Indices, plain: Floats, given: Floats) -> float:
     return float(np.interp(share + len(responses) ** -0.5, _NULL_SHARES, (0, 1)))
 
 
-def _given_factors(tester: Tester, responses: Indices, plain: Floats) -> tuple[Neighbours, Floats]:
-    """Remove the common factors, unless neighbours alone do better, as they do along a chain."""
-    values, observed, shared = (
-        tester.scales.values,
-        tester.ols.observed,
-        tester.scales.designs[0].shared,
-    )
-    usable = np.isin(np.arange(len(plain)), responses)
-    alone = Neighbours(
-        values, observed, shared.df + shared.tested, usable & ~_reacting(plain, responses)
-    )
-    rest = values.copy()
-    rest[:, responses], count = less_factors(values[:, responses], shared)
-    if not count:
-        return alone, plain
-    both = replace(alone, values=rest * observed, df=alone.df - count)
-    trial = responses[np.argsort(plain[responses])[:: 1 + len(responses) // _TRIAL_SEARCHES]]
-    if alone.cost(trial) < both.cost(trial):
-        return alone, plain
-    given = tester.pvalues(both.values)
-    return replace(both, usable=usable & ~_reacting(given, responses)), given
+def _given_factors(plain: Tests, responses: Indices) -> tuple[Tests, int]:
+    """The tests less the common factors, and the degrees of freedom that those leave.
+
+    The factors stay in where neighbours alone do better, as they do along a chain.
+    """
+    shared, values = plain.scales.designs[0].shared, plain.values.copy()
+    values[:, responses], count = less_factors(values[:, responses], shared)
+    values *= plain.ols.observed
+    df = shared.df + shared.tested
+    if count:
+        alone = _neighbours(plain, df, responses)
+        both = replace(alone, values=values, df=df - count)
+        trial = responses[
+            np.argsort(plain.pvalues[responses])[:: 1 + len(responses) // _TRIAL_SEARCHES]
+        ]
+        if both.cost(trial) < alone.cost(trial):
+            return plain.on(values), both.df
+    return plain, df
 
 
-def _given_neighbours(
-    tester: Tester, neighbours: Neighbours, responses: Indices, before: Floats
-) -> tuple[Floats, Floats]:
+def _given_neighbours(before: Tests, df: int, responses: Indices) -> tuple[Floats, Floats]:
     """The responses less their neighbours, and their p-values.
 
     A response that reacts passes its effect on to those whose neighbour it is. So each that looks
     significant must look so again without the neighbours that have half of its chi-square or more.
     """
-    values = neighbours.values.copy()
-    targets = responses[np.argsort(before[responses], kind="stable")[:_MOST_SEARCHES]]
-    values[:, targets] = neighbours.residuals(targets)
-    if np.array_equal(values, neighbours.values):
-        return values, before
-    first = tester.pvalues(values)
-    strength = chi_square(np.log(np.minimum(first, before)))
-    targets = targets[first[targets] < _FDR]
+    neighbours = _neighbours(before, df, responses)
+    targets = responses[np.argsort(before.pvalues[responses], kind="stable")[:_MOST_SEARCHES]]
+    first = before.on(neighbours.removed(targets, before.values))
+    strength = chi_square(np.log(np.minimum(first.pvalues, before.pvalues)))
+    targets = targets[first.pvalues[targets] < _FDR]
     suspect = strength > np.maximum(strength[targets, None] / 2, chi_square(np.log(_SUSPECT)))
-    values[:, targets] = neighbours.residuals(targets, suspect)
-    return values, np.maximum(first, tester.pvalues(values))
+    second = first.on(neighbours.removed(targets, first.values, suspect))
+    return second.values, np.maximum(first.pvalues, second.pvalues)
+
+
+def _neighbours(tests: Tests, df: int, responses: Indices) -> Neighbours:
+    usable = np.isin(np.arange(len(tests.pvalues)), responses) & ~_reacting(
+        tests.pvalues, responses
+    )
+    return Neighbours(tests.values, tests.ols.observed, df, usable)

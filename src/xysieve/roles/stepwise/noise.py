@@ -20,7 +20,8 @@ _MOST_FACTORS = 30
 _RESPONSES_PER_FACTOR = 25
 _MOST_NEIGHBOURS = 5
 _LEVEL = 0.05  # of a false neighbour in one search
-_OUTLYING = 5e-4  # the p-value of an effect that gets no weight: Tukey's biweight at 3.5
+_OUTLYING = 0.005  # the p-value of an effect that stands out
+_WEIGHTLESS = 5e-4  # the p-value of an effect that gets no weight: Tukey's biweight at 3.5
 _REWEIGHTINGS = 10
 _FOLDS = 5
 
@@ -28,59 +29,74 @@ _FOLDS = 5
 def less_factors(values: Floats, shared: Factor) -> tuple[Floats, int]:
     """What the common factors leave of each column, and how many there are.
 
-    The residuals show each factor but for its part along the predictors. That part is what the
-    responses' effects have in common with their loadings, provided that most have no true effect.
-    Each fifth of the responses takes both parts from the other four.
+    They are principal components of the columns, once the effects that stand out are gone. Each
+    fifth of the responses has the factors' values estimated from the other four.
     """
-    errors, predictors = shared.residuals(values), shared.basis[:, shared.nuisance :]
-    norms = np.sqrt(np.maximum(sum_of_squares(errors), EXACT))
-    errors /= norms
-    # Samples are put on one scale for the search, or a noisy one would be a factor by itself.
-    noisiness = np.sqrt(np.maximum(sample_variances(shared, errors).mean(axis=1), EXACT))[:, None]
-    leading = np.linalg.qr(noisiness * _leading_components(errors / noisiness, shared.df))[0]
-    if not leading.size:
+    errors, q = shared.residuals(values), values.shape[1]
+    most = min(shared.df // 4, q // _RESPONSES_PER_FACTOR, _MOST_FACTORS)
+    if not most:
         return values, 0
-    loadings = errors.T @ leading
-    left = 1 - sum_of_squares(loadings.T)
-    sd = np.sqrt(np.maximum(left, np.median(left) / 4 + EXACT) / (shared.df - leading.shape[1]))
-    loadings, errors, effects = (
-        loadings / sd[:, None],
-        errors / sd,
-        predictors.T @ values / norms / sd,
-    )
-    folds, rest = np.argsort(np.argsort(left)) % _FOLDS, np.empty_like(values)
+    # Samples are put on one scale for the search, or a noisy one would be a factor by itself.
+    noisiness = np.sqrt(np.maximum(sample_variances(shared, errors).mean(axis=1), EXACT))
+    variances, components = _components(errors, noisiness, most)
+    count = int(np.count_nonzero(variances > (1 + np.sqrt(q / shared.df)) ** 2))  # noise's edge
+    if not count:
+        return values, 0
+    noise = _unit(errors + _ordinary_effects(values, shared, components[:, :count]))
+    loadings = noise.T @ _components(noise, noisiness, count)[1]
+    folds, rest = np.argsort(np.argsort(sum_of_squares(loadings.T))) % _FOLDS, values.copy()
     for fold in range(_FOLDS):
         own = folds == fold
-        factors = errors[:, ~own] @ np.linalg.pinv(loadings[~own]).T
-        if predictors.size:
-            factors += predictors @ _robust_fit(loadings[~own], effects[:, ~own].T).T
-        rest[:, own] = residualise(values[:, own], np.linalg.qr(factors)[0])
-    return rest, leading.shape[1]
+        factors = np.linalg.qr(noise[:, ~own] @ loadings[~own])[0]
+        rest[:, own] = residualise(values[:, own], factors)
+    return rest, count
 
 
-def _leading_components(errors: Floats, df: int) -> Floats:
-    """The left singular vectors that stand above the edge of independent noise."""
-    n, q = errors.shape
-    most = min(df // 4, q // _RESPONSES_PER_FACTOR, _MOST_FACTORS)
-    if not most:
-        return errors[:, :0]
-    errors = errors / np.sqrt(np.maximum(sum_of_squares(errors), EXACT))
-    gram = errors @ errors.T if n <= q else errors.T @ errors
-    variances, vectors = eigh(gram, subset_by_index=(len(gram) - most, len(gram) - 1))
-    above = variances > (1 + np.sqrt(q / df)) ** 2
-    return vectors[:, above] if n <= q else errors @ vectors[:, above] / np.sqrt(variances[above])
+def _unit(A: Floats) -> Floats:
+    return A / np.sqrt(np.maximum(sum_of_squares(A), EXACT))
 
 
-def _robust_fit(A: Floats, B: Floats) -> Floats:
-    """Regress B, whose errors have variance one, on A, giving no weight to rows that stand out."""
-    outlying, typical = chdtri(B.shape[1], [_OUTLYING, 0.5])
-    coef = np.zeros((A.shape[1], B.shape[1]))
+def _components(A: Floats, noisiness: Floats, count: int) -> tuple[Floats, Floats]:
+    """The variances of the leading principal components, and an orthonormal basis of them."""
+    A = _unit(A / noisiness[:, None])
+    wide = len(A) <= A.shape[1]
+    gram = A @ A.T if wide else A.T @ A
+    variances, vectors = eigh(gram, subset_by_index=(len(gram) - count, len(gram) - 1))
+    components = (vectors if wide else A @ vectors)[:, ::-1] * noisiness[:, None]
+    return variances[::-1], np.linalg.qr(components)[0]
+
+
+def _ordinary_effects(values: Floats, shared: Factor, components: Floats) -> Floats:
+    """Each column's fit to the predictors or, if that stands out, what the factors make of it.
+
+    The factors' own fit to the predictors is what the responses' fits have in common with their
+    loadings, provided that most responses have no true effect.
+    """
+    errors, predictors = shared.residuals(values), shared.basis[:, shared.nuisance :]
+    effects, loadings = values.T @ predictors, values.T @ components
+    if not shared.tested:
+        return np.zeros_like(values)
+    total = sum_of_squares(errors) + EXACT
+    left = 1 - sum_of_squares(loadings.T) / total
+    left = np.maximum(left, np.median(left) / 4 + EXACT)  # so that no response outweighs the rest
+    sd = np.sqrt(total * left / (shared.df - components.shape[1]))[:, None]
+    coef, outlying = _robust_fit(loadings / sd, effects / sd)
+    return predictors @ np.where(outlying[:, None], loadings @ coef, effects).T
+
+
+def _robust_fit(A: Floats, B: Floats) -> tuple[Floats, Mask]:
+    """Regress B, whose errors have variance one, on A by Tukey's biweight; and find the outliers."""
+    weightless, outlying, typical = chdtri(B.shape[1], [_WEIGHTLESS, _OUTLYING, 0.5])
+    squares = sum_of_squares(B.T)
     for _ in range(_REWEIGHTINGS):
-        squares = sum_of_squares((B - A @ coef).T)
-        limit = outlying * max(np.median(squares) / typical, 1.0)
-        weighted = A.T * np.maximum(1 - squares / limit, 0.0) ** 2
+        weighted = A.T * np.maximum(1 - squares / weightless / _spread(squares, typical), 0.0) ** 2
         coef = np.linalg.lstsq(weighted @ A, weighted @ B)[0]
-    return coef
+        squares = sum_of_squares((B - A @ coef).T)
+    return coef, squares > outlying * _spread(squares, typical)
+
+
+def _spread(squares: Floats, typical: float) -> float:
+    return max(float(np.median(squares)) / typical, 1.0)
 
 
 @dataclass(frozen=True)
@@ -92,9 +108,14 @@ class Neighbours:
     df: int
     usable: Mask  # (q,) as a neighbour
 
-    def residuals(self, targets: Indices, barred: Mask | bool = False) -> Floats:
-        """What their neighbours, but for any `barred` (targets, q), leave of the targets."""
-        return self._fit(targets, barred)[0]
+    def removed(self, targets: Indices, others: Floats, barred: Mask | bool = False) -> Floats:
+        """A copy of `others`, with what their neighbours leave of the targets in their place.
+
+        Neighbours that are `barred` (targets, q) are passed over.
+        """
+        others = others.copy()
+        others[:, targets] = self._fit(targets, barred)[0]
+        return others
 
     def cost(self, targets: Indices) -> float:
         """Akaike's criterion of the mean target's fit, with a charge for picking each neighbour."""
