@@ -18,6 +18,12 @@ def header(title, *cells):
     row(*["---"] * len(cells))
 
 
+def table(title, names, rows):
+    header(title, *names)
+    for cells in rows:
+        row(*cells)
+
+
 def median_error(values):
     """The standard error of a median, from resampling the replications."""
     return np.median(np.random.default_rng(0).choice(values, (500, len(values))), axis=1).std()

@@ -8,14 +8,14 @@ import argparse
 import warnings
 
 import numpy as np
-from common import header, row
+from common import table
 
 import xysieve as xs
 
 DESIGNS = [design for design in xs.datasets.ROLE_DESIGNS if design not in ("table1", "null")]
 FAINT = [design for design in DESIGNS if design.startswith("faint")]
 SOUND = [design for design in DESIGNS if design not in FAINT]
-HEADER = ("TPR_D", "PPV_D", "TPR_A", "PPV_A", "Error ratio", "Coverage", "OLS coverage")
+HEADER = ("TPR_D", "PPV_D", "TPR_A", "PPV_A", "Error ratio", "Adjusted ratio", "Coverage")
 
 
 def fits(design, method, replications, skewed=False, **settings):
@@ -35,28 +35,28 @@ def covering(limits, truth):
 def record(study, fit):
     dynamic = study.roles == "dynamic"
     found = dynamic & (fit.roles_ == "dynamic")
-    plain = xs.ResponseSelector(roles=["dynamic"] * dynamic.sum()).fit(study.X, study.Y[:, dynamic])
-    truth = study.coef[found]
+    truth, ols = study.coef[dynamic], fit.ols_coef_[dynamic]
+    estimates = (
+        np.where(found[dynamic, None], x[dynamic], ols) for x in (fit.coef_, fit.adjusted_coef_)
+    )
     return (
         *xs.datasets.role_rates(study.roles, fit.roles_, "dynamic"),
         *xs.datasets.role_rates(study.roles, fit.roles_, "ancillary"),
-        xs.datasets.error_ratio(study.coef[dynamic], fit.ols_coef_[dynamic], fit.coef_[dynamic]),
-        covering(fit.conf_int()[found], truth),
-        covering(plain.conf_int()[found[dynamic]], truth),
-        truth.size,
+        *(xs.datasets.error_ratio(truth, ols, estimate) for estimate in estimates),
+        covering(fit.conf_int()[found], study.coef[found]),
+        study.coef[found].size,
     )
 
 
 def cells(design, method, replications, **settings):
     records = np.array([record(*pair) for pair in fits(design, method, replications, **settings)])
-    ratios, hits, ols_hits, intervals = records[:, 4:].T
+    hits, intervals = records[:, 6:].T
     coverage = hits.sum() / intervals.sum()
     error = np.linalg.norm(hits - coverage * intervals) / intervals.sum()
     return (
         *(f"{rate:.3f}" for rate in np.nanmean(records[:, :4], axis=0)),
-        f"{np.median(ratios):.2f}",
+        *(f"{ratio:.2f}" for ratio in np.median(records[:, 4:6], axis=0)),
         f"{coverage:.3f} ± {error:.3f}",
-        f"{ols_hits.sum() / intervals.sum():.3f}",
     )
 
 
@@ -67,13 +67,7 @@ def false_alarms(method, replications, **settings):
     return f"{rate:.3f} ± {np.sqrt(rate * (1 - rate) / replications):.3f}"
 
 
-def table(title, names, rows):
-    header(title, *names)
-    for cells in rows:
-        row(*cells)
-
-
-def main(replications=200):
+def main(replications=100):
     warnings.simplefilter("ignore", xs.XysieveWarning)
     methods = ("known roles", "stepwise", "lasso")
     rows = ((method, *cells("table1", method, replications)) for method in methods)
@@ -96,7 +90,7 @@ def main(replications=200):
     rows = (
         (
             name,
-            false_alarms("stepwise", 10 * replications, **x),
+            false_alarms("stepwise", 4 * replications, **x),
             false_alarms("lasso", 2 * replications, **x),
         )
         for name, x in nulls
@@ -106,5 +100,5 @@ def main(replications=200):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replications", type=int, default=200)
+    parser.add_argument("--replications", type=int, default=100)
     main(parser.parse_args().replications)

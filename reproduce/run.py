@@ -6,13 +6,18 @@ import sys
 from pathlib import Path
 
 SIMULATIONS = ["he_simulations", "khare_su_simulations"]
-REAL_DATA = ["he_breast", "khare_su_real_data", "count_totals"]
-CALIBRATIONS = ["screening_calibration", "role_calibration", "analysis_calibration"]
+REAL_DATA = ["he_breast", "khare_su_real_data", "count_totals", "role_real_data"]
+CALIBRATIONS = [
+    "screening_calibration",
+    "role_calibration",
+    "role_robustness",
+    "analysis_calibration",
+]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path, help="holds breast/, breast_chr16/ and gbm/")
+    parser.add_argument("data", nargs="?", type=Path, help="holds a folder for each real set")
     parser.add_argument("--out", type=Path, default=Path("results"))
     options = parser.parse_args()
     if options.data and not (options.data / "breast_chr16").is_dir():

@@ -12,6 +12,7 @@ from xysieve.roles.stepwise.search import regress_each
 from xysieve.roles.variances import sum_of_squares
 
 _FADING = 4
+_MOST_HARM = 0.2  # the squared move of one coefficient, as a share of all their variances
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,9 @@ def adjust_each(ols: LeastSquares, borrowing: Borrowing, excess: float) -> Adjus
         fits = regress_each(factor.residuals(pool), places, errors, np.ones(errors.shape, bool))
         change = np.einsum("wbk,bk->wb", factor.solve(pool)[:, places], fits.weights)
         explained = np.maximum(1 - sum_of_squares(fits.residuals) / sum_of_squares(errors), 0.0)
-        limit = np.nan_to_num(adjusted.stderr[cells]) * np.sqrt(explained)
+        limit = np.nan_to_num(adjusted.stderr[cells]) * np.sqrt(
+            np.minimum(explained, _MOST_HARM * factor.tested)
+        )
         cautious = np.clip(change, -limit, limit) / excess**_FADING
         cautious[:nuisance] = 0.0
         cautious -= factor.null_solve(regression.columns @ cautious)  # refits the covariates

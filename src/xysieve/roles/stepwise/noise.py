@@ -85,7 +85,7 @@ def _ordinary_effects(values: Floats, shared: Factor, components: Floats) -> Flo
 
 
 def _robust_fit(A: Floats, B: Floats) -> tuple[Floats, Mask]:
-    """Regress B, whose errors have variance one, on A by Tukey's biweight; and find the outliers."""
+    """Regress B, whose errors have variance one, on A by Tukey's biweight, and find outliers."""
     weightless, outlying, typical = chdtri(B.shape[1], [_WEIGHTLESS, _OUTLYING, 0.5])
     squares = sum_of_squares(B.T)
     for _ in range(_REWEIGHTINGS):

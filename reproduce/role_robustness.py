@@ -1,0 +1,204 @@
+"""False discoveries, power and coverage of the roles where the usual assumptions fail.
+
+Effects are in standard errors of least squares. A figure after ± is a Monte Carlo standard error.
+"""
+
+import argparse
+import warnings
+
+import numpy as np
+from common import mean_and_error, table
+from scipy.signal import lfilter
+
+import xysieve as xs
+
+
+def groups(rng, n, treated=None):
+    return (rng.permutation(n) < (treated or n // 2)).astype(float)[:, None]
+
+
+def planted(rng, X, noise, count, size, same_sign=False):
+    """X, Y and the coefficients of X's first column, which acts on `count` random responses."""
+    q, x = noise.shape[1], X[:, 0] - X[:, 0].mean()
+    signs = (rng.permutation(q) < count) * (1 if same_sign else rng.choice([-1, 1], q))
+    coef = size * signs * noise.std(axis=0) / np.linalg.norm(x)
+    return X, noise + np.outer(x, coef), coef
+
+
+def rates(found, true):
+    """The share of the findings that are false, and of the true effects that were found."""
+    return np.sum(found & ~true) / max(found.sum(), 1), np.sum(found & true) / max(true.sum(), 1)
+
+
+def dynamic(X, Y):
+    return xs.ResponseSelector().fit(X, Y).roles_ == "dynamic"
+
+
+def unequal(n, treated, sd, share=1.0, others=0, size=6):
+    def draw(rng):
+        x = groups(rng, n, treated)
+        noise = rng.normal(size=(n, 200)) * np.where(x * (rng.random(200) < share), sd, 1)
+        return planted(rng, np.hstack([x, rng.normal(size=(n, others))]), noise, 10, size)
+
+    return draw
+
+
+def chain(n, count):
+    def draw(rng):
+        noise = lfilter([0.19**0.5], [1, -0.9], rng.normal(size=(n, 250)))[:, 50:]
+        return planted(rng, groups(rng, n), noise, count, 2)
+
+    return draw
+
+
+def modules(count):
+    def draw(rng):
+        noise = np.repeat(rng.normal(size=(50, 10)), 20, axis=1) * 1.5 + rng.normal(size=(50, 200))
+        return planted(rng, groups(rng, 50), noise, count, 3)
+
+    return draw
+
+
+def factor(count):
+    def draw(rng):
+        noise = rng.normal(size=(50, 1)) * rng.normal(1.5, 0.45, 200) + rng.normal(size=(50, 200))
+        return planted(rng, groups(rng, 50), noise, count, 2, same_sign=True)
+
+    return draw
+
+
+def altered(x=lambda X: X, y=lambda Y: Y, size=4.5):
+    def draw(rng):
+        X, Y, coef = planted(rng, rng.normal(size=(100, 1)), rng.normal(size=(100, 200)), 10, size)
+        return x(X), y(Y), coef
+
+    return draw
+
+
+def with_outlier(value):
+    return lambda A: np.vstack([np.full(A.shape[1], value), A[1:]])
+
+
+def few(n, treated, sd=1, share=0.0):
+    def draw(rng):
+        x, spread = groups(rng, n, treated), np.sqrt(4 / rng.chisquare(4, 1000))
+        noise = (
+            rng.normal(size=(n, 1000)) * spread * np.where(x * (rng.random(1000) < share), sd, 1)
+        )
+        coef = 7 * spread * (np.arange(1000) < 100) / np.linalg.norm(x - x.mean())
+        return x, noise + x * coef, coef
+
+    return draw
+
+
+DESIGNS = {
+    "10 against 50, with twice the sd": unequal(60, 10, 2),
+    "10 against 50, with thrice the sd in 30% of responses": unequal(60, 10, 3, 0.3),
+    "6 carriers in 200, with equal sd": unequal(200, 6, 1, size=4.5),
+    "6 carriers in 200, with thrice the sd": unequal(200, 6, 3, size=12),
+    "The same beside 7 other predictors": unequal(200, 6, 3, others=7, size=12),
+    "6 carriers in 200, with thrice the sd in 5% of responses": unequal(200, 6, 3, 0.05),
+    "AR(0.9), n = 50, 6 effects of 2": chain(50, 6),
+    "AR(0.9), n = 100, 20 effects of 2": chain(100, 20),
+    "Ten modules of 20, 10 effects of 3": modules(10),
+    "Ten modules of 20, no effect": modules(0),
+    "One factor, and effects of 2 along it in 10% of responses": factor(20),
+    "The same in 50%": factor(100),
+    "The same in 90%": factor(180),
+    "Normal X and Y, effects of 4.5": altered(),
+    "The same with exp(Y)": altered(y=np.exp),
+    "The same with exp(2Y) and exp(2X)": altered(lambda X: np.exp(2 * X), lambda Y: np.exp(2 * Y)),
+    "The same with 70% zeros on both sides": altered(*[lambda A: np.exp(A) * (A > 0.52)] * 2),
+    "The same with one cell of −999 in X": altered(x=with_outlier(-999)),
+    "The same with one cell of 50 sd in each response": altered(y=with_outlier(50)),
+    "2 against 2, q = 1000, 100 effects of 7": few(4, 2),
+    "3 against 3, the same": few(6, 3),
+    "3 against 9, with thrice the sd in 20% of responses": few(12, 3, 3, 0.2),
+}
+
+
+def discoveries(draw, runs):
+    studies = (draw(np.random.default_rng(seed)) for seed in range(runs))
+    false, power = np.transpose([rates(dynamic(X, Y), coef != 0) for X, Y, coef in studies])
+    return mean_and_error(false), f"{power.mean():.2f}" if power.any() else ""
+
+
+def covers(limits, truth):
+    return (limits[..., 0] <= truth) & (truth <= limits[..., 1])
+
+
+def reacting_ancillary(p, size, seed):
+    """Whether each interval of the effect covers, and the squared errors of all p coefficients."""
+    rng = np.random.default_rng(seed)
+    X, Y = rng.normal(size=(100, p)), rng.normal(size=(100, 20))
+    Y[:, 0] = 0.9 * Y[:, 1] + 0.19**0.5 * Y[:, 0]
+    Y[:, :2] += np.outer(X[:, 0], [1, size / 10])
+    fit = xs.ResponseSelector().fit(X, Y)
+    errors = np.array([fit.ols_coef_[0], fit.coef_[0], fit.adjusted_coef_[0]]) - np.eye(p)[0]
+    adjusted_covers = abs(errors[2, 0]) <= 1.99 * fit.adjusted_stderr_[0, 0]
+    return covers(fit.conf_int()[0, 0], 1), adjusted_covers, *np.sum(errors**2, axis=1)
+
+
+def ancillary_cells(p, size, runs):
+    results = [reacting_ancillary(p, size, seed) for seed in range(runs)]
+    ours, adjusted, ols, *errors = np.mean(results, axis=0)
+    return f"{ours:.3f}", f"{ols / errors[0]:.2f}", f"{adjusted:.3f}", f"{ols / errors[1]:.2f}"
+
+
+def near_the_tests_cut(size, seed):
+    rng = np.random.default_rng(seed)
+    X, Y, coef = planted(rng, rng.normal(size=(100, 1)), rng.normal(size=(100, 200)), 20, size)
+    fit = xs.ResponseSelector().fit(X, Y)
+    found = fit.roles_ == "dynamic"
+    return rates(found, coef != 0), covers(fit.conf_int()[:, 0], coef)[found & (coef != 0)]
+
+
+def near_the_screens_cut(predictors, each, size, seed):
+    """Each of so many predictors, among 2,000, acts on `each` of the first 10 of 30 responses."""
+    rng = np.random.default_rng(seed)
+    X, coef = rng.normal(size=(150, 2000)), np.zeros((2000, 30))
+    for row in coef[:predictors]:
+        row[rng.permutation(10)[:each]] = size / 150**0.5 * rng.choice([-1, 1], each)
+    analysis = xs.analyze(X, X @ coef + rng.normal(size=(150, 30)), n_jobs=1)
+    found, rows = analysis.responses["role"].to_numpy() == "dynamic", analysis.coefficients
+    truth = coef[tuple(rows[x].str[1:].to_numpy(int) for x in ("predictor", "response"))]
+    covered = covers(rows[["ci_low", "ci_high"]].to_numpy(), truth)
+    return rates(found, coef.any(axis=0)), covered[truth != 0]
+
+
+def cut_cells(results):
+    both, covered = zip(*results, strict=True)
+    false, power = np.transpose(both)
+    return mean_and_error(false), f"{power.mean():.2f}", f"{np.concatenate(covered).mean():.3f}"
+
+
+def tests(runs):
+    rows = ((name, *discoveries(draw, runs)) for name, draw in DESIGNS.items())
+    table("False discoveries and power", ("Design", "FDR", "Power"), rows)
+
+
+def ancillaries(runs):
+    names = "Its effect", "Coverage", "Error ratio", "Adjusted coverage", "Adjusted ratio"
+    designs = ((p, size) for p in (1, 4) for size in (0, 1, 2, 3, 5))
+    rows = ((*x, *ancillary_cells(*x, 4 * runs)) for x in designs)
+    table("One predictor also moves the ancillary", ("p", *names), rows)
+
+
+def cuts(runs):
+    seeds, names = range(runs), ("FDR", "Power", "Coverage")
+    rows = ((x, *cut_cells(near_the_tests_cut(x, s) for s in seeds)) for x in (2, 3, 4))
+    table("Effects near the cut of the responses' test", ("Effect", *names), rows)
+    designs = (1, 1, 5.5), (1, 5, 3), (4, 1, 5), (4, 5, 3), (10, 3, 3.5)
+    rows = ((*x, *cut_cells(near_the_screens_cut(*x, s) for s in seeds)) for x in designs)
+    table("Effects near the screen's cut", ("Predictors", "Responses each", "Effect", *names), rows)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (tests, ancillaries, cuts)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--only", choices=parts)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", xs.XysieveWarning)
+    for name in [options.only] if options.only else parts:
+        parts[name](options.runs)
