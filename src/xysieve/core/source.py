@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from xysieve.core.arrays import Array, Floats, Indices
 
 # Reads one block of adjacent columns, of shape (samples, columns), in any real dtype and layout,
@@ -22,6 +24,11 @@ class Packed(NamedTuple):
     samples: int
     rows: Indices  # which of them are the source's, in its order
     blocks: Callable[[int], Iterator[Loader]]  # as the source's own
+
+
+def evenly_spaced(count: int, most: int) -> Indices:
+    """At most so many positions among `count`, which stand for all."""
+    return np.arange(min(most, count)) * count // min(most, count)
 
 
 class Source(ABC):

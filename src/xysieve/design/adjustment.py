@@ -1,6 +1,6 @@
 """What every stage removes from predictors and responses before it relates them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -8,16 +8,18 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import centred, independent_columns, residualise
+from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import fitted_gaps, gap_patterns, medians, with_constant
 
 
 @dataclass(frozen=True, eq=False)
 class Adjustment:
-    """A constant and the covariates."""
+    """A constant and the covariates, and what ties the samples to each other."""
 
     covariates: Floats  # (n, c) as they were coded
     kept: Indices  # those that a constant and the ones before them do not explain
     basis: Floats  # (n, rank) orthonormal and centred, with the span of those
+    subjects: Subjects | None = None  # if any has several samples
 
     @classmethod
     def of(cls, covariates: "Floats | Adjustment | None", n: int) -> "Adjustment":
@@ -43,17 +45,29 @@ class Adjustment:
     def on(self, rows: Indices | Mask) -> "Adjustment":
         """The adjustment of these samples alone."""
         covariates = self.covariates[rows]
-        return Adjustment.of(covariates, len(covariates))
+        return Adjustment.of(covariates, len(covariates)).among(
+            self.subjects and self.subjects.on(rows)
+        )
+
+    def among(self, subjects: Subjects | None) -> Self:
+        """For samples of these subjects."""
+        return replace(self, subjects=subjects if subjects and subjects.repeat else None)
+
+    @property
+    def dependent(self) -> bool:
+        """Whether some samples are more alike than others."""
+        return self.subjects is not None
 
     def given(self, columns: Floats) -> Self:
         """With further covariates."""
         if not columns.shape[1]:
             return self
         kept, basis = independent_columns(columns, given=self.basis)
-        return type(self)(
-            np.hstack([self.covariates, columns]),
-            np.append(self.kept, self.covariates.shape[1] + kept),
-            np.hstack([self.basis, basis]) if self.rank else basis,
+        return replace(
+            self,
+            covariates=np.hstack([self.covariates, columns]),
+            kept=np.append(self.kept, self.covariates.shape[1] + kept),
+            basis=np.hstack([self.basis, basis]) if self.rank else basis,
         )
 
     def residuals(self, A: Floats, gaps: Mask | None = None) -> Floats:

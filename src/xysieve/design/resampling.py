@@ -19,12 +19,14 @@ _COLUMNS_AT_ONCE = 32
 class Resampler:
     """Draws that pick the same samples however the rows of a file were sorted.
 
-    Samples are told apart by their responses, so that renaming them changes nothing either.
+    Samples are told apart by their responses, so that renaming them changes nothing either. The
+    samples of a group, which is a subject or a family, are drawn together.
     """
 
     Y: Floats
     seed: int | np.random.Generator | None
     tiebreaks: tuple[Array | Source, ...] = ()  # further columns, such as covariates, ids and X
+    groups: Indices | None = None  # a label for each sample
 
     @cached_property
     def order(self) -> Indices:
@@ -39,32 +41,58 @@ class Resampler:
         """The draws from these samples alone."""
         rows = np.arange(len(self.Y))[rows]
         tiebreaks = (x.subset(rows) if isinstance(x, Source) else x[rows] for x in self.tiebreaks)
-        return replace(self, Y=self.Y[rows], tiebreaks=tuple(tiebreaks))
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, Y=self.Y[rows], tiebreaks=tuple(tiebreaks), groups=groups)
+
+    @cached_property
+    def _units(self) -> Indices:
+        """What is drawn with each sample of `order`, numbered as they first appear there."""
+        if self.groups is None:
+            return np.arange(len(self.Y))
+        _, first, units = np.unique(self.groups[self.order], return_index=True, return_inverse=True)
+        return np.argsort(np.argsort(first))[units]
+
+    @property
+    def _count(self) -> int:
+        return int(self._units.max()) + 1
+
+    def _shuffled(self, rng: np.random.Generator, first: int) -> Split:
+        """The samples of the `first` few units in a random order of them, and the others."""
+        places = np.argsort(rng.permutation(self._count))[self._units]
+        rows = self.order[np.argsort(places, kind="stable")]
+        return rows[: (cut := np.count_nonzero(places < first))], rows[cut:]
 
     def _generator(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
 
     def folds(self, count: int) -> list[Split]:
-        fold = self._generator().permutation(len(self.order)) % count
+        fold = self._generator().permutation(self._count)[self._units] % count
         return [(self.order[fold != k], self.order[fold == k]) for k in np.unique(fold)]
 
     def halves(self) -> Split:
-        held_out, training = np.array_split(self._generator().permutation(self.order), 2)
+        held_out, training = self._shuffled(self._generator(), (self._count + 1) // 2)
         return training, held_out
 
     def subsamples(self, count: int, fraction: float) -> Iterator[Indices]:
-        rng, size = self._generator(), round(fraction * len(self.order))
-        return (np.sort(rng.permutation(self.order)[:size]) for _ in range(count))
+        rng, size = self._generator(), round(fraction * self._count)
+        return (np.sort(self._shuffled(rng, size)[0]) for _ in range(count))
 
     def subsample_with(self, needed: Mask, size: int) -> Indices:
         """So many samples, among them those that are `needed`."""
         priority = np.where(needed[self.order], -1, self._generator().random(len(self.order)))
         return self.order[np.sort(np.argsort(priority)[:size])]
 
-    def bootstrap(self, count: int) -> Iterator[Indices]:
-        """For each resample and each row, the row that it draws, with replacement."""
+    def bootstrap(self, errors: Floats, count: int) -> Iterator[Floats]:
+        """Rows of errors, drawn with replacement.
+
+        Groups differ in size, so each keeps its own errors and draws their sign.
+        """
         rng, n, place = self._generator(), len(self.order), np.argsort(self.order)
-        return (self.order[rng.integers(n, size=n)][place] for _ in range(count))
+        for _ in range(count):
+            if self.groups is None:
+                yield errors[self.order[rng.integers(n, size=n)][place]]
+            else:
+                yield errors * rng.choice([-1, 1], self._count)[self._units[place], None]
 
 
 def _in_blocks(*tables: Array | Source) -> Iterator[Array]:

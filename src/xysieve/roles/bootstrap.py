@@ -54,8 +54,8 @@ def bootstrap_roles(
         options["evidence"] = replace(evidence, best_pair=np.zeros_like(evidence.best_pair))
     counts = np.zeros((Y.shape[1], len(ROLES)))
     sums, squares = np.zeros((2, 2, *fit.coef.shape))
-    for drawn in resampler.bootstrap(n_resamples):
-        resampled = fitted + errors[drawn]
+    for drawn in resampler.bootstrap(errors, n_resamples):
+        resampled = fitted + drawn
         again = select_responses(X, resampled, **options, resampler=replace(resampler, Y=resampled))
         counts += again.roles[:, None] == np.array(ROLES)
         deviations = (np.stack([again.coef, again.ols_coef]) - fit.coef) / units  # safe to square

@@ -29,6 +29,8 @@ from xysieve.screening.null.kinds import classify
 from xysieve.screening.pairs import BestPairs, pair_cut
 from xysieve.screening.responses import prepare_responses
 from xysieve.screening.statistics.base import Method, Statistic, Tuning
+from xysieve.screening.statistics.omnibus import Omnibus
+from xysieve.screening.statistics.repeated import Repeated
 
 MOST_PAIRED_SAMPLES = 30_000  # for a statistic that keeps an n × n matrix
 _NARROWEST_TILE, _WIDEST_TILE = 32, 2048
@@ -62,6 +64,8 @@ class Scorer:
     def prepare(cls, method: Method, tuning: Tuning, data: Data) -> "Scorer":
         ready = prepare_responses(data.Y, data.adjustment, method.ranked, bool(method.instead))
         statistic, null = method.prepare(ready, tuning), method.null
+        if isinstance(statistic, Omnibus) and data.adjustment.subjects:
+            statistic = Repeated.upon(statistic, ready, tuning, data.X)
         gap_share = ready.gaps.mean(axis=1) if ready.adjusted else np.zeros(data.n)
         watch = None if null.simulates else Watch.of(statistic.unit, null.shuffles_residuals)
         responses = ready.kept, ready.set_aside
@@ -77,7 +81,8 @@ class Scorer:
     def packed_width(self) -> int | None:
         """The same for packed calls, if the statistic takes them."""
         width = min(_PACKED_TILE_CELLS // self.adjustment.n, 2**18 // len(self.responses))
-        return min(max(width // 128, 1) * 128, _WIDEST_TILE) if self.method.packs else None
+        packs = self.method.packs and not isinstance(self.statistic, Repeated)
+        return min(max(width // 128, 1) * 128, _WIDEST_TILE) if packs else None
 
     def tiles(self, block: Array | Calls) -> Iterator[Tile]:
         """Each is valid until the next is asked for."""

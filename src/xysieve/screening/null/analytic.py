@@ -45,6 +45,18 @@ def cauchy(*log_ps: Floats) -> Floats:
     return np.log(np.arctan2(unit, mean) / unit) + least
 
 
+def fisher(log_p: Floats, weights: Floats) -> Floats:
+    """Good's weighted form of Fisher's combination, of one or two independent p-values.
+
+    Both arguments have those along their first axis.
+    """
+    if len(log_p) == 1:
+        return log_p[0]
+    weights = weights / np.maximum(weights.max(axis=0), 1e-300)
+    total, lesser = -(weights * log_p).sum(axis=0), np.clip(weights.min(axis=0), 1e-12, 1 - 1e-9)
+    return np.log1p(-np.expm1(total - total / lesser) * lesser / (1 - lesser)) - total
+
+
 @dataclass(frozen=True)
 class QuadraticTail:
     """The null of xᵀHx for x uniform on a sphere, by Kuonen's saddlepoint approximation."""
@@ -80,6 +92,10 @@ class QuadraticTail:
         closeness = -np.log(np.maximum(1 - values / self.largest, 1e-15))
         return np.interp(closeness, self.closeness, self.log_p)
 
+    def value_with(self, log_p: Floats) -> Floats:
+        """The inverse: the values that have these log p-values."""
+        return self.largest * -np.expm1(-np.interp(-log_p, -self.log_p, self.closeness))
+
     @property
     def median(self) -> float:
-        return self.largest * -np.expm1(-np.interp(np.log(2), -self.log_p, self.closeness))
+        return float(self.value_with(np.log(0.5)))

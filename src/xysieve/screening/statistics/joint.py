@@ -32,12 +32,20 @@ class Joint:
     tile_cells: ClassVar[int] = 2**18
 
     @classmethod
-    def prepare(cls, unit: Floats, basis: Floats, shrinkage: float) -> "Joint":
-        (n, q), df = unit.shape, len(unit) - 1 - basis.shape[1]
-        variances, vectors = np.linalg.eigh(unit.T @ unit if q <= n else unit @ unit.T)
+    def prepare(
+        cls, unit: Floats, basis: Floats, df: int, shrinkage: float, gram: Floats | None = None
+    ) -> tuple["Joint", Floats]:
+        """Also the responses' loadings on the axes, (d, q).
+
+        `gram` is how a null predictor's correlations vary together, if not as `unit` does.
+        """
+        n, by_response = len(unit), gram is not None or unit.shape[1] <= len(unit)
+        if gram is None:
+            gram = unit.T @ unit if by_response else unit @ unit.T
+        variances, vectors = np.linalg.eigh(gram)
         kept = variances > _RANK_TOLERANCE * variances[-1]
         variances, vectors = variances[kept], vectors[:, kept]
-        axes = unit @ (vectors / np.sqrt(variances)) if q <= n else vectors
+        axes = unit @ (vectors / np.sqrt(variances)) if by_response else vectors
         canonical = variances / ((1 - shrinkage) * variances + shrinkage)
         eigenvalues = np.column_stack([canonical, variances])
         tails = QuadraticTail.of(canonical, df), QuadraticTail.of(variances, df)
@@ -46,16 +54,18 @@ class Joint:
         unevenness = (n * n * diagonals.var(axis=0) / (2 * spread)).max() - 1
         unevenness *= unevenness > 3 * np.sqrt(14 / n)  # three standard errors for normal data
         skewness = Shape.beyond_chance(unit).skewness.max()
-        return cls(
+        loadings = (vectors * np.sqrt(variances)).T if by_response else axes.T @ unit
+        joint = cls(
             with_constant(basis),
             axes,
             eigenvalues,
             tails,
-            diagonals / traces,
+            diagonals / diagonals.sum(axis=0),
             unevenness,
             skewness,
             shrinkage,
         )
+        return joint, loadings
 
     def allowing_for_gaps(self, forms: Floats, x: Scaled) -> Floats:
         """Each predictor's two statistics, (w, 2), as if its samples held their share of H."""
@@ -63,6 +73,16 @@ class Joint:
             return forms
         observed = 1 - np.diff(x.gaps.indptr)[:, None] / len(self.axes)
         return forms * observed / np.maximum(1 - x.gaps @ self.diagonals, 1e-9)
+
+    def allowing_for_tails(self, forms: Floats, x: Scaled, shape: Shape) -> Floats:
+        """Where the formula is strained, less what x owes to spreading most where Y does.
+
+        This stands in for shuffling, which dependent samples do not allow.
+        """
+        if not (strained := self.strained(shape)).any():
+            return forms
+        overlap = x.products(self.diagonals, squared=True) * len(self.axes) / x.powers[0][:, None]
+        return forms / np.where(strained[:, None], np.fmax(overlap, 1), 1)
 
     def log_p(self, forms: Floats) -> Floats:
         """Of both together, by formula."""

@@ -7,12 +7,14 @@ With r the correlations of x with the responses, and Σₛ their shrunk correlat
   YΣₛ⁻¹ finds it under noise that the other responses share (`Columns`).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from xysieve.core.arrays import Floats
+from xysieve.core.arrays import Array, Floats, Mask
 from xysieve.core.memory import require_memory
 from xysieve.screening.engine.scaled import Projection, Scaled, project
 from xysieve.screening.engine.tile import Tile
@@ -25,6 +27,16 @@ from xysieve.screening.statistics.residuals import normal_residuals
 from xysieve.screening.statistics.single import Columns, Comparison
 
 
+class Compared(NamedTuple):
+    """Some predictors against the responses."""
+
+    forms: Floats  # (w, 2) the canonical part and the sum
+    marginal: Comparison
+    given_others: Comparison
+    varies: Mask
+    kind: Array  # 0 where the forms' formula holds
+
+
 @dataclass(frozen=True)
 class Omnibus:
     """Its score is −log₁₀ p."""
@@ -35,26 +47,47 @@ class Omnibus:
     lengths: Floats  # (q,) of the columns of YΣₛ⁻¹
     table: Floats  # the design, the responses and, unless there is a `mixing`, `given_others`
     mixing: Floats | None  # (q, q) from correlations with the one to those with the other
-    least_pair: float  # the strength from which pairs are kept
+    pair_cut: float  # see `Tuning`
 
     @classmethod
     def prepare(cls, responses: Responses, tuning: Tuning) -> "Omnibus":
-        (n, q), gaps = responses.values.shape, responses.gaps
+        (n, q), basis = responses.values.shape, responses.adjustment.basis
         require_memory(160 * n * q, f"omnibus with {q:,} responses", "screen them in parts")
-        unit = normal_residuals(responses)
-        shrinkage = min(q / n, 0.5) / 2 if tuning.shrinkage == "auto" else tuning.shrinkage
-        joint = Joint.prepare(unit, responses.adjustment.basis, shrinkage)
+        return Omnibus.of(normal_residuals(responses), responses.gaps, basis, tuning)
+
+    @staticmethod
+    def of(
+        unit: Floats,
+        gaps: Mask,
+        basis: Floats,
+        tuning: Tuning,
+        absorbed: int = 1,
+        gram: Floats | None = None,
+    ) -> "Omnibus":
+        """For residuals from a `basis` and from so many intercepts. See `Joint` for `gram`."""
+        (n, q), df = unit.shape, len(unit) - absorbed - basis.shape[1]
+        auto = min(q / (n + 1 - absorbed), 0.5) / 2
+        shrinkage = auto if tuning.shrinkage == "auto" else tuning.shrinkage
+        joint, loadings = Joint.prepare(unit, basis, df, shrinkage, gram)
         canonical, variances = joint.eigenvalues.T
-        loadings = joint.axes.T @ unit
         inverse = loadings * (canonical / variances)[:, None]  # YΣₛ⁻¹, along the axes
         lengths = np.linalg.norm(inverse, axis=0)
-        inverse /= lengths
+        inverse /= np.maximum(lengths, 1e-100)
         given = joint.axes @ inverse
-        mixing = loadings.T @ (inverse / variances[:, None]) if q <= n else None
+        narrow = q <= n or gram is not None
+        mixing = loadings.T @ (inverse / variances[:, None]) if narrow else None
         table = np.hstack([joint.design, unit, *[given] * (mixing is None)])
-        columns = Columns.of(unit, joint.design, gaps), Columns.of(given, joint.design)
-        least_pair = columns[0].critical(min(tuning.pair_cut / q, 0.05)) if tuning.pair_cut else 1.0
-        return cls(joint, *columns, lengths, table, mixing, least_pair)
+        columns = Columns.of(unit, joint.design, df, gaps), Columns.of(given, joint.design, df)
+        return Omnibus(joint, *columns, lengths, table, mixing, tuning.pair_cut)
+
+    def parts(self) -> dict[str, Any]:
+        """Its fields, for a test of dependent samples that builds on it."""
+        return {field.name: getattr(self, field.name) for field in fields(Omnibus)}
+
+    @cached_property
+    def least_pair(self) -> float:
+        """The strength from which pairs are kept."""
+        return self.responses.critical(min(self.pair_cut / len(self.lengths), 0.05))
 
     @property
     def shrinkage(self) -> float:
@@ -78,21 +111,30 @@ class Omnibus:
     def measure(self, tile: Tile) -> Measures:
         return self.test(tile.scaled)
 
-    def test(self, x: Scaled) -> Measures:
-        """The four statistics. Scores are left for `log_p`, which is quicker on all at once."""
+    def compare(self, x: Scaled) -> Compared:
+        """All that depends on how the samples are related."""
         (fit, r, given), (n, q) = self._project(x), self.unit.shape
         forms = np.column_stack([(r * given) @ self.lengths, np.einsum("ij,ij->i", r, r)])
-        marginal, kind = Comparison(self.responses, r, x, fit), np.zeros(len(r), np.int16)
-        best, strongest = marginal.best()
-        other, column = Comparison(self.given_others, given, x, fit).best() if q > 1 else (best, 0)
+        kind = np.zeros(len(r), np.int16)
         if q > 1 and (strained := self.joint.strained(fit.shape)).any():
             kind = kind_of(fit.shape.kurtosis + 3, 1 - fit.left, n, n - 1 - self.responses.df)
             kind = (kind | STRAINED) * strained
-        statistics = np.column_stack([self.joint.allowing_for_gaps(forms, x), best, other])
+        singles = (
+            Comparison(self.responses, r, x, fit),
+            Comparison(self.given_others, given, x, fit),
+        )
+        return Compared(self.joint.allowing_for_gaps(forms, x), *singles, fit.varies, kind)
+
+    def test(self, x: Scaled) -> Measures:
+        """The four statistics. Scores are left for `log_p`, which is quicker on all at once."""
+        forms, marginal, given_others, varies, kind = self.compare(x)
+        best, strongest = marginal.best()
+        other, column = given_others.best() if len(self.lengths) > 1 else (best, strongest)
+        statistics = np.column_stack([forms, best, other])
         parts = Parts(statistics, np.where(other > best, column, strongest).astype(np.int32))
-        pairs = marginal.pairs(self.least_pair) if self.least_pair < 1 else None
-        scores, rank_key, pivot = np.zeros((3, len(r)))
-        return Measures(scores, rank_key, pivot, fit.varies, kind=kind, parts=parts, pairs=pairs)
+        pairs = marginal.pairs(self.least_pair) if self.pair_cut else None
+        scores, rank_key, pivot = np.zeros((3, len(best)))
+        return Measures(scores, rank_key, pivot, varies, kind=kind, parts=parts, pairs=pairs)
 
     def log_p(self, statistics: Floats) -> tuple[Floats, Floats]:
         """By formula, that of the two joint parts and that of the two best single responses."""
@@ -115,8 +157,8 @@ class Omnibus:
         return float(np.median(statistics[:, 1]) / self.joint.tails[1].median)
 
     def correlations(self, tile: Tile) -> Floats:
-        fit, r, _ = self._project(tile.scaled)
-        return self.responses.on_shared_samples(r, tile.scaled, fit)[0]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.compare(tile.scaled).marginal.correlations()
 
 
 def _levelling_off(_: Omnibus, evidence: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Tests of a predictor against each of many single columns, and the best of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,9 @@ from xysieve.screening.kernels.saddlepoint import Histograms, log_tails
 from xysieve.screening.null.analytic import log_r2_tail, sidak
 from xysieve.screening.statistics.base import PAIR
 
+Cells = tuple[Indices, Indices] | slice
+ALL = slice(None)
+
 _MANY_GAPS = 0.05  # from this share on, a response is tested on its own samples
 _CONFOUNDED = 0.1  # unless covariates explain so much of the predictor, beyond chance
 
@@ -23,13 +26,15 @@ class Columns:
 
     unit: Floats
     design: Floats  # (n, 1 + c) of which they are the residuals
+    df: int  # the dimensions that they lie in
     shape: Shape
     most: Floats  # (q,) the correlation whose p-value is that of one order of the values among all
     samples: Floats  # (n, patterns) ones where the columns with many gaps were measured
     pattern: Indices  # (q,) each column's place in `samples`, or −1
+    observed: Floats  # (q,) the share of the samples that each has
 
     @classmethod
-    def of(cls, unit: Floats, design: Floats, gaps: Mask | None = None) -> "Columns":
+    def of(cls, unit: Floats, design: Floats, df: int, gaps: Mask | None = None) -> "Columns":
         n, q = unit.shape
         pattern, samples = np.full(q, -1), list[Floats]([np.empty((n, 0))])
         if gaps is not None and len(gappy := np.flatnonzero(gaps.mean(axis=0) > _MANY_GAPS)):
@@ -37,14 +42,14 @@ class Columns:
                 pattern[columns] = place
                 samples.append(rows[:, None] * 1.0)
         orders = np.full(q, gammaln(n + 1)) if gaps is None else _log_arrangements(unit, gaps)
-        most = _critical(np.exp(-orders), n - design.shape[1])
-        shape = Shape.beyond_chance(unit, None if gaps is None else n - gaps.sum(axis=0))
-        return cls(unit, design, shape, most, np.hstack(samples), pattern)
+        most = _critical(np.exp(-orders), df)
+        counts = np.full(q, n) if gaps is None else np.maximum(n - gaps.sum(axis=0), 1)
+        shape = Shape.beyond_chance(unit, counts)
+        return cls(unit, design, df, shape, most, np.hstack(samples), pattern, counts / n)
 
-    @property
-    def df(self) -> int:
-        """The dimensions that the constant and the covariates leave."""
-        return self.design.shape[0] - self.design.shape[1]
+    def on_all_samples(self) -> "Columns":
+        """With every gap as a zero residual, however many there are."""
+        return replace(self, samples=self.samples[:, :0], shape=Shape.beyond_chance(self.unit))
 
     def on_shared_samples(self, r: Floats, x: Scaled, fit: Projection) -> tuple[Floats, Floats]:
         """Each pair's correlation on the samples that have both, and one on all with its p-value.
@@ -55,7 +60,8 @@ class Columns:
             return r, r
         n, df, shared = len(self.unit), np.full(r.shape, float(self.df)), r.copy()
         if x.gaps is not None:
-            df -= (missing := np.diff(x.gaps.indptr)[:, None])
+            missing = np.diff(x.gaps.indptr)[:, None]
+            df -= missing * ((self.df + self.design.shape[1]) / n)  # less than one within subjects
             sums, squares = np.hsplit(x.gaps @ self._deleted, 2)
             left = 1 - squares - sums**2 / (n - missing)
             shared /= np.sqrt(np.where(left > 1e-6, left, np.inf))
@@ -68,9 +74,7 @@ class Columns:
             scale = np.where(squares > 1e-9, squares, np.inf) ** -0.5
             shared = np.where(own, shared * scale[:, self.pattern], shared)
             df = np.where(own, np.broadcast_to(counts, scale.shape)[:, self.pattern] - 1, df)
-        # −(df − 1.5)·log(1 − r²) is very nearly χ²₁ at any df.
-        deviance = np.maximum(df - 1.5, 0) * np.log1p(-np.minimum(shared**2, 1 - 1e-15))
-        return np.clip(shared, -1, 1), np.sign(r) * np.sqrt(-np.expm1(deviance / (self.df - 1.5)))
+        return np.clip(shared, -1, 1), np.sign(r) * size_of(deviance_of(shared, df), self.df)
 
     @cached_property
     def _deleted(self) -> Floats:
@@ -112,9 +116,12 @@ class Comparison:
 
     def __init__(self, columns: Columns, r: Floats, x: Scaled, fit: Projection) -> None:
         self.columns, self.x, self.fit, self.plain = columns, x, fit, r
-        self.correlations, equivalent = columns.on_shared_samples(r, x, fit)
+        self._correlations, equivalent = columns.on_shared_samples(r, x, fit)
         self.sizes = np.abs(equivalent)
         self.undiscounted = np.ones(r.shape, bool) if columns.heavy else None
+
+    def correlations(self, cells: Cells = ALL) -> Floats:
+        return self._correlations[cells]
 
     def best(self) -> tuple[Floats, Indices]:
         """Each predictor's greatest strength, and its column."""
@@ -127,22 +134,25 @@ class Comparison:
     def pairs(self, least: float) -> Array:
         """Those of more than the `least` strength."""
         self._discount(least)
-        cells = np.divmod(np.flatnonzero(self.sizes > least), self.sizes.shape[1])
+        cells: tuple[Indices, Indices] = np.divmod(
+            np.flatnonzero(self.sizes > least), self.sizes.shape[1]
+        )
         pairs = np.empty(len(cells[0]), PAIR)
         pairs["predictor"], pairs["response"] = cells
-        pairs["correlation"] = self.correlations[cells]
+        pairs["correlation"] = self.correlations(cells)
         pairs["strength"] = np.minimum(self.sizes[cells], self.columns.most[cells[1]])
         return pairs
 
     def _discount(self, least: float) -> None:
         """Take from the `sizes` above `least` what heavy tails on both sides would explain."""
-        if self.undiscounted is None:
-            return
-        (rows, columns), n = (
-            np.nonzero(self.undiscounted & (self.sizes > least)),
-            len(self.columns.unit),
-        )
-        self.undiscounted[rows, columns] = False
+        if self.undiscounted is not None:
+            cells = np.nonzero(self.undiscounted & (self.sizes > least))
+            self.undiscounted[cells] = False
+            self.discount(*cells)
+
+    def discount(self, rows: Indices, columns: Indices) -> None:
+        """Do so for these cells."""
+        n = len(self.columns.unit)
         x, y = (
             Shape(*(v[at] for v in side))
             for side, at in [(self.fit.shape, rows), (self.columns.shape, columns)]
@@ -158,6 +168,16 @@ class Comparison:
             )
             normal = -ndtri_exp(np.minimum(log_p, 0) - np.log(2))
             self.sizes[cells] = np.fmin(self.sizes[cells], normal / scale)
+
+
+def deviance_of(r: Floats, df: Floats | int) -> Floats:
+    """−(df − 1.5)·log(1 − r²), which is very nearly χ²₁ at any df."""
+    return np.minimum(1.5 - df, 0) * np.log1p(-np.minimum(r**2, 1 - 1e-15))
+
+
+def size_of(deviance: Floats, df: int) -> Floats:
+    """The size of the correlation that has this deviance."""
+    return np.sqrt(-np.expm1(deviance / (1.5 - df)))
 
 
 def _critical(p: Floats | float, df: int) -> Floats:

@@ -1,0 +1,1 @@
+"""Samples that are not independent: several of one subject, or relatives."""
