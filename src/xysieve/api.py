@@ -10,12 +10,11 @@ from xysieve.io.watch import unchanged
 from xysieve.options import AnalyzeOptions, ScreenOptions
 from xysieve.pipeline.analyze import analyze_inputs
 from xysieve.pipeline.counts import refuse_ambiguous_counts
-from xysieve.pipeline.screen import screen_study
+from xysieve.pipeline.screen import screen_study, study_of
 from xysieve.results.analysis import Analysis
 from xysieve.results.findings import set_aside_notes
 from xysieve.results.grouped import GroupedAnalysis
 from xysieve.results.screening import Screening
-from xysieve.study import load_study
 
 
 @takes(ScreenOptions)
@@ -48,7 +47,7 @@ def screen(X: Any, Y: Any, **options: Any) -> Screening:
     """
     chosen = ScreenOptions.given_to("screen", options)
     with unchanged(chosen, X, Y):
-        study = load_study(X, Y, chosen.covariates, missing=chosen.missing, options=chosen)
+        study = study_of(X, Y, chosen)
         refuse_ambiguous_counts(study, chosen)
         screening = screen_study(study, chosen)
         if files_of(X):

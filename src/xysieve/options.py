@@ -45,6 +45,11 @@ def _seed(random_state: Any) -> Any:
     return seed_from(random_state)
 
 
+def is_word(given: Any, word: str) -> bool:
+    """Whether an option that also takes arrays is this word."""
+    return isinstance(given, str) and given == word
+
+
 FLAG = Values("", bool)
 NAMES = Values("NAMES", list[str], convert=_names)
 WANTED = Values("FILE|PATTERN|NAMES", list[str], convert=_file_or_names)
@@ -161,6 +166,13 @@ class RunOptions(Options):
         Values("FILE|NAMES", list[str]),
         "Tables, or names of columns in any input. Several add up. They may hold numbers or text, "
         "and are removed from both sides.",
+        saved=False,
+    )
+    subjects: Any = option(
+        "auto",
+        Values("FILE|COLUMN"),
+        "Which samples belong together: labels, a table, or a column of any input. By default, a "
+        "column such as subject or patient whose values repeat; none turns that off.",
         saved=False,
     )
     missing: str = option(

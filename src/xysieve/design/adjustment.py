@@ -7,9 +7,12 @@ from typing import Self
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.linalg import centred, independent_columns, residualise
+from xysieve.core.linalg import centred, independent_columns, residualise, unit_columns
 from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import fitted_gaps, gap_patterns, medians, with_constant
+
+_FEW_SUBJECTS = 20
+_WITHIN = 0.9  # of a predictor's variance: the rest is too little to be worth a random intercept
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,11 @@ class Adjustment:
         return replace(self, subjects=subjects if subjects and subjects.repeat else None)
 
     @property
+    def groups(self) -> Indices | None:
+        """A label for each sample, equal for those that must be drawn together."""
+        return None if self.subjects is None else self.subjects.codes
+
+    @property
     def dependent(self) -> bool:
         """Whether some samples are more alike than others."""
         return self.subjects is not None
@@ -69,6 +77,19 @@ class Adjustment:
             kept=np.append(self.kept, self.covariates.shape[1] + kept),
             basis=np.hstack([self.basis, basis]) if self.rank else basis,
         )
+
+    def for_testing(self, X: Floats) -> Self:
+        """With an intercept for each subject, if they are few and X varies only within them.
+
+        That is the paired analysis, which is exact.
+        """
+        subjects = self.subjects
+        if subjects is None or len(subjects.sizes) > _FEW_SUBJECTS:
+            return self
+        left = self.residuals(unit_columns(X))
+        if ((subjects.deviations(left) ** 2).sum(axis=0) < _WITHIN * (left**2).sum(axis=0)).any():
+            return self
+        return self.among(None).given(centred(np.eye(len(subjects.sizes))[subjects.codes]))
 
     def residuals(self, A: Floats, gaps: Mask | None = None) -> Floats:
         """What is left of each column, fitted outside its `gaps`, which get zero."""

@@ -9,6 +9,7 @@ import numpy as np
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import COLLINEAR, centred, independent_columns, residualise, unit_columns
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.dependence.errors import Errors, Whitener
 from xysieve.design.gaps import gap_patterns
 
 
@@ -78,16 +79,33 @@ class Factor:
 
 @dataclass(frozen=True)
 class Regression:
-    """Responses that have the same samples and the same predictors."""
+    """Responses that have the same samples, the same predictors and one covariance of errors.
+
+    If samples are dependent, its columns are whitened, and so are all residuals that come of it.
+    """
 
     responses: Indices
     rows: Mask
     places: Indices  # of its columns in the design
-    columns: Floats  # those, as `take` gives them
+    columns: Floats  # those, as `whitened` gives them
     factor: Factor
+    whitener: Whitener | None = None
+
+    def whitened(self, A: Floats) -> Floats:
+        """Columns of data over all samples, as they enter this regression."""
+        return self.whitener(self.take(A)) if self.whitener else self.take(A)
+
+    def noise(self, directions: Floats) -> Floats | float:
+        """The 1/ν − 1/df that an estimated covariance costs a test along each of these."""
+        return self.whitener.noise(self.factor.basis, directions) if self.whitener else 0.0
+
+    def drift(self, errors: Floats) -> Floats | float:
+        """By how much each response's slopes vary more than its covariance allows."""
+        predictors = self.factor.basis[:, self.factor.nuisance :]
+        return self.whitener.drift(predictors, errors) if self.whitener else 1.0
 
     def take(self, A: Floats) -> Floats:
-        """Columns over all samples, as they enter this regression."""
+        """Its rows of residuals."""
         return A if len(self.columns) == len(A) else A[self.rows]
 
     def put(self, A: Floats, values: Floats) -> None:
@@ -113,6 +131,7 @@ class Design:
     means: Floats  # (width,) what was subtracted from each column
     scales: Floats  # (width,) and what it was then divided by
     own: Indices | None = None  # (q, slots) positions among the predictors, padded with −1
+    errors: Errors | None = None  # if samples are dependent
 
     @classmethod
     def build(
@@ -165,11 +184,28 @@ class Design:
         columns = np.hstack([self.columns[:, : self.nuisance], unit_columns(values)])
         return replace(self, columns=columns)
 
+    def with_errors_of(self, Y: Floats, samples: Adjustment) -> "Design":
+        """With the covariance that each response's errors have among these samples."""
+        if not samples.dependent:
+            return self
+        shared = self.columns[:, 1 : self.shared.width]
+        return replace(self, errors=Errors.fit(samples, Y, shared))
+
     def regressions(self, observed: Mask, responses: Indices) -> Iterator[Regression]:
         """The regressions of these responses, each on the samples in which it was observed.
 
         Every test, estimate and interval of a response comes from here.
         """
+        for plain in self._regressions(observed, responses):
+            if self.errors is None:
+                yield plain
+                continue
+            kept = plain.columns * np.isin(np.arange(plain.factor.width), plain.factor.kept)
+            for alike, whitener in self.errors.groups(plain.rows, plain.responses):
+                factor = Factor.of(columns := whitener(kept), self.nuisance)
+                yield Regression(alike, plain.rows, plain.places, columns, factor, whitener)
+
+    def _regressions(self, observed: Mask, responses: Indices) -> Iterator[Regression]:
         for rows, alike in gap_patterns(observed, responses):
             if self.own is None:
                 yield self._regression(alike, rows, np.arange(self.width))

@@ -1,6 +1,6 @@
 """The screen as a scikit-learn feature selector."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ from xysieve.pipeline.screen import data_of
 from xysieve.screening.engine.scorer import BadCell
 from xysieve.screening.select import select_predictors
 from xysieve.study import load_study
+from xysieve.study.grouping import Grouping
 
 
 @dataclass(repr=False, eq=False)
@@ -79,10 +80,13 @@ class Screener(SelectorMixin, BaseEstimator):
     n_jobs: int | None = None
     random_state: Any = ScreeningOptions.random_state
 
-    def fit(self, X: Any, y: Any, covariates: Any = None) -> Self:
-        """Screen X (n, p) against y, (n,) or (n, q), given numeric or text covariates."""
+    def fit(self, X: Any, y: Any, covariates: Any = None, subjects: Any = None) -> Self:
+        """Screen X (n, p) against y, (n,) or (n, q), given numeric or text covariates.
+
+        `subjects` has a label for each sample, equal for those that belong together.
+        """
         options = ScreeningOptions(**self.get_params(deep=False))
-        check_same_index(X=X, y=y, covariates=covariates)
+        check_same_index(X=X, y=y, covariates=covariates, subjects=subjects)
         refuse_text(X, "X")
         values = validate_data(
             self,
@@ -93,6 +97,7 @@ class Screener(SelectorMixin, BaseEstimator):
         )
         Y, _ = checked_responses(X, y, values.shape[0])
         study = load_study(values, Y, covariates, missing=self.missing)
+        study = replace(study, grouping=Grouping.in_order(subjects, len(Y), study.samples))
         try:
             selection = select_predictors(data_of(study, options), options)
         except BadCell as cell:

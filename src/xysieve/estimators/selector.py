@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from xysieve.core.arrays import Floats
 from xysieve.core.errors import InputError, XysieveWarning, listing
 from xysieve.core.seeds import seed_from
+from xysieve.design.adjustment import Adjustment
 from xysieve.estimators._levels import text_coding, with_levels
 from xysieve.estimators._scoring import observed_r2
 from xysieve.estimators._validation import (
@@ -30,6 +31,7 @@ from xysieve.roles.given import roles_in_order
 from xysieve.roles.result import Contrast
 from xysieve.roles.select import select_responses
 from xysieve.study import code_covariates
+from xysieve.study.grouping import Grouping
 
 _WANTED = {"covariates": True}
 _TOO_MANY_PREDICTORS = (
@@ -121,21 +123,25 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
     random_state: Any = 0
 
     # With scikit-learn's metadata routing, covariates that are passed reach all three methods.
-    __metadata_request__fit = __metadata_request__predict = __metadata_request__score = _WANTED
+    __metadata_request__fit = _WANTED | {"subjects": True}
+    __metadata_request__predict = __metadata_request__score = _WANTED
 
-    def fit(self, X: Any, y: Any, covariates: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, covariates: Any = None, subjects: Any = None) -> Self:
         """Fit X (n, p) to y, of shape (n, q) or (n,).
 
         `covariates`, numeric or text, enter every regression, and are neither tested nor penalised.
+        `subjects` has a label for each sample, equal for those that belong together.
         """
         X, covariates = self._apart(X, covariates)
-        check_same_index(X=X, y=y, covariates=covariates)
+        check_same_index(X=X, y=y, covariates=covariates, subjects=subjects)
         self._levels, self._columns = text_coding(X), list(getattr(X, "columns", ()))
         values, predictors = self._predictors(X, reset=True)
         Y, self._flat = checked_responses(X, y, len(values))
         responses = column_names(y, "y", Y.shape[1])
         self._coding, coded = code_covariates(covariates, len(Y))
-        self._problem = (values.copy(), Y.copy(), self._options(responses, predictors, coded))
+        grouping = Grouping.in_order(subjects, len(Y))
+        samples = Adjustment.of(coded, len(Y)).among(grouping.subjects if grouping else None)
+        self._problem = (values.copy(), Y.copy(), self._options(responses, predictors, samples))
         self._names = (responses, predictors)
         fit = self._fit = select_responses(values, Y, **self._problem[2])
         if sentences := cautions(fit, *self._names):
@@ -219,7 +225,7 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         return parts if isinstance(X, pd.DataFrame) else (parts[0].to_numpy(), parts[1].to_numpy())
 
     def _options(
-        self, responses: list[Any], predictors: list[Any], covariates: Floats
+        self, responses: list[Any], predictors: list[Any], covariates: Adjustment
     ) -> dict[str, Any]:
         return {
             "covariates": covariates,

@@ -14,7 +14,7 @@ from xysieve.pipeline.counts import refuse_ambiguous_counts
 from xysieve.pipeline.predict import fit_model
 from xysieve.pipeline.reduction import Reduction, as_they_are, reduce_predictors
 from xysieve.pipeline.roles import assign_roles, roles_by_name
-from xysieve.pipeline.screen import data_of, screen_study
+from xysieve.pipeline.screen import data_of, screen_study, study_of
 from xysieve.prediction.blend import Blend
 from xysieve.prediction.linear import LinearMap
 from xysieve.results.analysis import Analysis
@@ -25,7 +25,7 @@ from xysieve.results.record import Record, stated
 from xysieve.results.screening import Screening
 from xysieve.roles.result import ResponseFit
 from xysieve.screening.engine.scorer import BadCell
-from xysieve.study import Study, load_study
+from xysieve.study import Study
 
 FEWEST_SAMPLES = 10
 
@@ -54,7 +54,7 @@ def _analyze_study(study: Study, options: AnalyzeOptions) -> Analysis:
     data = data_of(study, options)
     with single_blas_thread():
         screening = screen_study(study, options, data)
-        data = data.after(screening.selection.census)
+        data = screening.selection.data
         reduction = reduce_predictors(screening, data, options)
         fit, responses, coefficients = assign_roles(study, data, reduction, options)
         blend = fit_model(data, options)
@@ -95,7 +95,7 @@ def analyze_responses(X: Any, Y: Any, options: ResponsesOptions) -> Analysis:
 
 def _load(X: Any, Y: Any, options: Chosen, by: str | None = None) -> tuple[Study, Chosen]:
     """The study, and the options with any known roles put under the responses' names."""
-    study = load_study(X, Y, options.covariates, missing=options.missing, by=by, options=options)
+    study = study_of(X, Y, options, by)
     refuse_ambiguous_counts(study, options)
     n, c = len(study.Y), len(study.coding.names)
     if n < (needed := FEWEST_SAMPLES + 2 * c):
@@ -129,6 +129,8 @@ def _record(
             study.predictor_names[blend.wild_predictors], names[blend.wild_responses]
         )
     notes += study.notes
+    if study.grouping and not screening:
+        notes.append(study.grouping.note)
     return Record(
         settings=settings,
         inputs=study.readings,

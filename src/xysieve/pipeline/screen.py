@@ -1,5 +1,7 @@
 """From a labelled study to the numbers that the stages take, and the screen on them."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,18 +9,33 @@ from xysieve.core.arrays import Indices
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.data import Data
 from xysieve.design.resampling import Resampler
-from xysieve.options import RunOptions, ScreeningOptions
+from xysieve.options import ResponsesOptions, RunOptions, ScreeningOptions, ScreenOptions
 from xysieve.results.screening import Screening
 from xysieve.screening.engine.scorer import BadCell
 from xysieve.screening.select import select_predictors
-from xysieve.study import Study
+from xysieve.study import Study, load_study
+
+
+def study_of(
+    X: Any, Y: Any, options: ScreenOptions | ResponsesOptions, by: str | None = None
+) -> Study:
+    return load_study(
+        X,
+        Y,
+        options.covariates,
+        missing=options.missing,
+        by=by,
+        subjects=options.subjects,
+        options=options,
+    )
 
 
 def data_of(study: Study, options: RunOptions) -> Data:
     """The one place where a study gets its adjustment and its resampler."""
-    adjustment = Adjustment.of(study.covariates, len(study.Y))
+    subjects = study.grouping.subjects if study.grouping else None
+    adjustment = Adjustment.of(study.covariates, len(study.Y)).among(subjects)
     tiebreaks = adjustment.covariates, _ranks_of_ids(study.samples), study.X
-    resampler = Resampler(study.Y, options.random_state, tiebreaks)
+    resampler = Resampler(study.Y, options.random_state, tiebreaks, adjustment.groups)
     return Data(study.X, study.Y, adjustment, resampler, study.filters)
 
 

@@ -147,6 +147,7 @@ class Screening(Shown):
         """What was set aside or shrunk, in sentences."""
         notes = set_aside_notes("predictor", self.set_aside_predictors)
         notes += set_aside_notes("response", self.set_aside_responses)
+        notes += [self.study.grouping.note] if self.study.grouping else []
         if self.shrinkage and self.selection.table.parts is None:
             notes.append(
                 f"The responses' correlations were shrunk by {self.shrinkage:.3g}, "

@@ -53,6 +53,8 @@ class _Fit(NamedTuple):
     raw_ratio: Floats  # the same for the response as it was given
     noise: Floats  # see `ratio_noise`
     ties: Floats  # see `_tie_inflation`
+    drift: Floats  # see `Regression.drift`
+    dependence: Floats  # see `Regression.noise`
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +120,9 @@ class Tests:
         # Ranking takes away the responses whose variances looked most unequal, and taking out
         # shared noise can hide the same. So the others are also held to the data as given.
         raw_ratio, raw_noise = np.where(ranked, 0.0, moderated_ratios(fit.raw_ratio, fit.noise))
-        inflation = np.max([ratio, raw_ratio, np.where(ranked, fit.ties, 1.0)], axis=0)
-        size, df = np.maximum(fit.size, 1), 1 / (1 / variance.df + np.maximum(noise, raw_noise))
+        inflation = np.max([ratio, raw_ratio, np.where(ranked, fit.ties, 1.0)], axis=0) * fit.drift
+        df = 1 / (1 / variance.df + np.maximum(noise, raw_noise) + fit.dependence)
+        size = np.maximum(fit.size, 1)
         return fdtrc(size, df, fit.explained / np.maximum(size * variance.value * inflation, EXACT))
 
 
@@ -130,13 +133,15 @@ def _fits(design: Design, regression: Regression, values: Floats, raw_errors: Fl
     errors = factor.residuals(rest)
     variance = sum_of_squares(errors) / factor.df, factor.df * each
     by_sample = [sample_variances(factor, A) for A in (errors, regression.take(raw_errors))]
+    drift = regression.drift(errors) * each
 
     def fit(fitted: Floats, size: Floats) -> _Fit:
         explained = sum_of_squares(fitted)
         weights = fitted * fitted / np.maximum(explained, EXACT)
         ratio, raw_ratio = (np.einsum("ij,ij->j", weights, A) for A in by_sample)
         noise, ties = ratio_noise(factor, weights), _tie_inflation(fitted, rest)
-        return _Fit(explained, size, *variance, ratio, raw_ratio, noise, ties)
+        dependence = regression.noise(fitted) * each
+        return _Fit(explained, size, *variance, ratio, raw_ratio, noise, ties, drift, dependence)
 
     joint = fit(rest - errors, factor.tested * each)
     alone = len(regression.places) == design.nuisance + 1

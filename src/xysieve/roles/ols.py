@@ -72,7 +72,7 @@ def fit_least_squares(design: Design, Y: Floats) -> LeastSquares:
 
     for regression in design.regressions(observed, np.flatnonzero(~constant)):
         factor, columns = regression.factor, regression.responses
-        block, cells = regression.take(values[:, columns]), np.s_[: factor.width, columns]
+        block, cells = regression.whitened(values[:, columns]), np.s_[: factor.width, columns]
         rest = factor.null_residuals(block)
         norms = np.sqrt(sum_of_squares(rest))
         varies = norms > COLLINEAR
@@ -89,9 +89,10 @@ def fit_least_squares(design: Design, Y: Floats) -> LeastSquares:
         regression.put(centred, rest)
         regression.put(residuals, errors)
         coef[cells], unit_stderr[cells] = factor.solve(rest), np.where(varies, unit, np.nan)
-        weights = np.nan_to_num(factor.inverse @ factor.basis.T / unit) ** 2
-        ratio[cells] = weights @ sample_variances(factor, errors)
-        noise[cells] = ratio_noise(factor, weights.T)[:, None]
+        directions = np.nan_to_num(factor.inverse @ factor.basis.T / unit)
+        weights = directions**2
+        ratio[cells] = weights @ sample_variances(factor, errors) * regression.drift(errors)
+        noise[cells] = (ratio_noise(factor, weights.T) + regression.noise(directions.T))[:, None]
         df[columns] = factor.df * varies
 
     original = first_copies(centred, np.flatnonzero(df))

@@ -31,9 +31,12 @@ def choose_scales(ols: LeastSquares, Y: Floats) -> Scales:
         return Scales(values, ranked, (design,))
     curves, scores = _curves(design), np.zeros_like(values)
     scores[:, ranked] = np.nan_to_num(normal_scores(Y[:, ranked]))
+    if design.errors and ranked.any():  # scores have a covariance of their own
+        tested = np.where(ranked & ols.observed, scores, Y)
+        design = design.with_errors_of(tested, design.errors.samples)
     for regression in design.regressions(ols.observed, np.flatnonzero(ranked)):
-        factor = Factor.of(regression.take(curves), 0)
-        rest = factor.residuals(regression.take(scores[:, regression.responses]))
+        factor = Factor.of(regression.whitened(curves), 0)
+        rest = factor.residuals(regression.whitened(scores[:, regression.responses]))
         regression.put(values, rest / np.sqrt(np.maximum(sum_of_squares(rest), 1e-12)))
     if not skewed.any():
         return Scales(values, ranked, (design,))

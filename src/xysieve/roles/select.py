@@ -69,7 +69,8 @@ def select_responses(
     with single_blas_thread():
         if design is None:
             own = None if evidence is None else _own_predictors(X, Y, adjustment, evidence)
-            design = Design.build(X, adjustment, terms, own)
+            samples = adjustment.for_testing(X)
+            design = Design.build(X, samples, terms, own).with_errors_of(Y, samples)
         ols = fit_least_squares(design, Y)
         plain = Tests.of(ols, choose_scales(ols, Y), evidence)
         tests = Discoveries.among(ols, plain.pvalues, fdr)
@@ -93,6 +94,8 @@ def with_any_response(
     rows, adjustment = np.asarray(~np.isnan(Y).all(axis=1)), Adjustment.of(covariates, len(Y))
     if not rows.any():
         raise NothingToTest("no sample has a value for any response")
+    if resampler.groups is None and adjustment.groups is not None:
+        resampler = replace(resampler, groups=adjustment.groups)
     if rows.all():
         return X, Y, adjustment, resampler
     return X[rows], Y[rows], adjustment.on(rows), resampler.on(rows)
@@ -171,7 +174,8 @@ def _finish(plain: Tests, selection: _Selection, X: Floats, c: int) -> ResponseF
     effects = robust_estimates(ols, unselected if trusted else _margins(plain, tests, places))
     coef = (ols.null_coef + adjusted.reported * dynamic) * units
     covariate_coef = np.zeros((q, c))
-    covariate_coef[:, design.covariates] = coef[1 : design.nuisance].T
+    given = design.covariates < c  # the others are the subjects' intercepts
+    covariate_coef[:, design.covariates[given]] = coef[1 : design.nuisance][given].T
     return ResponseFit(
         roles=roles,
         pvalues=tests.pvalues,

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices
-from xysieve.core.errors import InputError, NothingToTest, counted
+from xysieve.core.errors import InputError, NothingToTest, counted, spelled
 from xysieve.core.linalg import normal_scores
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.data import Data
@@ -71,6 +71,12 @@ def _scorer(data: Data, options: ScreeningOptions, pairs: bool = False) -> Score
     if data.n < (needed := FEWEST_SAMPLES + data.adjustment.covariates.shape[1]):
         raise InputError(
             f"too few samples: {counted(data.n, 'sample')}, and a screen needs {needed}"
+        )
+    asked = options.pvalues or options.fdr is not None or options.iterate
+    if asked and options.statistic != "omnibus" and data.adjustment.dependent:
+        raise InputError(
+            f"{options.method} cannot allow for repeated samples of a subject, so its p-values "
+            f"would be wrong: use the default method, or {spelled('subjects', 'none')}"
         )
     return Scorer.of(data, options, pairs)
 

@@ -1,5 +1,6 @@
 """The samples that are still in a study, and why the others left."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.errors import InputError, listing
 from xysieve.io.cells import as_text
 from xysieve.io.names import make_unique
-from xysieve.io.stores import NOWHERE, Selection, as_indices, compact, indexer
+from xysieve.io.stores import NOWHERE, Selection, as_indices, compact, indexer, without
 from xysieve.io.wanted import Wanted
 from xysieve.study.align.lookalikes import refuse_lookalikes
 from xysieve.study.align.pairing import Pairing
@@ -100,6 +101,7 @@ class Cohort:
     y: Input
     ids: pd.Index
     covariates: list[Input] = field(default_factory=list)  # tables, and parts of other inputs
+    subjects: Input | None = None  # the column that names them
     dropped: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
@@ -151,11 +153,23 @@ class Cohort:
             raise InputError(f"no sample is left: {listing(self.ids, 2)} are dropped ({reason})")
         self.dropped.setdefault(reason, []).extend(map(as_text, self.ids[~kept]))
         self.ids = self.ids[kept]
-        for side in self.x, self.y, *self.covariates:
+        for side in self.x, self.y, *self.covariates, *filter(None, [self.subjects]):
             side.samples = side.samples[kept]
 
     def join(self, axes: Axes, x_axes: Axes, y_axes: Axes, mode: str | None) -> Input:
-        """Add a table of covariates, which may share its ids with Y or with X."""
+        """Add a table of covariates."""
+        self.covariates.append(self.matched(axes, x_axes, y_axes, mode, covariate_positions))
+        return self.covariates[-1]
+
+    def matched(
+        self,
+        axes: Axes,
+        x_axes: Axes,
+        y_axes: Axes,
+        mode: str | None,
+        variables: Callable[[Table], Indices],
+    ) -> Input:
+        """A further table, which shares its ids with Y or with X. Samples that it lacks leave."""
         sides = [(self.y, y_axes), (self.x, x_axes)]
         sides.sort(key=lambda side: side[0].table.axis.trust is Trust.NUMBERING)
         errors = []
@@ -166,27 +180,41 @@ class Cohort:
             except InputError as error:
                 errors.append(error)
             else:
-                return self._add(side, pairing)
+                return self._matched(side, pairing, variables)
         raise errors[0]
 
-    def _add(self, side: Input, pairing: Pairing) -> Input:
+    def _matched(
+        self, side: Input, pairing: Pairing, variables: Callable[[Table], Indices]
+    ) -> Input:
         in_x, in_y = (np.searchsorted(s.table.axis.samples, s.samples) for s in (self.x, self.y))
         if pairing.by_position and not pairing.second.is_index and not np.array_equal(in_x, in_y):
+            noun = "covariates" if variables is covariate_positions else "subjects"
             raise InputError(
-                "the covariates have no sample ids, and X and Y list their samples differently, "
-                "so how they pair is ambiguous: give the covariates ids"
+                f"the {noun} have no sample ids, and X and Y list their samples differently, "
+                f"so how they pair is ambiguous: give the {noun} ids"
             )
         given = Input.of("covariates", pairing)
-        given.variables = covariate_positions(given.table)
+        given.variables = variables(given.table)
         places = pd.Index(pairing.sides[0][1]).get_indexer(side.samples)
         self.keep(places >= 0, f"not in {given.table.grid.name}")
         given.samples = given.samples[places[places >= 0]]
-        self.covariates.append(given)
         return given
+
+    @property
+    def tables(self) -> list[Input]:
+        """The inputs in which a column is looked for."""
+        return [self.y, *(x for x in self.covariates if x.role == "covariates"), self.x]
+
+    def group_by(self, column: Input) -> None:
+        """Take the subjects from this column, which is then no covariate."""
+        self.subjects = column
+        for given in self.covariates:
+            if given.table is column.table:
+                given.variables = without(given.variables, as_indices(column.variables))
 
     def pick(self, name: str) -> None:
         """Add a covariate that some input has, among its variables or beside them."""
-        sides = [self.y, *(x for x in self.covariates if x.role == "covariates"), self.x]
+        sides = self.tables
         place, table, variable = find_column(name, [side.table for side in sides], "covariate")
         if not any(x.table is table and variable in x.variables for x in self.covariates):
             self.covariates.append(
@@ -194,8 +222,9 @@ class Cohort:
             )
 
     def covariates_in(self, side: Input) -> Indices:
-        """Those of an input's variables that are covariates."""
-        parts = [as_indices(x.variables) for x in self.covariates if x.table is side.table]
+        """Those of an input's variables that are covariates, or name the subjects."""
+        used = [*self.covariates, *filter(None, [self.subjects])]
+        parts = [as_indices(x.variables) for x in used if x.table is side.table]
         return np.concatenate([NOWHERE, *parts])
 
     def drop_incomplete(self, responses: Floats, covariates: Covariates, missing: str) -> Mask:
@@ -204,7 +233,7 @@ class Cohort:
         gaps = np.array([*map(pd.isna, covariates.values())], dtype=bool).reshape(-1, len(blanks)).T
         if missing == "error":
             self.y.refuse_gaps(blanks, "response")
-            for given in self.covariates:
+            for given in (x for x in self.covariates if len(x.variables)):
                 own = np.column_stack([*map(pd.isna, given.covariates().values())])
                 given.refuse_gaps(own, "covariate")
         if empty := [name for name, column in zip(covariates, gaps.T, strict=True) if column.all()]:

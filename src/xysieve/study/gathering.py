@@ -64,7 +64,9 @@ def find_column(name: str, tables: Sequence[Table], noun: str) -> tuple[int, Tab
             return place, beside, 0
         if (found := _position(name, table.names)) is not None:
             return place, table, found
-    known = [x for table in tables for x in [*_beside(table), *table.names[:_MOST_SUGGESTED]]]
+    known = [
+        x for table in tables for x in [*columns_beside(table), *table.names[:_MOST_SUGGESTED]]
+    ]
     close = get_close_matches(name, dict.fromkeys(known))
     hint = f"did you mean {listing(close)}?" if close else f"they have {listing(known)}"
     raise InputError(f"the inputs have no {noun} {name!r}: {hint}")
@@ -72,12 +74,12 @@ def find_column(name: str, tables: Sequence[Table], noun: str) -> tuple[int, Tab
 
 def column_beside(name: str, table: Table) -> Table | None:
     """A column that stands beside a table's numbers, as a table of its own."""
-    beside = _beside(table)
+    beside = columns_beside(table)
     found = _position(name, pd.Index(list(beside), dtype=object))
     return None if found is None else _alone(table, list(beside.values())[found])
 
 
-def _beside(table: Table) -> dict[str, pd.Series]:
+def columns_beside(table: Table) -> dict[str, pd.Series]:
     labels = () if table.axis.flipped else table.grid.labels
     outside = (x for x in labels if x.position is None and not x.is_index)
     return {label.name: pd.Series(label.values, name=label.name) for label in outside}

@@ -9,9 +9,10 @@ import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import InputError, check_choice, listing
+from xysieve.io.registry import is_file_name
 from xysieve.io.stores import Dense, Selection, Widened, compact, indexer, without
 from xysieve.io.wanted import Wanted
-from xysieve.options import DEFAULTS, ReadOptions
+from xysieve.options import DEFAULTS, ReadOptions, is_word
 from xysieve.study.align.search import align_samples
 from xysieve.study.cohort import Cohort
 from xysieve.study.covariates import Coding, Covariates
@@ -19,6 +20,7 @@ from xysieve.study.filtering import filters_of
 from xysieve.study.gathering import added_up, genotyped_ids, tables_and_names
 from xysieve.study.scaling import with_scaled_predictors, with_scaled_responses
 from xysieve.study.study import Study, Variables
+from xysieve.study.subjects import find_subjects, grouping_of, pick_subjects, subject_column
 from xysieve.study.table import Table, open_axes
 from xysieve.study.text_predictors import (
     Places,
@@ -37,6 +39,7 @@ def load_study(
     *,
     missing: str = "allow",
     by: str | None = None,
+    subjects: Any = "none",
     options: ReadOptions = DEFAULTS,
 ) -> Study:
     """Read predictors, responses and covariates, and keep the samples that all of them have.
@@ -59,6 +62,19 @@ def load_study(
         cohort.join(axes, x_axes, y_axes, options.match_ids)
     for name in names:
         cohort.pick(name)
+    if is_word(subjects, "auto"):
+        column = find_subjects(
+            cohort, [*names, *(options.responses or ()), *(options.predictors or ())]
+        )
+    elif subjects is None or is_word(subjects, "none"):
+        column = None
+    elif isinstance(subjects, str) and not is_file_name(subjects):
+        column = pick_subjects(cohort, subjects)
+    else:
+        axes = open_axes(subjects, "subjects", None, options, genotyped=genotyped)
+        column = cohort.matched(axes, x_axes, y_axes, options.match_ids, subject_column)
+    if column:
+        cohort.group_by(column)
     x, y = cohort.x, cohort.y
     y.variables = _response_positions(y.table, options.responses, cohort.covariates_in(y))
     text = find_text_predictors(x.table, options.predictors, cohort.covariates_in(x))
@@ -72,6 +88,8 @@ def load_study(
     kept = indexer(compact(np.flatnonzero(cohort.drop_incomplete(responses, columns, missing))))
     columns = {name: column[kept] for name, column in columns.items()}
     study = _assemble(cohort, responses[kept], columns, len(tables), text, options)
+    if column:
+        study = replace(study, grouping=grouping_of(column, found=is_word(subjects, "auto")))
     study = with_scaled_predictors(study, cohort.covariates_in(x), options)
     study = with_scaled_responses(study, y, cohort.covariates_in(y), options)
     return _with_text_predictors(study, text, x.samples, options)

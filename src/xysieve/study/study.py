@@ -13,6 +13,7 @@ from xysieve.io.names import look_up
 from xysieve.io.stores import Selection, View, indexer, narrowed
 from xysieve.study.covariates import NO_CODING, Coding
 from xysieve.study.genome import groups_of
+from xysieve.study.grouping import Grouping
 from xysieve.study.infer.vocabulary import CHROMOSOME
 from xysieve.study.table import Table
 from xysieve.study.transforms import NO_TRANSFORM, Transform
@@ -115,6 +116,7 @@ class Study:
     coding: Coding = NO_CODING
     dropped_samples: dict[str, list[str]] = field(default_factory=dict)  # their ids, by reason
     filters: Filters = NO_FILTERS
+    grouping: Grouping | None = None  # the samples' subjects
     x_transform: Transform = NO_TRANSFORM
     y_transform: Transform = NO_TRANSFORM
     # The predictors that X's transform takes the samples' sizes from, among those of the whole X.

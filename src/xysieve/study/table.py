@@ -104,7 +104,7 @@ def open_axes(
         raise InputError(f"{grid.name} has its samples in rows, as all {grid.format} data does")
     samples_in, id_column = samples_in or grid.samples_in, options.id_column or grid.id_column
     axes = find_axes(replace(grid, samples_in=samples_in, id_column=id_column, by=by))
-    if options.only_samples is None or name == "covariates":
+    if options.only_samples is None or name in ("covariates", "subjects"):
         return axes
     return only_those(axes, Wanted.of(options.only_samples, options.encoding))
 

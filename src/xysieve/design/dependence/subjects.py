@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
-from xysieve.core.linalg import COLLINEAR, independent_columns, residualise
+from xysieve.core.linalg import COLLINEAR, centred, independent_columns, residualise
 from xysieve.design.gaps import gap_patterns, with_constant
 
 MOST_SHARE = 1 - 1e-6  # of a variance that lies between subjects
@@ -79,7 +79,7 @@ class Subjects:
             )
             if df < 1 or n - reach < 1e-6:  # the two variances cannot be told apart
                 continue
-            errors = residualise(Y[np.ix_(rows, alike)], design)
+            errors = residualise(centred(Y[np.ix_(rows, alike)]), basis)
             inside = (residualise(subjects.deviations(errors), within) ** 2).sum(axis=0) / df
             added = (errors**2).sum(axis=0) - (n - design.shape[1]) * inside
             between = np.maximum(added, 0) / (n - reach)
@@ -91,20 +91,19 @@ class Subjects:
 
         That happens when both sides drift in time, or when subjects react differently. X and Y
         hold deviations, with zero at their gaps, and X is `seen` outside its own. The ratio is
-        pooled over X, and is 1 unless it exceeds that by more than its standard error.
+        pooled over X, and is 1 unless it exceeds that beyond chance.
         """
-        found, expected = np.zeros((2, len(self.sizes), Y.shape[1]))
+        found, expected, noise = np.zeros((3, Y.shape[1]))
         for x, rows in zip(X.T[:, :, None], seen.T[:, :, None], strict=True):
             x = x / max(np.linalg.norm(x), 1e-300)
-            errors = (Y - x * (x.T @ Y)) * rows
-            found += self.sums(x * errors) ** 2
-            expected += self.sums(errors**2) * (
-                self.sums(x**2) / np.maximum(self.sums(rows) - 1, 1)
-            )
-        total = np.maximum(expected.sum(axis=0), 1e-300)
-        excess = np.maximum(found.sum(axis=0) / total - 1, 1e-100)
-        noise = (((found - (1 + excess) * expected) / total) ** 2).sum(axis=0)
-        return 1 + np.maximum(excess - noise / excess, 0)
+            errors, own, df = (Y - x * (x.T @ Y)) * rows, self.sums(x**2), self.sums(rows) - 1
+            chance = self.sums(errors**2) * (own * (1 - own) / np.maximum(df - own, 1e-9))
+            found += (self.sums(x * errors) ** 2).sum(axis=0)
+            expected += chance.sum(axis=0)
+            noise += (2 * np.maximum(df - 1, 0) / (df + 2) * chance**2).sum(axis=0)
+        expected = np.maximum(expected, 1e-100)
+        excess = np.maximum(found / expected - 1, 1e-100)
+        return 1 + np.maximum(excess - 2 * noise / expected**2 / excess, 0)
 
     def whitened(self, A: Floats, share: float) -> Floats:
         """With independent errors, whose variance is that within subjects."""
@@ -112,7 +111,7 @@ class Subjects:
         return A - ((1 - kept)[:, None] * self.means(A))[self.codes]
 
     def noise(self, basis: Floats, directions: Floats, share: float) -> Floats:
-        """What having estimated the share costs a test along each whitened direction of norm one.
+        """What having estimated the share costs a test along each whitened direction.
 
         It is 1/ν − 1/df, for Satterthwaite's ν and the residual df of the whitened `basis`. A
         contrast of subjects of one size has the subjects' degrees of freedom.
@@ -125,4 +124,5 @@ class Subjects:
         mean = (own - leverage).sum() / df
         spread = own @ (own - 2 * leverage) + ((fitted.T @ fitted) ** 2).sum() - df * mean**2
         along = ((weights * self.sums(directions)) ** 2).sum(axis=0)
+        along /= np.maximum((directions**2).sum(axis=0), 1e-300)
         return np.minimum((along - mean) ** 2 / max(spread, 1e-9), 1e6)

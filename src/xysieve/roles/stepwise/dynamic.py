@@ -25,6 +25,8 @@ def borrowed_pvalues(tests: Tests) -> Floats:
     """Join each response's plain p-value with that of its test given the other responses."""
     ols, shared, plain = tests.ols, tests.scales.designs[0].shared, tests.pvalues
     responses = ols.candidates[ols.noisy[ols.candidates]]
+    if ols.design.errors:  # what responses share differs between subjects and within them
+        return plain
     if len(responses) < 2 or shared.df < 4 or not _trust(responses, plain, np.ones(len(plain))):
         return plain
     values, given = _given_neighbours(*_given_factors(tests, responses), responses)

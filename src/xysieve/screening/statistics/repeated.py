@@ -18,8 +18,8 @@ from xysieve.core.source import Source, evenly_spaced
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import sparse_gaps
-from xysieve.screening.engine.scaled import EXPLAINED, Scaled, ScaledRows
 from xysieve.screening.engine.dense import DenseTile
+from xysieve.screening.engine.scaled import EXPLAINED, Scaled, ScaledRows
 from xysieve.screening.kernels.scratch import Scratch
 from xysieve.screening.kernels.subjects import Split, split_rows
 from xysieve.screening.null.analytic import fisher
@@ -152,7 +152,7 @@ class Repeated(Omnibus):
         observed, count = ~responses.gaps, len(subjects.sizes)
         shares = subjects.shares(np.where(observed, plain.unit, np.nan), basis)
         sizes, (across, inside) = subjects.sums(observed), subjects.strata(basis)
-        # Covariates, and a change of scale after them, could lend a response variation that it lacks.
+        # Removing covariates could lend a response a variation that it lacks.
         raw = Adjustment.of(None, len(observed)).residuals(responses.raw, responses.gaps)
         changes = np.abs(subjects.deviations(raw, observed)).max(axis=0)
         changing = changes > COLLINEAR * np.abs(raw).max(axis=0)
@@ -199,12 +199,12 @@ class Repeated(Omnibus):
             means = replace(ScaledRows.of(split.means), gaps=_any(split.counts == 0))
             found.append(self.between.compare(means, _profile_of_means(split), 1e-9))
         if self.within:
-            lone = None if gaps is None else (split.counts < 2) & (self.subjects.sizes > 1)
-            lost = None if lone is None else _any(gaps | lone[:, self.subjects.codes])
+            lone = (split.counts < 2) & (self.subjects.sizes > 1)
+            lost = None if gaps is None else _any(gaps | lone[:, self.subjects.codes])
             deviations = ScaledRows(split.deviations, split.powers, lost)
             found.append(self.within.compare(deviations, _profile_within(split), 1.0))
-        squares, log_p, sides = zip(*found, strict=True)
-        log_p = fisher(np.array(log_p), np.sqrt(squares)[:, :, None])
+        squares, each, sides = zip(*found, strict=True)
+        log_p = fisher(np.array(each), np.sqrt(squares)[:, :, None])
         forms = [tail.value_with(x) for tail, x in zip(self.joint.tails, log_p.T, strict=True)]
         marginal, given = zip(*sides, strict=True)
         singles = Pooled(self.responses, [*marginal]), Pooled(self.given_others, [*given])

@@ -40,7 +40,7 @@ class Columns:
         if gaps is not None and len(gappy := np.flatnonzero(gaps.mean(axis=0) > _MANY_GAPS)):
             for place, (rows, columns) in enumerate(gap_patterns(~gaps, gappy)):
                 pattern[columns] = place
-                samples.append(rows[:, None] * 1.0)
+                samples.append(rows[:, None].astype(float))
         orders = np.full(q, gammaln(n + 1)) if gaps is None else _log_arrangements(unit, gaps)
         most = _critical(np.exp(-orders), df)
         counts = np.full(q, n) if gaps is None else np.maximum(n - gaps.sum(axis=0), 1)

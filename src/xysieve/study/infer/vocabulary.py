@@ -54,6 +54,11 @@ SAMPLE_ID = re.compile(
     rf"|index_level_\d){_GAP}",
     re.IGNORECASE,
 )
+# Whom a sample was taken from.
+SUBJECT = _vocabulary(
+    "subject subj participant patient donor individual person volunteer animal mouse rat",
+    "id identifier no nr num number code name label host study submitted",
+)
 # The key of a database, as in COSMICID or ModelId, if its values are whole and distinct.
 DATABASE_ID = re.compile(r".*[a-z]I[Dd]|.{4,}ID(?<!OID)(?<!ACID)(?<!LIPID)(?<!UID)")
 # What pandas, R and polars write above a column of row numbers, and then what people do.
