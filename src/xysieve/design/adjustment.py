@@ -49,11 +49,12 @@ class Adjustment:
         """The adjustment of these samples alone."""
         covariates = self.covariates[rows]
         return Adjustment.of(covariates, len(covariates)).among(
-            self.subjects and self.subjects.on(rows)
+            self.subjects.codes[rows] if self.subjects else None
         )
 
-    def among(self, subjects: Subjects | None) -> Self:
-        """For samples of these subjects."""
+    def among(self, labels: Indices | None) -> Self:
+        """For samples of the subjects with these labels."""
+        subjects = None if labels is None else Subjects.of(labels)
         return replace(self, subjects=subjects if subjects and subjects.repeat else None)
 
     @property

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xysieve.core.arrays import Array
+from xysieve.core.arrays import Array, Indices
 from xysieve.core.errors import InputError, counted
-from xysieve.design.dependence.subjects import Subjects
 from xysieve.io.cells import MISSING, as_text
 from xysieve.options import is_word
 
@@ -17,7 +16,7 @@ from xysieve.options import is_word
 class Grouping:
     """The samples' subjects, and where they come from."""
 
-    subjects: Subjects
+    subjects: Indices  # (n,) a number for each, from 0
     source: str  # completes "The subjects are …"
     unlabelled: int = 0
     found: bool = False  # rather than asked for
@@ -30,7 +29,7 @@ class Grouping:
         if len(np.unique(codes)) == 1:
             raise InputError(f"the subjects, {source}, are all the same: {names[0]!r}")
         codes[lacking] = -1 - np.flatnonzero(lacking)
-        return cls(Subjects.of(codes), source, int(lacking.sum()), found)
+        return cls(pd.factorize(codes)[0], source, int(lacking.sum()), found)
 
     @classmethod
     def in_order(cls, labels: Any, n: int, rows: Any = slice(None)) -> "Grouping | None":
@@ -43,8 +42,8 @@ class Grouping:
 
     @property
     def note(self) -> str:
-        sizes = self.subjects.sizes
-        if not self.subjects.repeat:
+        sizes = np.bincount(self.subjects)
+        if sizes.max() == 1:
             return f"The subjects are {self.source}, and none has two samples."
         return (
             f"The {sizes.sum():,} samples come from {counted(len(sizes), 'subject')} "
