@@ -2,11 +2,17 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.linear_model import RidgeCV
 
 import xysieve as xs
+from xysieve.options import ScreeningOptions
+from xysieve.pipeline.predict import fit_model
+from xysieve.pipeline.screen import data_of
 from xysieve.prediction import learners, pool
+from xysieve.study import load_study
 
 N = 100
 
@@ -154,3 +160,29 @@ def test_a_pool_too_small_for_x_keeps_what_matters(monkeypatch):
 
 def test_keep_limits_the_model():
     assert 0 < len(error_of(*simulated("dense")[:2], keep=20)[1].model.predictors) <= 20
+
+
+COLUMNS = [
+    lambda rng, n: rng.normal(size=n),
+    lambda rng, n: np.exp(3 * rng.normal(size=n)),
+    lambda rng, n: rng.binomial(2, 0.05, n),
+    lambda rng, n: np.full(n, 3),
+    lambda rng, n: np.arange(n) == 0,
+    lambda rng, n: 1e12 + rng.normal(size=n),
+]
+
+
+@given(st.integers(0, 999), st.sampled_from([16, 40]), st.sampled_from([1, 30]), st.booleans())
+@pytest.mark.filterwarnings("error::RuntimeWarning:xysieve.prediction", "ignore:Took cells")
+def test_any_mix_of_awkward_columns_gives_finite_numbers(seed, n, p, adjusted):
+    rng = np.random.default_rng(seed)
+    table = np.column_stack([make(rng, n) for make in rng.choice(COLUMNS, p + 3)]).astype(float)
+    table[rng.random(table.shape) < rng.choice([0, 0, 0.1, 0.6, 1], p + 3)] = np.nan
+    X, Y = table[:, :p], np.column_stack([table[:, p:], rng.normal(size=n)])
+    Z = np.column_stack([rng.normal(size=n), np.arange(n) == 1]) if adjusted else np.empty((n, 0))
+    options = ScreeningOptions()
+    model, validation, *_ = fit_model(
+        data_of(load_study(X, Y, Z if adjusted else None), options), options
+    )
+    assert np.isfinite(validation.model_error)
+    assert (np.isfinite(model.predict(X[:, model.columns], Z)) == ~np.isnan(Y).all(axis=0)).all()

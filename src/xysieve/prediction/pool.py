@@ -148,7 +148,7 @@ def _standardised(order: Indices, design: Array, block: Array) -> _Tile:
     norms[norms < 1e-4 * np.linalg.norm(explained, axis=1) + 1e-6] = np.inf
     rows *= 1 / norms[:, None]
 
-    scale, (samples, places) = norms * width.astype(float), np.nonzero(excess * usable[odd])
+    scale, (samples, places) = norms * width.astype(float), np.nonzero((excess != 0) & usable[odd])
     sizes = (excess[samples, places] / scale[odd[places]]).astype(np.float32)
     bounds = np.array(limits, float).transpose(2, 0, 1)
     standard = Standard(
