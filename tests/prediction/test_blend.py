@@ -1,6 +1,7 @@
 """The model of `analyze`, judged on new samples from a known truth."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import RidgeCV
 
 import xysieve as xs
+from xysieve.io.stores import View
 from xysieve.options import ScreeningOptions
 from xysieve.pipeline.predict import fit_model
 from xysieve.pipeline.screen import data_of
@@ -186,3 +188,26 @@ def test_any_mix_of_awkward_columns_gives_finite_numbers(seed, n, p, adjusted):
     )
     assert np.isfinite(validation.model_error)
     assert (np.isfinite(model.predict(X[:, model.columns], Z)) == ~np.isnan(Y).all(axis=0)).all()
+
+
+def test_x_is_read_twice(monkeypatch, tmp_path):
+    X, Y, _ = simulated("dense", p=10_000)
+    np.save(tmp_path / "X.npy", X[:N])
+    read, loader = [], View._loader
+    monkeypatch.setattr(View, "_loader", lambda x, at: read.append(len(at)) or loader(x, at))
+    xs.analyze(tmp_path / "X.npy", Y[:N])
+    assert 20_000 <= sum(read) < 25_000
+
+
+def test_a_minor_predictor_may_be_wholly_missing():
+    X, Y, _ = simulated("dense")
+    X = pd.DataFrame(X).add_prefix("g")
+    analysis, new = xs.analyze(X[:N], Y[:N]), X[N:].copy()
+    minor = analysis.model.predictors[analysis.model.coefficients.influence.argmin()]
+    with pytest.warns(xs.XysieveWarning, match=f"no value of 1 predictor.*{minor}"):
+        assert_allclose(
+            analysis.predict(new.assign(**{minor: np.nan})), analysis.predict(new), atol=0.1
+        )
+    new.iloc[:, :100] = np.nan
+    with pytest.raises(xs.InputError, match="no value of 100 predictors"):
+        analysis.predict(new)

@@ -54,7 +54,8 @@ def as_linear_map(
     intercept, slopes = adjustment.on(order).coefficients(left)
 
     squares, sparse = total.squares(), total.sparse
-    used = np.union1d(np.flatnonzero(total.axes.any(axis=0)), sparse.col)
+    dense = total.axes.any(axis=0) & np.isfinite(pool.standard.scale)  # or it is rounding
+    used = np.union1d(np.flatnonzero(dense), sparse.col)
     fill, scale = pool.standard.fill[used], pool.standard.scale[used]
     loadings, axes = total.loadings * units[:, None], total.axes[:, used] / scale
     response, predictor = at = np.array([sparse.row, np.searchsorted(used, sparse.col)], np.intp)

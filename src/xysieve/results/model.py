@@ -44,7 +44,7 @@ class Model:
     def predict(self, X: Any, covariates: Any, options: LayoutOptions) -> pd.DataFrame:
         with unchanged(options, X, covariates):
             samples, values, coded = load_new_samples(
-                X, covariates, self.trained, self.coding, options
+                X, covariates, self.trained, self.coding, options, self.coefficients.influence
             )
         if len(wild := np.flatnonzero(self.coefficients.wild(values).any(axis=0))):
             names = listing(self.predictors[k] for k in wild)

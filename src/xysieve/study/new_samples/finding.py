@@ -1,6 +1,9 @@
 """Finding a model's predictors in a new table: by name or, if it has none, by position."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,22 +64,35 @@ def _settle_repeats(table: Table, trained: Trained, variables: Indices) -> None:
     written = table.given_names
     assert written is not None
     bearing = {own: name for name, bearers in trained.namesakes.items() for own in bearers}
-    present = pd.Series(np.flatnonzero(written.isin([*trained.namesakes, *written[variables]])))
-    bearers = {name: x.to_numpy() for name, x in present.groupby(written[present.to_numpy()])}
+    labels = written.tolist()
+    wanted = [
+        bearing.get(own, labels[variable] if variable >= 0 else own)
+        for own, variable in zip(trained.names, variables, strict=True)
+    ]
+    bearers: dict[str, list[int]] = {}
+    for at in np.flatnonzero(written.isin(wanted)).tolist():
+        bearers.setdefault(labels[at], []).append(at)
+    present = set(labels)
+    doubtful = {
+        name: places
+        for name, places in bearers.items()
+        if len(places) > 1 or not present.issuperset(trained.namesakes.get(name, ()))
+    }
+    places = np.array([*chain(*doubtful.values())], np.intp)
+    marks = dict(zip(places.tolist(), marks_of(table.annotations_of(places)), strict=True))
+    settled: dict[str, int] = {}
+    for name, candidates in doubtful.items():
+        settled |= _told_apart(trained.namesakes.get(name, {}), {x: marks[x] for x in candidates})
     same_order = _in_training_order(table, trained)
-    for k, (own, variable) in enumerate(zip(trained.names, variables, strict=True)):
-        name = bearing.get(own, written[variable] if variable >= 0 else own)
-        namesakes, candidates = trained.namesakes.get(name, {}), bearers.get(name, ())
-        if len(candidates) == 0 or (len(candidates) == 1 and all(x in written for x in namesakes)):
-            continue
-        marked = _told_apart(own, namesakes, marks_of(table.annotations_of(candidates)))
-        if marked is None and not same_order:
+    for k, (own, name) in enumerate(zip(trained.names, wanted, strict=True)):
+        if own in settled:
+            variables[k] = settled[own]
+        elif name in doubtful and not same_order:
             raise InputError(
                 f"the name {name!r} repeats, and nothing in {table.grid.name} shows which one the "
                 "model uses: keep the predictors and their order as in training, or number the "
                 f"repeats as they were ({name}, {name}.1)"
             )
-        variables[k] = variable if marked is None else candidates[marked]
 
 
 def _in_training_order(table: Table, trained: Trained) -> bool:
@@ -86,16 +102,20 @@ def _in_training_order(table: Table, trained: Trained) -> bool:
     return same_width and list(table.features[list(known.values())]) == list(known)
 
 
-def _told_apart(own: str, namesakes: dict[str, Marks], candidates: list[Marks]) -> int | None:
-    """The only candidate with annotations, all together or one alone, that only `own` had."""
-    shared = [x for x in namesakes.get(own, ()) if x in candidates[0]]
+def _told_apart(namesakes: dict[str, Marks], candidates: dict[int, Marks]) -> dict[str, int]:
+    """For each namesake, the only candidate with annotations that it alone had.
 
-    def like_own(side: Iterable[Marks], columns: list[str]) -> list[int]:
-        wanted = [namesakes[own][x] for x in columns]
-        return [k for k, marks in enumerate(side) if [marks[x] for x in columns] == wanted]
+    They are compared all together or, failing that, one at a time.
+    """
+    shared = [x for x in next(iter(namesakes.values()), ()) if x in next(iter(candidates.values()))]
 
+    def alone(side: dict[Any, Marks], columns: list[str]) -> dict[tuple[str, ...], Any]:
+        keys = [tuple(marks[x] for x in columns) for marks in side.values()]
+        counts = Counter(keys)
+        return {key: bearer for key, bearer in zip(keys, side, strict=True) if counts[key] == 1}
+
+    settled: dict[str, int] = {}
     for columns in [shared, *([x] for x in shared)] if shared else ():
-        found = like_own(candidates, columns)
-        if len(found) == len(like_own(namesakes.values(), columns)) == 1:
-            return found[0]
-    return None
+        before, now = alone(namesakes, columns), alone(candidates, columns)
+        settled = {before[key]: now[key] for key in before.keys() & now.keys()} | settled
+    return settled

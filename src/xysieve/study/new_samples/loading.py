@@ -1,6 +1,7 @@
 """Reading the predictors and covariates that a fitted model needs, for new samples."""
 
 import warnings
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,12 +23,13 @@ from xysieve.study.new_samples.alleles import (
     counts_the_other,
 )
 from xysieve.study.new_samples.finding import find_predictors
-from xysieve.study.new_samples.trained import Scale, Trained
+from xysieve.study.new_samples.trained import Scale, Trained, scale_sample
 from xysieve.study.table import Table, open_axes
 from xysieve.study.transforms import Labelled, refuse_negatives
 
 # Among fewer samples than this, a predictor may well be missing in all by chance.
 _ENOUGH_SAMPLES = 5
+_DISPENSABLE = 0.05  # of a model, which may lean a little on each of thousands of predictors
 
 
 class NewSamples(NamedTuple):
@@ -44,8 +46,12 @@ def load_new_samples(
     trained: Trained,
     coding: Coding = NO_CODING,
     options: LayoutOptions = DEFAULTS,
+    influence: Floats | None = None,
 ) -> NewSamples:
-    """The model's inputs as they were in training, on whichever axis the tables have them."""
+    """The model's inputs as they were in training, on whichever axis the tables have them.
+
+    `influence` is each predictor's share in the model. Without it, none can be spared.
+    """
     axes = likeliest_first(open_axes(X, "X", options.x_samples, options))
     likeliest = {axis.along: axis for axis in reversed(axes)}  # of each orientation
     tables = [Table(axis) for axis in axes if axis is likeliest[axis.along]]
@@ -53,7 +59,10 @@ def load_new_samples(
     table = max(tables, key=lambda table: np.count_nonzero(table.names.isin(known)))
     alike = [axis for axis in axes if axis.along == table.axis.along]
     values = np.empty((len(table.axis.positions), len(trained.names)))
-    values[:, trained.is_numeric] = _predictors(table, trained.numeric())
+    shares = np.ones(len(trained.names)) if influence is None else influence
+    values[:, trained.is_numeric] = _predictors(
+        table, trained.numeric(), shares[trained.is_numeric]
+    )
     values[:, ~trained.is_numeric] = _levels(table, trained)
     sides = [
         _paired(data, table, alike, options)
@@ -63,7 +72,7 @@ def load_new_samples(
     return NewSamples(table.samples, values, _covariates(sides, coding, table, trained))
 
 
-def _predictors(table: Table, trained: Trained) -> Floats:
+def _predictors(table: Table, trained: Trained, influence: Floats) -> Floats:
     samples, name = table.axis.positions, table.grid.name
     variables = find_predictors(table, trained)
     if not len(variables):
@@ -73,16 +82,15 @@ def _predictors(table: Table, trained: Trained) -> Floats:
         if np.nanmax(abs(values[:, flipped] - 1), initial=0) > 1:
             raise InputError(f"{name} counts other alleles than the model, and not from 0 to 2")
         values[:, flipped] = 2 - values[:, flipped]
-    if empty := [
-        x for x, gaps in zip(trained.names, np.isnan(values).T, strict=True) if gaps.all()
-    ]:
+    lost: Any = np.isnan(values).all(axis=0)
+    if empty := [*compress(trained.names, lost)]:
         problem = f"{name} has no value of {counted(len(empty), 'predictor')} that the model uses"
-        if len(samples) >= _ENOUGH_SAMPLES:
+        if len(samples) >= _ENOUGH_SAMPLES and influence[lost].sum() > _DISPENSABLE:
             raise InputError(f"{problem}: {listing(empty, 10)}")
         message = f"{problem}, so those of training stand in: {listing(empty, 10)}"
         warnings.warn(message, XysieveWarning, stacklevel=5)
     if not trained.transform.is_relative:  # which makes counts and shares alike
-        _require_like_scales(Scale.of(values), trained.scale, name)
+        _require_like_scales(Scale.of(values[:, scale_sample(len(variables))]), trained.scale, name)
     if trained.transform.kind == "none":
         return values
     return _transformed(values, table, variables, trained)

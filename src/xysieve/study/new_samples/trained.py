@@ -19,6 +19,7 @@ from xysieve.study.study import Study, Variables
 from xysieve.study.transforms import NO_TRANSFORM, Transform
 
 _LANDMARKS = 32
+_SCALE_COLUMNS = 256
 
 Marks = dict[str, str]  # what a predictor's annotations say
 
@@ -36,6 +37,11 @@ class Scale:
         if not values.size or values.min() < 0:
             return None
         return cls(float(values.max()), bool((values == values.round()).all()))
+
+
+def scale_sample(count: int) -> slice:
+    """Which of a model's predictors show its scale. Reading all might be another pass over X."""
+    return slice(None, None, count // _SCALE_COLUMNS + 1)
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,9 @@ class Trained:
             trained,
             names=[*map(str, study.predictor_names[columns])],
             positions=columns.tolist(),
-            scale=Scale.of(study.x_transform.undone(study.X.take(numeric))),
+            scale=Scale.of(
+                study.x_transform.undone(study.X.take(numeric[scale_sample(len(numeric))]))
+            ),
             shadowed=_shadowed(study),
             coding=study.predictors.coding,
             transform=study.x_transform,
