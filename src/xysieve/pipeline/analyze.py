@@ -25,9 +25,8 @@ from xysieve.results.record import Record, stated
 from xysieve.results.screening import Screening
 from xysieve.roles.result import ResponseFit
 from xysieve.screening.engine.scorer import BadCell
+from xysieve.screening.responses import FEWEST_SAMPLES
 from xysieve.study import Study
-
-FEWEST_SAMPLES = 10
 
 Chosen = TypeVar("Chosen", bound=ResponsesOptions)
 
@@ -56,7 +55,7 @@ def _analyze_study(study: Study, options: AnalyzeOptions) -> Analysis:
         screening = screen_study(study, options, data)
         data = screening.selection.data
         reduction = reduce_predictors(screening, data, options)
-        fit, responses, coefficients = assign_roles(study, data, reduction, options)
+        fit, responses, coefficients, effects = assign_roles(study, data, reduction, options)
         blend = fit_model(data, options)
     responses.insert(responses.columns.get_loc("note") + 1, "held_out_r2", blend.r_squared)
     unused = screening.set_aside_predictors
@@ -64,7 +63,7 @@ def _analyze_study(study: Study, options: AnalyzeOptions) -> Analysis:
     record = _record(study, settings, reduction, fit, unused, screening, blend)
     tables = screening.to_frame(), responses, coefficients, screening.correlations
     return Analysis(
-        *tables, record, Model.of(study, blend.model), screening.signals, screening.pairs
+        *tables, record, Model.of(study, blend.model), screening.signals, screening.pairs, effects
     )
 
 
@@ -80,7 +79,7 @@ def analyze_responses(X: Any, Y: Any, options: ResponsesOptions) -> Analysis:
         raise cell.named(study.readings[0].file, study.samples, names[passed]) from None
     sparse = 2 * np.isnan(values).sum(axis=0) > len(values)
     reduction = as_they_are(data, names, columns := passed[~sparse])
-    fit, responses, coefficients = assign_roles(study, data, reduction, options)
+    fit, responses, coefficients, effects = assign_roles(study, data, reduction, options)
     used = fit.coef.any(axis=0)
     fill = medians(values[:, ~sparse][:, used])
     model = LinearMap(columns[used], fill, fit.coef[:, used], fit.covariate_coef, fit.intercept)
@@ -88,9 +87,8 @@ def analyze_responses(X: Any, Y: Any, options: ResponsesOptions) -> Analysis:
     unused |= dict.fromkeys(passed[sparse].tolist(), "more than half missing")
     settings = stated(options, reduce="none", components=None)
     record = _record(study, settings, reduction, fit, by_reason(names, unused))
-    return Analysis(
-        pd.DataFrame(), responses, coefficients, pd.DataFrame(), record, Model.of(study, model)
-    )
+    tables = pd.DataFrame(), responses, coefficients, pd.DataFrame()
+    return Analysis(*tables, record, Model.of(study, model), effects=effects)
 
 
 def _load(X: Any, Y: Any, options: Chosen, by: str | None = None) -> tuple[Study, Chosen]:
@@ -98,7 +96,7 @@ def _load(X: Any, Y: Any, options: Chosen, by: str | None = None) -> tuple[Study
     study = study_of(X, Y, options, by)
     refuse_ambiguous_counts(study, options)
     n, c = len(study.Y), len(study.coding.names)
-    if n < (needed := FEWEST_SAMPLES + 2 * c):
+    if n < (needed := FEWEST_SAMPLES + c):
         given = f" with {counted(c, 'covariate column')}" if c else ""
         raise InputError(
             f"too few samples: {counted(n, 'sample')}, and an analysis{given} needs {needed}"

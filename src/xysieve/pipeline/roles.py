@@ -9,7 +9,12 @@ from xysieve.core.errors import NothingToTest, counted
 from xysieve.design.data import Data
 from xysieve.options import RoleOptions
 from xysieve.pipeline.reduction import Reduction
-from xysieve.results.columns import coefficient_table, response_table, with_annotations
+from xysieve.results.columns import (
+    coefficient_table,
+    effect_table,
+    response_table,
+    with_annotations,
+)
 from xysieve.roles.bootstrap import bootstrap_roles
 from xysieve.roles.given import roles_in_order
 from xysieve.roles.result import ROLES, ResponseFit
@@ -24,8 +29,8 @@ def roles_by_name(roles: Any, responses: pd.Index) -> dict[str, str] | None:
 
 def assign_roles(
     study: Study, data: Data, reduction: Reduction, options: RoleOptions
-) -> tuple[ResponseFit, pd.DataFrame, pd.DataFrame]:
-    """The fit, and the tables of responses and of coefficients."""
+) -> tuple[ResponseFit, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """The fit, and the tables of responses, coefficients and effects."""
     rows, names, known = reduction.rows, [*map(str, study.response_names)], options.roles
     X, Y = reduction.values[rows], study.Y[rows]
     keywords: dict[str, Any] = {
@@ -52,4 +57,5 @@ def assign_roles(
         resampled = bootstrap_roles(X, Y, n_resamples=options.bootstrap, **keywords)
         responses[[f"frequency_{role}" for role in ROLES]] = resampled.frequencies
         coefficients["bootstrap_std_error"] = resampled.stderr[~np.isnan(fit.stderr)]
-    return fit, with_annotations(responses, study.response_annotations), coefficients
+    responses = with_annotations(responses, study.response_annotations)
+    return fit, responses, coefficients, effect_table(fit, names, reduction.names)

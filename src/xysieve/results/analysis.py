@@ -35,7 +35,7 @@ class Analysis(Shown):
 
     Attributes
     ----------
-    predictors, signals, pairs, responses, coefficients : DataFrame
+    predictors, signals, pairs, responses, coefficients, effects : DataFrame
         As written to disk.
     correlations : DataFrame
         Selected predictors × responses: their signed correlations.
@@ -53,6 +53,7 @@ class Analysis(Shown):
     model: Model
     signals: pd.DataFrame = field(default_factory=pd.DataFrame)
     pairs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    effects: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def validation(self) -> Validation | None:

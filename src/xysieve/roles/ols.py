@@ -7,7 +7,13 @@ import numpy as np
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import COLLINEAR, first_copies, is_constant
 from xysieve.design.regression import Design
-from xysieve.roles.variances import EXACT, ratio_noise, sample_variances, sum_of_squares
+from xysieve.roles.variances import (
+    EXACT,
+    are_moderated,
+    ratio_noise,
+    sample_variances,
+    sum_of_squares,
+)
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,10 @@ def fit_least_squares(design: Design, Y: Floats) -> LeastSquares:
         noise[cells] = (ratio_noise(factor, weights.T) + regression.noise(directions.T))[:, None]
         df[columns] = factor.df * varies
 
-    original = first_copies(centred, np.flatnonzero(df))
+    # Under moderation units matter, so that a multiple of a response is no repeat of it.
+    original = (
+        np.arange(q) if are_moderated(df[df > 0]) else first_copies(centred, np.flatnonzero(df))
+    )
     repeats = np.flatnonzero(original != np.arange(q))
     set_aside |= dict.fromkeys(repeats.tolist(), "it repeats an earlier response")
     return LeastSquares(

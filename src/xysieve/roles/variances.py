@@ -11,8 +11,7 @@ from xysieve.core.discoveries import qvalues
 from xysieve.core.linalg import midranks
 from xysieve.design.regression import Factor
 
-# With fewer residual degrees of freedom, responses share what they know of their variances.
-FEW_DF = 20
+FEW_DF = 20  # a variance on fewer degrees of freedom needs the help of other responses
 # A share of a sum of squares below this is rounding error.
 EXACT = 1e-24
 _FEWEST_TO_MODERATE = 20
@@ -62,13 +61,18 @@ def _freedom(factor: Factor) -> Floats:
     return np.where(factor.leverage < 1 - 1e-9, 1 - factor.leverage, np.inf)
 
 
+def are_moderated(df: Array) -> bool:
+    """Whether responses with these degrees of freedom share what they know of their variances."""
+    return len(df) >= _FEWEST_TO_MODERATE and bool(np.median(df) < FEW_DF)
+
+
 def moderated_variances(own: Variance, units: Floats, means: Floats, among: Mask) -> Variance:
     """With few samples, move the variances toward their trend on the mean, as limma does.
 
     `own` is in the squares of `units`. Only the responses `among` take part.
     """
     among = among & (own.df > 0)
-    if among.sum() < _FEWEST_TO_MODERATE or np.median(own.df[among]) >= FEW_DF:
+    if not are_moderated(own.df[among]):
         return own
     value, df, log_units = own.value[among], own.df[among], 2 * np.log(units[among])
     places = 2 * midranks(means[among, None])[:, 0] / len(value) - 1
