@@ -42,7 +42,7 @@ class Ours:
             strength = np.nan_to_num(np.corrcoef(X.T, Y.T)[: X.shape[1], X.shape[1] :]) ** 2
             column = strength.sum(axis=int(self.spoilt != "Y")).argmax()
             tables[self.spoilt][0, column] = -999
-        given = {} if subjects is None else {"subjects": subjects}
+        given = {"subjects": subjects, "x_transform": "none", "y_transform": "none"}
         with warnings.catch_warnings(action="ignore"):
             analysis = xs.analyze(tables["X"], tables["Y"], n_jobs=1, **given)
             self.reported.append(analysis.validation.model_error)

@@ -7,13 +7,19 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
+from xysieve.core.packed.calls import Calls, Samples
 from xysieve.options import ScreeningOptions
 from xysieve.pipeline.screen import data_of
 from xysieve.prediction import blend, learners, rankings
 from xysieve.prediction.folds import Contrasts, Responses
 from xysieve.prediction.forward import forward, stagewise
 from xysieve.prediction.pool import gather
+from xysieve.prediction.shortlist import Rater
 from xysieve.study import load_study
+
+
+def scanning(X):
+    return lambda work, add, *_: add(np.arange(X.shape[1]), work(X))
 
 
 def prepared(p, gaps=0.0):
@@ -26,7 +32,7 @@ def prepared(p, gaps=0.0):
     Y[:, 0] = np.nan_to_num(Y[:, 0], nan=1.5)
     data = data_of(load_study(X, Y, Z), ScreeningOptions())
     responses = Responses.of(data, 5)
-    pool = gather(data, responses, lambda work, add, _: add(np.arange(p), work(X)), None)
+    pool = gather(data, responses, scanning(X), None)
     return responses, pool
 
 
@@ -94,6 +100,18 @@ def test_the_largest_of_each_row(width, count):
     rows = np.random.default_rng(width).random((3, width))
     found = np.sort(rankings._largest_of_each(rows, count))
     assert (found == np.sort(np.argsort(-rows)[:, :count])).all()
+
+
+def test_packed_calls_are_rated_as_their_numbers():
+    rng = np.random.default_rng(0)
+    X, Z = rng.binomial(2, 0.4, (70, 9)), rng.random((70, 2))
+    codes = np.pad(np.array([3, 2, 0])[X.T], [(0, 0), (0, 2)]).reshape(9, -1, 4)
+    calls = Calls.of((codes @ 4 ** np.arange(4)).astype(np.uint8), Samples(70, np.arange(70)))
+    study = load_study(X, X[:, :3] + rng.random((70, 3)), Z)
+    responses = Responses.of(data_of(study, ScreeningOptions()), 5)
+    rows = gather(data_of(study, ScreeningOptions()), responses, scanning(X), None).rows
+    rater = Rater.of(responses, lambda _: rows, packs=True)
+    assert_allclose(rater.rate(calls), rater.rate(X), atol=1e-5)
 
 
 def test_the_weights_are_the_best_mean():

@@ -20,8 +20,8 @@ def fit_model(data: Data, options: ScreeningOptions) -> Blend:
     """The model and its held-out error."""
     renamed = replace(options, progress=options.progress and partial(_reading, options.progress))
 
-    def scan(*task: Any) -> None:
-        sweep(data.X, data.filters, [Task(*task)], renamed)
+    def scan(work: Any, reduce: Any, width: int, packed_width: int | None) -> None:
+        sweep(data.X, data.filters, [Task(work, reduce, width, packed_width=packed_width)], renamed)
 
     return fit_blend(data, scan, options.keep, options.progress)
 

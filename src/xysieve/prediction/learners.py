@@ -22,11 +22,10 @@ from xysieve.prediction.rankings import Rankings
 from xysieve.prediction.smoother import Smoother
 
 _PENALTIES = np.geomspace(100, 0.001, 11, dtype=np.float32)  # times the kernel's mean diagonal
-_SIZES = np.array([1, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64])  # of the shared selection
+_SIZES = 12  # of the shared selection, on a log scale
 _STAGES = (8, 16, 32, 64, 128)
 # The least F for a step of a response's own selection, in units of log p. Noise reaches about 2.
 _THRESHOLDS = np.array([4, 3, 2.4, 2, 1.7, 1.4, 1.15])
-_MOST_CANDIDATES = 256
 _CELLS_AT_ONCE = 2**20
 
 # Multiplications: what a learner may spend on a fold, and what ridge on the whole pool may spend
@@ -53,13 +52,15 @@ class Learner(Protocol):
 def learners_for(pool: Pool, folds: list[Fold]) -> dict[str, Learner]:
     """By name, those that use the most predictors first."""
     (k, n), q = pool.rows.shape, folds[0].Y.shape[1]
-    own = min(max(isqrt(_BUDGET // (8 * n * q)), 16), _MOST_CANDIDATES)
-    rankings, soft = Rankings.of(pool, Contrasts.of(folds), own), max(_BUDGET // n**2, 512)
+    # How many of its best predictors each learner looks at. More samples can bear more.
+    soft, shared = max(_BUDGET // n**2, 512), min(max(n // 32, 256), 1024)
+    own = min(max(isqrt(_BUDGET // (8 * n * q)), n // 128, 16), 256)
+    rankings = Rankings.of(pool, Contrasts.of(folds), own)
     learners: dict[str, Learner] = {
         "ridge": Ridge(pool),
         "screened ridge": ScreenedRidge(pool, rankings, soft),
-        "stagewise": Stagewise(pool, rankings),
-        "shared selection": SharedSelection(pool, rankings),
+        "stagewise": Stagewise(pool, rankings, shared),
+        "shared selection": SharedSelection(pool, rankings, shared, min(max(n // 64, 64), 512)),
         "own selection": OwnSelection(pool, rankings),
     }
     dear = n * k * min(n, k) + 10 * len(folds) * min(n, k) ** 3 > _RIDGE_ON_TRUST
@@ -140,6 +141,8 @@ class SharedSelection:
 
     pool: Pool
     rankings: Rankings
+    count: int  # of candidates
+    most: int  # of steps
 
     def predictions(self, fold: Fold) -> Array:
         return self._solve(fold)[0].predictions()
@@ -149,11 +152,12 @@ class SharedSelection:
         return _spread(smoother.loadings(weights) @ directions, places, self.pool)
 
     def _solve(self, fold: Fold) -> tuple[Smoother, Indices, Array]:
-        places = self.rankings.best(fold.number, _MOST_CANDIDATES)
+        places = self.rankings.best(fold.number, self.count)
         training, held_out = fold.split(self.pool.wide(places))
         df = np.array([len(fold.Y) - fold.basis.shape[1]])
-        (steps,) = forward(training[None], fold.Y[None], df, _SIZES[-1], 0).directions
-        shares = (np.arange(len(steps)) < _SIZES[:, None]).astype(np.float32)
+        sizes = np.ceil(np.geomspace(1, self.most, _SIZES))
+        (steps,) = forward(training[None], fold.Y[None], df, self.most, 0).directions
+        shares = (np.arange(len(steps)) < sizes[:, None]).astype(np.float32)
         return Smoother(fold, (steps @ training).T, (steps @ held_out).T, shares), places, steps
 
 
@@ -166,6 +170,7 @@ class Stagewise:
 
     pool: Pool
     rankings: Rankings
+    count: int  # of candidates
 
     def predictions(self, fold: Fold) -> Array:
         _, path, held_out = self._solve(fold)
@@ -176,7 +181,7 @@ class Stagewise:
         return _spread(np.tensordot(weights, path, 1).T, places, self.pool)
 
     def _solve(self, fold: Fold) -> tuple[Indices, Array, Array]:
-        places = self.rankings.best(fold.number, _MOST_CANDIDATES)
+        places = self.rankings.best(fold.number, self.count)
         training, held_out = fold.split(self.pool.wide(places))
         return places, stagewise(training, fold.Y, _STAGES), held_out
 

@@ -15,16 +15,17 @@ from scipy.sparse import coo_array, csr_array
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.design.data import Data
-from xysieve.prediction.folds import Contrasts, Responses
+from xysieve.prediction.folds import Responses
+from xysieve.prediction.shortlist import Rater, shortlists
 from xysieve.prediction.tails import Limits, beyond
 
 POOL_CELLS = 2**26
 _NARROWEST_POOL = 1500
 _TILE_CELLS = 2**18
 
-# Reads X once. Each tile of at most so many columns goes to the first function, which must pickle,
-# and its result goes to the second, after the positions of its columns.
-Scan = Callable[[Callable[[Array], Any], Callable[[Indices, Any], None], int], None]
+# Reads X once. Each tile goes to the first function, which must pickle. Its columns' positions and
+# its result go to the second. Then come the widths of a tile of numbers, and of packed calls.
+Scan = Callable[[Callable[[Any], Any], Callable[[Indices, Any], None], int, int | None], None]
 
 
 class Standard(NamedTuple):
@@ -69,19 +70,15 @@ def gather(data: Data, responses: Responses, scan: Scan, most: int | None) -> Po
     standardise = partial(_standardised, responses.order, responses.design.astype(np.float32))
     if len(passing) <= min(room, most or room):
         pool = _Filling(passing, data.n)
-        scan(standardise, pool.add, width)
+        scan(standardise, pool.add, width, None)
         return pool.finished(None)
 
-    ratings: list[Array] = []
-    rate = partial(_ratings, standardise, Contrasts.of(responses.folds))
-    scan(rate, lambda _, part: ratings.append(part), width)
     count = min(most or room, room // 3)  # the folds agree on about half
-    if len(passing) > room:
+    if too_many := len(passing) > room:
         count = min(count, len(passing) // 8)  # as these are read again
-    lists = [
-        passing[_shortlist(np.hstack([part[fold] for part in ratings]), count)]
-        for fold in range(len(responses.folds))
-    ]
+    rater, ratings = Rater.of(responses, partial(_rows, standardise), packs=too_many), []
+    scan(rater.rate, lambda _, part: ratings.append(part), width, rater.packed_width)
+    lists = [passing[places] for places in shortlists(ratings, count)]
     pool = _Filling(columns := np.unique(np.concatenate(lists)), data.n)
     for part in np.split(columns, range(16 * width, len(columns), 16 * width)):
         pool.add(part, standardise(data.X.take(part)))
@@ -134,7 +131,7 @@ def _standardised(order: Indices, design: Array, block: Array) -> _Tile:
     cells = np.where(gaps, fill[odd], cells)
     narrow = np.clip(cells, *limits.narrow[:, odd])
     values[odd], has_wild[odd] = narrow.T, wild.any(axis=0)
-    excess = np.nan_to_num(np.clip(cells, *limits.wide[:, odd]) - narrow)  # NaN if all is missing
+    excess = np.clip(cells, *limits.wide[:, odd]) - narrow
 
     # In units of its width, any predictor suits single precision.
     usable = width > 0
@@ -157,17 +154,5 @@ def _standardised(order: Indices, design: Array, block: Array) -> _Tile:
     return _Tile(rows, (sizes, odd[places], samples), standard)
 
 
-def _ratings(standardise: Callable[[Array], _Tile], contrasts: Contrasts, block: Array) -> Array:
-    """In each fold, a predictor's summed and its largest squared correlation: (folds, 2, k)."""
-    ratings = np.zeros((len(contrasts.held_out), 2, block.shape[1]), np.float32)
-    for fold, _, training, _ in contrasts.with_rows(standardise(block).rows):
-        squares, (summed, largest) = training * training, ratings[fold]
-        summed += squares.sum(axis=0)
-        np.maximum(largest, squares.max(axis=0), out=largest)
-    return ratings
-
-
-def _shortlist(ratings: Array, count: int) -> Indices:
-    """So many predictors, taken from the top of each ranking in turn."""
-    in_turn = np.argsort(-ratings, axis=1, kind="stable")[:, :count].T.ravel()
-    return in_turn[np.sort(np.unique(in_turn, return_index=True)[1])[:count]]
+def _rows(standardise: Callable[[Array], _Tile], block: Array) -> Array:
+    return standardise(block).rows
