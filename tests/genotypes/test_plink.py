@@ -132,9 +132,9 @@ def test_a_fam_file_may_hold_several_traits(bed, genotypes, write):
 def test_the_mice_run_with_all_traits_of_their_fam(real_data):
     bed, fam = (real_data / "related_mice" / f"mice.{x}" for x in ("bed", "fam"))
     expected = pd.read_csv(fam, sep="\t", header=None).iloc[:, 5:].dropna(how="all")
-    found = xs.screen(bed, fam, method="mcc", chromosomes=17)
+    found = xs.screen(bed, fam, chromosomes=17)
     assert_allclose(found.study.Y, expected)
-    assert found.study.Y.shape[1] == 6
+    assert found.study.Y.shape[1] == 6 and not found.set_aside_responses
     assert 33e6 < found.to_frame()["position"][0] < 39e6  # CD8 cells follow the MHC
 
 
