@@ -42,7 +42,7 @@ def test_beyond_the_limit_the_best_pairs_are_listed_and_the_run_says_so(loci, mo
     assert "more pairs than the best 50" in found.notes[0]
 
 
-@pytest.mark.parametrize("cells", [2**23, 2**14])
+@pytest.mark.parametrize("cells", [2**22, 2**14])
 def test_tags_join_their_lead(loci, cells, monkeypatch):
     monkeypatch.setattr(signals, "_CELLS_AT_ONCE", cells)
     found = xs.screen(*loci)
@@ -80,3 +80,21 @@ def test_a_hit_without_a_pair_names_the_response_under_the_shared_noise():
     found = xs.screen(X, Y)
     assert found.pairs.empty
     assert found.signals[["predictor", "responses"]].to_numpy().tolist() == [["x9", "y3"]]
+
+
+def test_many_weak_correlations_with_the_leads_add_up():
+    rng, n = np.random.default_rng(3), 500
+    causes = rng.normal(size=(n, 10))
+    proxies = 0.09 * causes.sum(axis=1, keepdims=True) + 0.96 * rng.normal(size=(n, 200))
+    found = xs.screen(np.hstack([causes, proxies]), causes.sum(axis=1) + rng.normal(size=n))
+    assert found.to_frame()["significant"].sum() > 100
+    assert set(found.signals["predictor"]) >= {f"x{k}" for k in range(10)}
+    assert len(found.signals) <= 11
+
+
+def test_a_second_signal_shows_once_the_first_is_taken_from_the_response():
+    rng = np.random.default_rng(4)
+    X = rng.normal(size=(300, 1000))
+    X[:, 1] = 0.6 * X[:, 0] + 0.8 * X[:, 1]
+    found = xs.screen(X, 3 * X[:, 0] + 0.6 * X[:, 1] + rng.normal(size=300))
+    assert found.signals["predictor"].tolist() == ["x0", "x1"]

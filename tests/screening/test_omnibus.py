@@ -72,6 +72,13 @@ def test_genotypes_enter_as_they_are_and_on_their_own_samples():
     assert_allclose(xs.screen(np.exp(calls), y).scores, xs.screen(calls, y).scores)
 
 
+def test_shares_are_ranked_however_near_to_one_they_come():
+    rng = np.random.default_rng(9)
+    x, y = rng.beta(0.5, 20, (100, 1)), rng.normal(size=100)
+    x[0] = 0.99
+    assert_allclose(xs.screen(x, y).scores, xs.screen(100 * x, y).scores)
+
+
 def test_a_response_with_few_samples_is_screened_on_them():
     rng = np.random.default_rng(1)
     X, Y = rng.normal(size=(300, 500)), rng.normal(size=(300, 3))

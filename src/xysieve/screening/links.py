@@ -70,7 +70,7 @@ class Links:
             return Signals(*np.empty((2, 0), np.intp))
         with single_blas_thread():
             X, hits = self.selection.data.X, self.hits
-            return find_signals(X, self._omnibus[0], hits, log_p[hits], cut)
+            return find_signals(X, self._omnibus[0], hits, log_p[hits], self.acts_on, cut)
 
     @property
     def leads(self) -> Indices:
@@ -87,7 +87,7 @@ class Links:
             np.isin(pairs.predictors, self.hits),
         )
         np.fmin.at(best_pair, pairs.responses[of_hits], pairs.log_p[of_hits])
-        support = self.signals.pooled(self.acts_on).T.toarray() > 0
+        support = self.signals.pooled(self.acts_on).astype(bool).T.toarray()
         return Evidence(
             support, np.maximum(chi2[:-1] - chi2[-1], 0), best_pair, len(self.hits), tested
         )

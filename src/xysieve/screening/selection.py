@@ -1,6 +1,6 @@
 """The outcome of a screen on arrays: the ranking, the cuts, and what passes them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil, log
 
@@ -11,10 +11,11 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.discoveries import qvalues
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.data import Data
-from xysieve.design.filters import Census
+from xysieve.design.filters import NO_FILTERS, Census
 from xysieve.options import ScreeningOptions
 from xysieve.screening.engine.scorer import Scorer
 from xysieve.screening.engine.scores import Scores
+from xysieve.screening.engine.sweep import Task, sweep
 from xysieve.screening.engine.tile import Status
 from xysieve.screening.statistics.omnibus import Omnibus
 
@@ -91,10 +92,18 @@ class Selection:
 
     def correlations(self) -> Floats:
         """The selected predictors' signed correlations with the responses, (selected, q)."""
-        source = self.data.X
-        parts = np.array_split(self.selected, 1 + len(self.selected) * source.shape[0] // 2**24)
-        with single_blas_thread():
-            return np.vstack([self.scorer.correlations(source.take(part)) for part in parts])
+        scorer, order, q = self.scorer, np.argsort(self.selected), self.data.Y.shape[1]
+        table = np.empty((len(order), q))
+
+        def keep(places: Indices, correlations: Floats) -> None:
+            table[order[places]] = correlations
+
+        if len(order):
+            task = Task(scorer.correlations, keep, scorer.tile_width, None, scorer.packed_width)
+            options = replace(self.options, scheduler=None, progress=None)
+            with single_blas_thread():
+                sweep(self.data.X.subset(columns=self.selected[order]), NO_FILTERS, [task], options)
+        return table
 
     def set_aside(self) -> dict[str, Indices]:
         """The predictors that were filtered out or could not be scored, by reason."""

@@ -1,8 +1,8 @@
 """Independent signals: which hits only repeat the evidence of better ones.
 
-The best hit leads a signal. The hits that correlate with it are tested again given it, and so on
-while one passes the cut. Hits that do not correlate with a lead keep their evidence, so signals
-may outnumber the samples.
+The best hit leads a signal. The others are tested again given the leads, and so on while one
+passes the cut. A hit is tested given only the leads that could explain it: those that correlate
+with it, or act on one of its responses. So signals may outnumber the samples.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from xysieve.core.arrays import Floats, Indices
+from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import residualise
 from xysieve.core.memory import require_memory
 from xysieve.core.source import Source
@@ -20,7 +20,10 @@ from xysieve.screening.engine.scorer import Scorer
 from xysieve.screening.statistics.omnibus import Omnibus
 
 _RELATED = 3.0  # standard errors of a correlation
-_CELLS_AT_ONCE = 2**23
+_MOST_GIVEN = 64  # leads, of which a hit is tested given those that it correlates with most
+_MOST_EXPLAINED = 0.95  # of a response: past that, its scores' curvature would pass for evidence
+_HITS_AT_ONCE, _CELLS_AT_ONCE = 1024, 2**22
+_RETEST_WORK, _FEWEST_RETESTS = 2**24, 32  # multiplications, and hits, at a time
 
 
 class Signals(NamedTuple):
@@ -41,34 +44,123 @@ class Signals(NamedTuple):
         return csr_array((cells.data[kept], (signal[kept], cells.col[kept])), shape=shape)
 
 
-def find_signals(X: Source, scorer: Scorer, hits: Indices, log_p: Floats, cut: float) -> Signals:
+def find_signals(
+    X: Source, scorer: Scorer, hits: Indices, log_p: Floats, acts_on: csr_array, cut: float
+) -> Signals:
     """Group the `hits`, which are best first. `scorer` is the omnibus test's."""
     omnibus, n = scorer.statistic, X.shape[0]
     assert isinstance(omnibus, Omnibus)
-    leads: list[int] = []
-    directions: list[Floats] = []  # what each lead adds to those before it
-    lead_rows, lead_of = np.empty((0, n)), np.empty(len(hits), np.intp)
-    for batch in np.array_split(
-        np.arange(len(hits)), min(1 + len(hits) * n // _CELLS_AT_ONCE, len(hits))
-    ):
-        require_memory(
-            24 * n * len(leads), "finding the signals", "screen fewer predictors at once"
-        )
+    leads, lead_of = _Leads(omnibus, acts_on.astype(bool)), np.empty(len(hits), np.intp)
+    size = min(max(_CELLS_AT_ONCE // (n + 4 * acts_on.shape[1]), 16), _HITS_AT_ONCE)
+    for batch in np.split(np.arange(len(hits)), range(size, len(hits), size)):
         rows = _residuals(X.take(hits[batch]), scorer, omnibus)
-        contest, known = (
-            _Contest(omnibus, rows.copy(), np.minimum(log_p[batch], cut), cut),
-            len(leads),
-        )
-        for direction in directions:
-            contest.given(direction)
-        while len(contest.open):
-            place, direction = contest.admit_best()
-            leads.append(batch[place])
-            directions.append(direction)
-        lead_rows = np.vstack([lead_rows, rows[np.array(leads[known:], np.intp) - batch[0]]])
-        lead_of[batch] = np.array(leads)[np.abs(rows @ lead_rows.T).argmax(axis=1)]
-    lead_of[leads] = leads
-    return Signals(np.sort(np.array(leads, np.intp)), lead_of)
+        _admit(leads, batch, rows, np.minimum(log_p[batch], cut), cut)
+        _drop_superseded(leads, batch, rows, cut)
+        lead_of[batch] = np.take(leads.places, np.abs(rows @ leads.rows.T).argmax(axis=1))
+    lead_of[leads.places] = leads.places
+    return Signals(np.sort(leads.places), lead_of)
+
+
+class _Leads:
+    """The leads so far, and the test of other hits given them."""
+
+    def __init__(self, omnibus: Omnibus, acts_on: csr_array) -> None:
+        self.omnibus, self.acts_on = omnibus, acts_on
+        self.places: list[int] = []  # among the hits
+        self._rows = np.empty((16, len(omnibus.unit)))
+
+    @property
+    def rows(self) -> Floats:
+        return self._rows[: len(self.places)]
+
+    def add(self, place: int, row: Floats) -> None:
+        if len(self.places) == len(self._rows):
+            job = f"finding over {len(self.places):,} signals"
+            require_memory(4 * self._rows.nbytes, job, "screen one chromosome at a time")
+            self._rows = np.vstack([self._rows, np.empty_like(self._rows)])
+        self._rows[len(self.places)] = row
+        self.places.append(place)
+
+    def drop(self, place: int) -> None:
+        at = self.places.index(place)
+        self._rows[at], self.places[at] = self.rows[-1], self.places[-1]
+        self.places.pop()
+
+    def related(self, hits: Indices, others: Indices, correlations: Floats) -> Mask:
+        """Which of the `others` could explain each of these hits."""
+        shared = (self.acts_on[hits] @ self.acts_on[others].T).toarray()
+        correlated = np.abs(correlations) > min(_RELATED / self.omnibus.responses.df**0.5, 0.7)
+        return (shared | correlated) & (hits[:, None] != others)
+
+    def log_p_given(self, hits: Indices, rows: Floats) -> Floats:
+        """Each hit's omnibus test, given the leads that are related to it."""
+        df, correlations = self.omnibus.responses.df, rows @ self.rows.T
+        related = self.related(hits, np.array(self.places), correlations)
+        most = min(max(related.sum(axis=1).max(), 1), _MOST_GIVEN, max(df // 4, 1))
+        given = np.argsort(np.where(related, -np.abs(correlations), 1), axis=1)[:, :most]
+        in_use = np.take_along_axis(related, given, axis=1)
+        some, given = np.unique(given, return_inverse=True)
+        leads, given = self.rows[some], given.reshape(in_use.shape)
+        grams = (leads @ leads.T)[given[:, :, None], given[:, None]] * in_use[:, None]
+        grams = grams * in_use[:, :, None] + np.eye(most) * np.where(in_use, 1e-10, 1)[:, None]
+
+        def fitted(targets: Floats) -> Floats:
+            """Each target's projection on its hit's leads."""
+            products = np.take_along_axis(targets @ leads.T, given, axis=1) * in_use
+            coefficients = np.zeros((len(targets), len(leads)))
+            np.put_along_axis(
+                coefficients, given, np.linalg.solve(grams, products[..., None])[..., 0], 1
+            )
+            return coefficients @ leads
+
+        residuals = rows - fitted(rows)
+        left = np.linalg.norm(residuals, axis=1, keepdims=True)
+        residuals /= np.where(left > 1e-4, left, np.inf)
+        # The leads also take noise from the best response, which makes its correlation partial.
+        best = self.omnibus.unit.T[np.abs(residuals @ self.omnibus.unit).argmax(axis=1)]
+        explained = np.minimum((fitted(best) ** 2).sum(axis=1), _MOST_EXPLAINED)
+        gain = np.sqrt((1 - in_use.sum(axis=1) / df) / (1 - explained))
+        return self.omnibus.log_p_by_formula(ScaledRows.of(residuals), gain)
+
+
+def _admit(leads: _Leads, hits: Indices, rows: Floats, log_p: Floats, cut: float) -> None:
+    """Add the best of these hits while one passes. A hit is `stale` once a related lead came.
+
+    The best stale ones are tested again, and in a small study that is all of them.
+    """
+    among_hits = leads.related(hits, hits, rows @ rows.T)
+    stale = np.zeros(len(hits), bool)
+    if leads.places:
+        stale = leads.related(hits, np.array(leads.places), rows @ leads.rows.T).any(axis=1)
+    waiting, width = np.arange(len(hits)), 4 * leads.acts_on.shape[1]
+    while len(waiting := waiting[np.argsort(log_p[waiting].round(9), kind="stable")]):
+        best = waiting[0]
+        if stale[best]:
+            affordable = _RETEST_WORK // (rows.shape[1] * (len(leads.places) + width))
+            due = waiting[stale[waiting]][: max(affordable, _FEWEST_RETESTS)]
+            log_p[due], stale[due] = leads.log_p_given(hits[due], rows[due]), False
+        elif log_p[best] <= cut:
+            leads.add(hits[best], rows[best])
+            waiting, stale = waiting[1:], stale | among_hits[best]
+        else:
+            break
+
+
+def _drop_superseded(leads: _Leads, hits: Indices, rows: Floats, cut: float) -> None:
+    """Of these hits, drop the leads that stood in for several later ones, weakest first.
+
+    They need keep only half the cut's evidence, so that chance does not drop a marginal one.
+    """
+    own = np.flatnonzero(np.isin(hits, leads.places))
+    own = own[
+        leads.related(hits[own], np.array(leads.places), rows[own] @ leads.rows.T).any(axis=1)
+    ]
+    while len(own) and len(leads.places) > 1:
+        log_p = leads.log_p_given(hits[own], rows[own])
+        own = own[np.argsort(-log_p)][: np.count_nonzero(log_p > cut / 2)]
+        if len(own):
+            leads.drop(hits[own[0]])
+            own = own[1:]
 
 
 def _residuals(values: Floats, scorer: Scorer, omnibus: Omnibus) -> Floats:
@@ -83,34 +175,3 @@ def _residuals(values: Floats, scorer: Scorer, omnibus: Omnibus) -> Floats:
         parts.append(residualise(filled.T, design).T)
     rows = np.vstack(parts)
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-100)
-
-
-class _Contest:
-    """Hits that could still lead a signal, with their evidence given the leads so far."""
-
-    def __init__(self, omnibus: Omnibus, rows: Floats, log_p: Floats, cut: float) -> None:
-        self.omnibus, self.rows, self.log_p, self.cut = omnibus, rows, log_p, cut
-        self.places, self.open = np.arange(len(rows)), np.arange(len(rows))
-
-    def admit_best(self) -> tuple[int, Floats]:
-        """Its place among the hits, and its residual."""
-        best = self.open[self.log_p[self.open].round(9).argmin()]
-        place, direction = self.places[best], self.rows[best].copy()
-        self.log_p[best] = 0
-        self.given(direction)
-        return place, direction
-
-    def given(self, direction: Floats) -> None:
-        """Test the related hits again, and drop those that fail."""
-        along = self.rows @ direction
-        bound = min(_RELATED / np.sqrt(self.omnibus.responses.df), 0.7)
-        related = np.flatnonzero((np.abs(along) > bound) & (self.log_p <= self.cut))
-        if len(related):
-            left = np.sqrt(np.maximum(1 - along[related] ** 2, 0))
-            rows = self.rows[related] - np.outer(along[related], direction)
-            self.rows[related] = rows = rows / np.where(left > 1e-5, left, np.inf)[:, None]
-            self.log_p[related] = self.omnibus.log_p_by_formula(ScaledRows.of(rows))
-        self.open = np.flatnonzero(self.log_p <= self.cut)
-        if 2 * len(self.open) < len(self.rows):
-            self.rows, self.log_p = self.rows[self.open], self.log_p[self.open]
-            self.places, self.open = self.places[self.open], np.arange(len(self.open))

@@ -122,7 +122,7 @@ class Scorer:
             measured = map(statistic.measure, self.tiles(block))
             return np.concatenate([np.where(x.varies, x.pivot, -np.inf) for x in measured])
 
-    def correlations(self, block: Array) -> Floats:
+    def correlations(self, block: Array | Calls) -> Floats:
         """Signed correlations, (w, q), given the covariates. NaN for a response set aside."""
         table = np.full((block.shape[1], len(self.responses) + len(self.set_aside)), np.nan)
         parts = [self.statistic.correlations(tile) for tile in self.tiles(block)]

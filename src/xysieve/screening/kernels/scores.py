@@ -76,12 +76,15 @@ def _score(
 
 @jit_sums
 def _are_dosages(x: Floats) -> bool:
-    """Whether the values lie from 0 to 2, span an allele, and keep near to whole numbers."""
-    low, high, distance, count = 2.0, 0.0, 0.0, 0
+    """Whether the values lie from 0 to 2, have a homozygote (unlike shares) and are near calls."""
+    high, distance, count = 0.0, 0.0, 0
     for value in x:
         if value != _GAP:
             if not 0 <= value <= 2:
                 return False
-            low, high = min(low, value), max(high, value)
-            distance, count = distance + abs(value - np.rint(value)), count + 1
-    return high - low > 0.9 and distance < _NEAR_CALLS * count
+            high, distance, count = (
+                max(high, value),
+                distance + abs(value - np.rint(value)),
+                count + 1,
+            )
+    return high > 1.5 and distance < _NEAR_CALLS * count

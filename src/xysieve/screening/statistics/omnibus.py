@@ -144,11 +144,15 @@ class Omnibus:
         other = self.responses.log_p_of_best(statistics[:, 3])
         return self.joint.log_p(statistics[:, :2]), cauchy(best, other)
 
-    def log_p_by_formula(self, x: Scaled) -> Floats:
-        """Without the joint parts, where those would need simulation."""
+    def log_p_by_formula(self, x: Scaled, gain: Floats) -> Floats:
+        """Without the joint parts, where those would need simulation.
+
+        Elsewhere, each predictor's best correlation is multiplied by its `gain`.
+        """
         with np.errstate(divide="ignore", invalid="ignore"):
             found = self.test(x)
         assert found.parts is not None and found.kind is not None
+        found.parts.statistics[:, 2] *= np.where(found.kind > 0, 1, gain)
         joint, single = self.log_p(found.parts.statistics)
         return np.where(found.kind > 0, single, cauchy(joint, single)) * found.varies
 
