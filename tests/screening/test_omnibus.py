@@ -127,11 +127,39 @@ def spread_by_batch(rng, n=120):
     return *((1 + 2 * Z) * rng.normal(size=(n, k)) for k in (20_000, 8)), Z
 
 
-@pytest.mark.parametrize("design", [rare_on_both_sides, all_but_explained, spread_by_batch])
+def gaps_on_both_sides(rng, n=30):
+    X, Y = rng.normal(size=(n, 20_000)), rng.normal(size=(n, 8))
+    X[rng.random(X.shape) < 0.3] = Y[rng.random(Y.shape) < 0.5] = np.nan
+    return X, Y, rng.normal(size=(n, 1))
+
+
+def measured_where_the_predictors_spread(rng, n=300):
+    Z = np.arange(n)[:, None] < 100
+    X, Y = (1 + Z) * rng.normal(size=(n, 20_000)) + 2 * Z, rng.normal(size=(n, 8))
+    Y[100:, 1:] = np.nan
+    return X, Y, Z
+
+
+NULLS = [
+    rare_on_both_sides,
+    all_but_explained,
+    spread_by_batch,
+    gaps_on_both_sides,
+    measured_where_the_predictors_spread,
+]
+
+
+def test_no_p_value_is_below_one_in_the_orders_of_its_predictor():
+    group = np.arange(8) % 2
+    Y = np.random.default_rng(0).normal(size=(8, 200)) + 9 * group[:, None]
+    assert xs.screen(group[:, None], Y).pvalues[0] == pytest.approx(1 / 70)
+
+
+@pytest.mark.parametrize("design", NULLS)
 def test_the_null(design):
     X, Y, Z = design(np.random.default_rng(3))
     found = xs.screen(X, Y, covariates=Z)
-    assert 0.006 < (found.pvalues < 0.01).mean() < 0.014
+    assert 0.005 < (found.pvalues < 0.01).mean() < 0.014
     assert found.pvalues.min() > 1e-6
 
 

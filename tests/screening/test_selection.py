@@ -181,3 +181,16 @@ def test_too_little_data(graded):
         xs.screen(X[:3], Y[:3])
     with pytest.raises(xs.InputError, match="no response can be used: all are constant"):
         xs.screen(X, 0 * Y)
+
+
+@pytest.mark.parametrize("method", ["mrcc2", "mrrcs", "mcc"])
+def test_in_a_large_study_p_values_come_from_a_formula(method):
+    rng, n = np.random.default_rng(8), 1200
+    X, Y = rng.binomial(2, rng.uniform(0.05, 0.5, 5000), (n, 5000)), rng.normal(size=(n, 4))
+    options = {"method": method, "pvalues": True, "covariates": rng.normal(size=n)}
+    pvalues = xs.screen(X, Y + Y[:, :1], **options).pvalues
+    assert stats.kstest(pvalues, "uniform").statistic < 0.04
+    assert 0.006 < (pvalues < 0.01).mean() < 0.014
+    assert_allclose(
+        xs.screen(X[:, :9], Y + Y[:, :1], random_state=1, **options).pvalues, pvalues[:9]
+    )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices
-from xysieve.core.errors import counted
+from xysieve.core.errors import InputError, counted
 from xysieve.results.columns import pair_table, predictor_table, signal_table, with_annotations
 from xysieve.results.display import Shown
 from xysieve.results.findings import about_inflation, by_reason, dropped_notes, set_aside_notes
@@ -127,6 +127,10 @@ class Screening(Shown):
     @cached_property
     def signals(self) -> pd.DataFrame:
         """The significant predictors in independent groups, each under its lead, best first."""
+        if self.pvalues is None:
+            raise InputError(
+                f"signals rest on p-values: screen with {self.method} and pvalues=True"
+            )
         table = signal_table(self.links, self.study.predictor_names, self.study.response_names)
         return with_annotations(table, self._annotations.iloc[self.links.leads])
 

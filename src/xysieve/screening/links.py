@@ -59,8 +59,9 @@ class Links:
         (scorer, table), pairs = self._omnibus, self.pairs
         assert table.parts is not None
         alone = np.setdiff1d(self.hits, pairs.predictors)
-        rows = np.append(pairs.predictors, alone)
-        columns = np.append(pairs.responses, scorer.responses[table.parts.strongest[alone]])
+        first, second = scorer.responses[table.parts.strongest[alone]].T
+        rows = np.concatenate([pairs.predictors, alone, alone[first != second]])
+        columns = np.concatenate([pairs.responses, first, second[first != second]])
         return csr_array((np.arange(len(rows), 0, -1), (rows, columns)), shape=shape)[self.hits]
 
     @cached_property

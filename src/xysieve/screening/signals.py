@@ -5,22 +5,21 @@ passes the cut. A hit is tested given only the leads that could explain it: thos
 with it, or act on one of its responses. So signals may outnumber the samples.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.linalg import residualise
 from xysieve.core.memory import require_memory
 from xysieve.core.source import Source
-from xysieve.design.gaps import fit_observed
 from xysieve.screening.engine.scaled import ScaledRows
 from xysieve.screening.engine.scorer import Scorer
 from xysieve.screening.statistics.omnibus import Omnibus
 
 _RELATED = 3.0  # standard errors of a correlation
 _MOST_GIVEN = 64  # leads, of which a hit is tested given those that it correlates with most
+_PROXY = 0.85  # a hit that the leads explain so well differs from them by errors and gaps
 _MOST_EXPLAINED = 0.95  # of a response: past that, its scores' curvature would pass for evidence
 _HITS_AT_ONCE, _CELLS_AT_ONCE = 1024, 2**22
 _RETEST_WORK, _FEWEST_RETESTS = 2**24, 32  # multiplications, and hits, at a time
@@ -115,7 +114,7 @@ class _Leads:
 
         residuals = rows - fitted(rows)
         left = np.linalg.norm(residuals, axis=1, keepdims=True)
-        residuals /= np.where(left > 1e-4, left, np.inf)
+        residuals /= np.where(left**2 > 1 - _PROXY, left, np.inf)
         # The leads also take noise from the best response, which makes its correlation partial.
         best = self.omnibus.unit.T[np.abs(residuals @ self.omnibus.unit).argmax(axis=1)]
         explained = np.minimum((fitted(best) ** 2).sum(axis=1), _MOST_EXPLAINED)
@@ -129,7 +128,7 @@ def _admit(leads: _Leads, hits: Indices, rows: Floats, log_p: Floats, cut: float
     The best stale ones are tested again, and in a small study that is all of them.
     """
     among_hits = leads.related(hits, hits, rows @ rows.T)
-    stale = np.zeros(len(hits), bool)
+    stale: Any = np.zeros(len(hits), bool)
     if leads.places:
         stale = leads.related(hits, np.array(leads.places), rows @ leads.rows.T).any(axis=1)
     waiting, width = np.arange(len(hits)), 4 * leads.acts_on.shape[1]
@@ -165,13 +164,6 @@ def _drop_superseded(leads: _Leads, hits: Indices, rows: Floats, cut: float) -> 
 
 def _residuals(values: Floats, scorer: Scorer, omnibus: Omnibus) -> Floats:
     """Each predictor's scores less the covariates, one to a row, of norm one."""
-    design, parts = omnibus.joint.design, []
-    for tile in scorer.tiles(values):
-        x = tile.scaled
-        assert isinstance(x, ScaledRows)
-        filled = (
-            x.rows if x.gaps is None else x.rows + fit_observed(design, x.gaps, x.rows @ design)[0]
-        )
-        parts.append(residualise(filled.T, design).T)
-    rows = np.vstack(parts)
+    tiles = ((tile.scaled, np.arange(len(tile.status))) for tile in scorer.tiles(values))
+    rows = np.vstack([x.written_out(each).residuals(omnibus.joint.design) for x, each in tiles])
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-100)

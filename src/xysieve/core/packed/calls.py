@@ -76,7 +76,7 @@ class Calls:
     def observed(self) -> Array:
         return (self.shape[0] - self.counts[:, 3]).astype(np.int32)
 
-    def __getitem__(self, key: tuple[Samples | slice, Mask | slice]) -> "Calls":
+    def __getitem__(self, key: tuple[Samples | slice, Array | slice]) -> "Calls":
         """As in an array: all samples or other `Samples` of the file, and some variants."""
         samples, variants = key
         if isinstance(samples, Samples):

@@ -9,7 +9,7 @@ from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.core.packed.calls import Calls
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.gaps import fit_observed
-from xysieve.screening.engine.scaled import Scaled
+from xysieve.screening.engine.scaled import Scaled, ScaledRows
 from xysieve.screening.engine.tile import Status, Tile, once
 from xysieve.screening.kernels.concordance import Concordance, empty_lanes
 from xysieve.screening.kernels.saddlepoint import Histograms
@@ -33,6 +33,15 @@ class ScaledCalls:
 
     def histograms(self, which: Indices) -> Histograms:
         return Histograms.of(self.values[which], self.calls.counts[which] * 1.0)
+
+    def written_out(self, which: Indices) -> ScaledRows:
+        n, w = self.calls.shape[0], len(which)
+        calls = np.empty((n, w), np.uint8)
+        self.calls[:, which].write_levels(np.tile(np.arange(4), (w, 1)), calls)
+        rows = np.take_along_axis(self.values[which], calls.T, axis=1)
+        return ScaledRows(
+            rows, self.powers[:, which], None if self.gaps is None else self.gaps[which]
+        )
 
 
 class PackedTile(Tile):

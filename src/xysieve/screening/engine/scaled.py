@@ -55,6 +55,9 @@ class Scaled(Protocol):
 
     def histograms(self, which: Indices) -> Histograms: ...
 
+    def written_out(self, which: Indices) -> "ScaledRows":
+        """Some of them in floats."""
+
 
 @dataclass(frozen=True)
 class ScaledRows:
@@ -76,6 +79,17 @@ class ScaledRows:
 
     def histograms(self, which: Indices) -> Histograms:
         return Histograms.of(self.rows[which])
+
+    def written_out(self, which: Indices) -> "ScaledRows":
+        gaps = None if self.gaps is None else self.gaps[which]
+        return ScaledRows(self.rows[which], self.powers[:, which], gaps)
+
+    def residuals(self, design: Floats) -> Floats:
+        """What an orthonormal design leaves of each row's observed cells."""
+        rows = self.rows
+        if self.gaps is not None:
+            rows = rows + fit_observed(design, self.gaps, rows @ design)[0]
+        return rows - rows @ design @ design.T
 
 
 class Projection(NamedTuple):

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betainc, betaln, log_ndtr
+from scipy.special import betainc, betaln, gammaln, log_ndtr
 
 from xysieve.core.arrays import Floats
+
+_MANY = 100  # times the degrees of freedom make a sphere as good as a normal distribution
 
 
 def log_r2_tail(r2: Floats, regressors: int, df: int) -> Floats:
@@ -19,11 +21,21 @@ def log_r2_tail(r2: Floats, regressors: int, df: int) -> Floats:
     return np.where(p > 1e-290, np.log(np.maximum(p, 1e-290)), leading)
 
 
-def log_chi2_bound(ratios: Floats, directions: Floats) -> Floats:
-    """Chernoff's bound on log P(|Dᵀx|² ≥ ratio · its mean), for normal x and directions D."""
-    df = (directions**2).sum() / np.linalg.norm(directions, 2) ** 2
-    ratios = np.maximum(ratios, 1)
-    return -df / 2 * (ratios - 1 - np.log(ratios))
+def log_chi2_tail(ratios: Floats, directions: Floats, df: int) -> Floats:
+    """log P(|Dᵀx|² ≥ ratio · its mean), for directions D and a normal x in many dimensions."""
+    eigenvalues = np.linalg.svd(directions, compute_uv=False)[:df] ** 2
+    tail = QuadraticTail.of(eigenvalues, _MANY * df)
+    return tail(np.maximum(ratios, 0) * eigenvalues.sum() / (_MANY * df))
+
+
+def log_arrangements(A: Floats) -> Floats:
+    """The log of the number of distinct orders of each column's observed values.
+
+    No shuffle of a column can give a p-value below one over that number.
+    """
+    ordered, places = np.sort(A.T, axis=1), np.arange(len(A))
+    starts = np.maximum.accumulate(np.where(np.diff(ordered, prepend=np.nan) != 0, places, 0), 1)
+    return gammaln((A == A).sum(axis=0) + 1) - np.log(places - starts + 1).sum(axis=1)
 
 
 def sidak(log_p: Floats, tests: int) -> Floats:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import IntFlag
 
 import numpy as np
+from scipy.special import ndtri
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.source import Source
@@ -11,6 +12,7 @@ from xysieve.screening.engine.scaled import Shape
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.null.kinds import excess_kurtosis
 
+_BY_CHANCE = 1e-3  # the share of predictors whose random gaps are doubted
 _EXAMPLES = 100  # genotypes that are read again, to look for samples with one copy
 
 
@@ -28,11 +30,13 @@ class Watch:
 
     unit: Floats  # (n, q)
     kurtosis: float  # their largest excess
+    near_normal: bool  # whether none is skewed or heavy-tailed
     linear: bool  # whether the statistic sees a genotype's mean alone
 
     @classmethod
     def of(cls, unit: Floats, linear: bool) -> "Watch":
-        return cls(np.ascontiguousarray(unit), Shape.beyond_chance(unit).kurtosis.max(), linear)
+        shape = Shape.beyond_chance(unit)
+        return cls(np.ascontiguousarray(unit), shape.kurtosis.max(), not np.any(shape), linear)
 
     def doubts(self, tile: Tile, kinds: Array) -> Array:
         n, found = len(self.unit), np.zeros(len(kinds), np.uint8)
@@ -40,7 +44,8 @@ class Watch:
             found[excess_kurtosis(kinds) * self.kurtosis > 0.05 * n] = Doubt.COINCIDENCE
         if (gaps := tile.gaps()) is not None:
             sums, missing = np.abs(gaps @ self.unit).max(axis=1), 1 - tile.observed / n
-            found[sums > 3.5 * np.sqrt(missing * (1 - missing))] |= np.uint8(Doubt.GAPS)
+            z = -ndtri(_BY_CHANCE / 2 / self.unit.shape[1])
+            found[sums > z * np.sqrt(missing * (1 - missing))] |= np.uint8(Doubt.GAPS)
         if not self.linear and (counts := tile.call_counts()) is not None:
             found[_lack_heterozygotes(counts, tile.observed)] |= np.uint8(Doubt.FEW_HETEROZYGOTES)
         return found
@@ -62,5 +67,6 @@ def misleading(doubts: Array, X: Source) -> Indices:
         heterozygous = (calls == 1).sum(axis=1)
         mean = heterozygous.mean()
         # Males are the samples with next to none, where chance would leave few such.
-        found[lacking] |= (heterozygous <= mean / 10).mean() > 0.05 + 3 * np.exp(-mean)
+        if (heterozygous <= mean / 10).mean() > 0.05 + 3 * np.exp(-mean):
+            found[lacking] = True
     return np.flatnonzero(found)

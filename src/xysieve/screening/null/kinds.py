@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from xysieve.core.arrays import Array, Floats
+from xysieve.core.arrays import Array, Floats, Mask
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.statistics.base import Measures
 
@@ -44,6 +44,12 @@ def kind_of(
 def excess_kurtosis(kinds: Array) -> Floats:
     """The least that a predictor of each kind has."""
     return np.append(0, _TAILS - 3)[np.unravel_index(kinds, _SHAPE)[0]]
+
+
+def is_regular(kinds: Array, n: int) -> Mask:
+    """Which have some ten carriers or more, and no gaps in common with the responses."""
+    tails, _, confounding, shared = np.unravel_index(np.maximum(kinds, 0), _SHAPE)
+    return (10 * np.append(_TAILS, n)[tails] <= n) & (confounding == 0) & (shared == 0)
 
 
 def has_heavy_tails(kind: int) -> bool:

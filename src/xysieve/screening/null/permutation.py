@@ -113,7 +113,8 @@ def simulated_log_pvalues(
     scorer: Scorer, table: Scores, data: Data, options: ScreeningOptions, wanted: Mask, rough: bool
 ) -> Floats:
     """The log p-value of each `wanted` predictor's pivot. A `rough` one serves to rank."""
-    log_p, far_tail = np.zeros(len(table.scores)), scorer.method.null.far_tail
+    log_p, df = np.zeros(len(table.scores)), data.n - 1 - scorer.adjustment.rank
+    far_tail = partial(scorer.method.null.far_tail, scorer.statistic, df)
     kinds = np.unique(table.kind[wanted])
     if not len(kinds):
         return log_p[wanted]
@@ -139,9 +140,7 @@ def simulated_log_pvalues(
                 down_to=np.log(0.01 / max(table.tested, 1 if rough else 1000)),
                 rng=rng,
             )
-            log_p[members] = tail(
-                table.pivot[members], far_tail and partial(far_tail, scorer.statistic)
-            )
+            log_p[members] = tail(table.pivot[members], far_tail)
             if options.progress:
                 options.progress("P-values", done, len(kinds))
     return log_p[wanted]

@@ -25,7 +25,7 @@ class Tail:
     values: Floats
     log_p: Floats
 
-    def __call__(self, observed: Floats, far_tail: Callable[[Floats], Floats] | None) -> Floats:
+    def __call__(self, observed: Floats, far_tail: Callable[[Floats], Floats | None]) -> Floats:
         """Interpolate, and beyond the last point follow the statistic's `far_tail`.
 
         A slope that is measured would multiply the simulation's error, so it serves only where
@@ -36,7 +36,7 @@ class Tail:
         start = max(np.searchsorted(-self.log_p, -self.log_p[-1] - 4 * np.log(10)) - 1, 0)
         if beyond.any() and (fall := self.log_p[start] - self.log_p[-1]):
             points = np.append([self.values[start], last], observed[beyond])
-            guide = far_tail(points) if far_tail else None
+            guide = far_tail(points)
             if guide is None or not 0 < 0.8 * (guide[0] - guide[1]) < fall:
                 guide = -points * fall / (last - self.values[start])
             log_p[beyond] += guide[2:] - guide[1]

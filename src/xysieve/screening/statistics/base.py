@@ -8,6 +8,7 @@ import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Mask
 from xysieve.screening.engine.tile import Tile
+from xysieve.screening.null.analytic import log_chi2_tail
 from xysieve.screening.responses import Responses
 
 # A pair's `strength` is the correlation that would have its p-value in a plain t test.
@@ -31,7 +32,7 @@ class Parts(NamedTuple):
     """What the omnibus test keeps of each predictor, from which its score follows."""
 
     statistics: Floats  # (w, 4) canonical, sum, best correlation, and best given the others
-    strongest: Array  # the response behind the better of the last two
+    strongest: Array  # (w, 2) the response behind the better of the last two, and any rival
 
 
 class Measures(NamedTuple):
@@ -75,9 +76,15 @@ class Null(NamedTuple):
     # From the statistic and the scores of plain predictors, their log p-values or None.
     analytic: Callable[[Any, Floats], Floats | None] | None = None
     shuffles_residuals: bool = False  # of x on the covariates, if the statistic sees no more of x
-    # From the statistic, how the log p-value goes on with the pivot beyond a simulation's reach.
-    far_tail: Callable[[Any, Floats], Floats] | None = None
+    # From the statistic, D such that the pivot is nearly |Dᵀx|² over its mean.
+    directions: Callable[[Any], Floats] | None = None
     simulates: Callable[[Any], Any] | None = None  # the one part of it that needs simulation
+
+    def far_tail(self, statistic: Any, df: int, pivots: Floats) -> Floats | None:
+        """How the log p-value goes on with the pivot beyond a simulation's reach, if known."""
+        if self.simulates:  # its formula has failed, so this only keeps the order
+            return -np.log(np.maximum(pivots, 1e-9))
+        return log_chi2_tail(pivots, self.directions(statistic), df) if self.directions else None
 
 
 class Method(NamedTuple):

@@ -52,7 +52,8 @@ class Joint:
         traces, diagonals = eigenvalues.sum(axis=0), axes**2 @ eigenvalues
         spread = np.maximum((eigenvalues**2).sum(axis=0) - traces**2 / df, 1e-9)
         unevenness = (n * n * diagonals.var(axis=0) / (2 * spread)).max() - 1
-        unevenness *= unevenness > 3 * np.sqrt(14 / n)  # three standard errors for normal data
+        if unevenness < 3 * np.sqrt(14 / n):  # three standard errors for normal data
+            unevenness = 0.0
         skewness = Shape.beyond_chance(unit).skewness.max()
         loadings = (vectors * np.sqrt(variances)).T if by_response else axes.T @ unit
         joint = cls(
@@ -68,11 +69,11 @@ class Joint:
         return joint, loadings
 
     def allowing_for_gaps(self, forms: Floats, x: Scaled) -> Floats:
-        """Each predictor's two statistics, (w, 2), as if its samples held their share of H."""
+        """Each predictor's two statistics, (w, 2), less if its samples hold much of H."""
         if x.gaps is None:
             return forms
         observed = 1 - np.diff(x.gaps.indptr)[:, None] / len(self.axes)
-        return forms * observed / np.maximum(1 - x.gaps @ self.diagonals, 1e-9)
+        return forms * observed / np.maximum(1 - x.gaps @ self.diagonals, observed)
 
     def allowing_for_tails(self, forms: Floats, x: Scaled, shape: Shape) -> Floats:
         """Where the formula is strained, less what x owes to spreading most where Y does.

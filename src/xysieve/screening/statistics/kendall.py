@@ -18,7 +18,6 @@ from xysieve.screening.engine.scaled import EXPLAINED
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.kernels.concordance import Concordance
 from xysieve.screening.kernels.scratch import Scratch
-from xysieve.screening.null.analytic import log_chi2_bound
 from xysieve.screening.responses import Responses
 from xysieve.screening.statistics.base import Measures, Method, Null, Tuning
 from xysieve.screening.statistics.whitening import distinct_columns, whitening
@@ -86,9 +85,9 @@ class Kendall:
     def unit(self) -> Floats:
         return unit_columns(self.ranks)
 
-    def far_tail(self, pivots: Floats) -> Floats:
+    def directions(self) -> Floats:
         first = self.ranks / self.norms
-        return log_chi2_bound(pivots, first if self.weights is None else first @ self.weights)
+        return first if self.weights is None else first @ self.weights
 
     def _compare(self, tile: Tile) -> tuple[Floats, Floats, Floats]:
         """tau-b, the squared length of each x's first part, and what the covariates take of it."""
@@ -116,6 +115,6 @@ class Kendall:
         return self._compare(tile)[0]
 
 
-_NULL = Null(far_tail=Kendall.far_tail)
+_NULL = Null(directions=Kendall.directions)
 mrcc2 = Method(partial(Kendall.prepare, canonical=True), ranked=True, null=_NULL)
 mrrcs = Method(partial(Kendall.prepare, canonical=False), ranked=True, null=_NULL)

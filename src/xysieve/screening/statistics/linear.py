@@ -11,7 +11,7 @@ from xysieve.screening.engine.scaled import EXPLAINED
 from xysieve.screening.engine.tile import Tile
 from xysieve.screening.kernels.ranks import rank_rows
 from xysieve.screening.kernels.scratch import Scratch
-from xysieve.screening.null.analytic import log_chi2_bound, log_r2_tail
+from xysieve.screening.null.analytic import log_r2_tail
 from xysieve.screening.responses import Responses
 from xysieve.screening.statistics.base import Measures, Method, Null, Tuning
 from xysieve.screening.statistics.whitening import distinct_columns, ledoit_wolf, narrowed, whitened
@@ -60,8 +60,8 @@ class Linear:
         """The log p-values of unshrunk canonical scores."""
         return None if self.shrinkage else log_r2_tail(scores, self.rank, len(self.unit) - 1)
 
-    def far_tail(self, pivots: Floats) -> Floats:
-        return log_chi2_bound(pivots, self.directions[:, : self.rank])
+    def scoring(self) -> Floats:
+        return self.directions[:, : self.rank]
 
     def correlations(self, tile: Tile) -> Floats:
         along, squares = tile.products(self.directions[:, self.rank :])
@@ -90,7 +90,7 @@ def _canonical(unit: Floats, tuning: Tuning, n: int) -> tuple[Floats, float]:
 
 def _method(ranked: bool, canonical: bool, null: Null) -> Method:
     prepare = partial(Linear.prepare, ranked=ranked, canonical=canonical)
-    return Method(prepare, ranked, null._replace(far_tail=Linear.far_tail))
+    return Method(prepare, ranked, null._replace(directions=Linear.scoring))
 
 
 mrcc1 = _method(ranked=True, canonical=True, null=Null(analytic=Linear.f_test))

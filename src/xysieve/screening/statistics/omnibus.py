@@ -26,6 +26,8 @@ from xysieve.screening.statistics.joint import Joint
 from xysieve.screening.statistics.residuals import normal_residuals
 from xysieve.screening.statistics.single import Columns, Comparison
 
+_NEAR_BEST = 0.8
+
 
 class Compared(NamedTuple):
     """Some predictors against the responses."""
@@ -76,7 +78,7 @@ class Omnibus:
         given = joint.axes @ inverse
         narrow = q <= n or gram is not None
         mixing = loadings.T @ (inverse / variances[:, None]) if narrow else None
-        table = np.hstack([joint.design, unit, *[given] * (mixing is None)])
+        table = np.hstack([joint.design, unit] if narrow else [joint.design, unit, given])
         columns = Columns.of(unit, joint.design, df, gaps), Columns.of(given, joint.design, df)
         return Omnibus(joint, *columns, lengths, table, mixing, tuning.pair_cut)
 
@@ -88,6 +90,10 @@ class Omnibus:
     def least_pair(self) -> float:
         """The strength from which pairs are kept."""
         return self.responses.critical(min(self.pair_cut / len(self.lengths), 0.05))
+
+    @cached_property
+    def _notable(self) -> float:
+        return self.responses.critical(0.05 / len(self.lengths))
 
     @property
     def shrinkage(self) -> float:
@@ -114,24 +120,31 @@ class Omnibus:
     def compare(self, x: Scaled) -> Compared:
         """All that depends on how the samples are related."""
         (fit, r, given), (n, q) = self._project(x), self.unit.shape
+        marginal = Comparison(self.responses, r, x, fit)
+        if marginal.shared is not None:  # a predictor may spread most where a response was measured
+            scale = marginal.shared.excess**-0.5
+            r, given = r * scale, given * scale
         forms = np.column_stack([(r * given) @ self.lengths, np.einsum("ij,ij->i", r, r)])
         kind = np.zeros(len(r), np.int16)
         if q > 1 and (strained := self.joint.strained(fit.shape)).any():
             kind = kind_of(fit.shape.kurtosis + 3, 1 - fit.left, n, n - 1 - self.responses.df)
             kind = (kind | STRAINED) * strained
-        singles = (
-            Comparison(self.responses, r, x, fit),
-            Comparison(self.given_others, given, x, fit),
-        )
-        return Compared(self.joint.allowing_for_gaps(forms, x), *singles, fit.varies, kind)
+        given_others = Comparison(self.given_others, given, x, fit)
+        forms = self.joint.allowing_for_gaps(forms, x)
+        return Compared(forms, marginal, given_others, fit.varies, kind)
 
     def test(self, x: Scaled) -> Measures:
         """The four statistics. Scores are left for `log_p`, which is quicker on all at once."""
         forms, marginal, given_others, varies, kind = self.compare(x)
         best, strongest = marginal.best()
-        other, column = given_others.best() if len(self.lengths) > 1 else (best, strongest)
-        statistics = np.column_stack([forms, best, other])
-        parts = Parts(statistics, np.where(other > best, column, strongest).astype(np.int32))
+        other = given_others.best()[0] if len(self.lengths) > 1 else best
+        strongest = np.column_stack([strongest, strongest])
+        if len(rows := np.flatnonzero((other > best) & (other > self._notable))):
+            # "j given k" is large if either reacts, so a close second is named too.
+            two = np.argsort(-given_others.sizes[rows], axis=1)[:, :2]
+            close = given_others.sizes[rows, two[:, 1]] > _NEAR_BEST * other[rows]
+            strongest[rows] = np.where(close[:, None], two, two[:, :1])
+        parts = Parts(np.column_stack([forms, best, other]), strongest.astype(np.int32))
         pairs = marginal.pairs(self.least_pair) if self.pair_cut else None
         scores, rank_key, pivot = np.zeros((3, len(best)))
         return Measures(scores, rank_key, pivot, varies, kind=kind, parts=parts, pairs=pairs)
@@ -165,10 +178,4 @@ class Omnibus:
             return self.compare(tile.scaled).marginal.correlations()
 
 
-def _levelling_off(_: Omnibus, evidence: Floats) -> Floats:
-    """Where the formula has failed, nothing is known of the far tail. This only keeps the order."""
-    return -np.log(np.maximum(evidence, 1e-9))
-
-
-_NULL = Null(far_tail=_levelling_off, simulates=attrgetter("joint"))
-omnibus = Method(Omnibus.prepare, ranked=True, null=_NULL)
+omnibus = Method(Omnibus.prepare, ranked=True, null=Null(simulates=attrgetter("joint")))

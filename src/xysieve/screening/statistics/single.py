@@ -7,17 +7,14 @@ import numpy as np
 from scipy.special import betaincinv, gammaln, ndtri_exp
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
-from xysieve.design.gaps import gap_patterns
 from xysieve.screening.engine.scaled import Projection, Scaled, Shape
 from xysieve.screening.kernels.saddlepoint import Histograms, log_tails
-from xysieve.screening.null.analytic import log_r2_tail, sidak
+from xysieve.screening.null.analytic import log_arrangements, log_r2_tail, sidak
 from xysieve.screening.statistics.base import PAIR
+from xysieve.screening.statistics.overlap import Overlap
 
 Cells = tuple[Indices, Indices] | slice
 ALL = slice(None)
-
-_MANY_GAPS = 0.05  # from this share on, a response is tested on its own samples
-_CONFOUNDED = 0.1  # unless covariates explain so much of the predictor, beyond chance
 
 
 @dataclass(frozen=True)
@@ -25,62 +22,26 @@ class Columns:
     """Residuals of norm one, (n, q), with zero at their gaps."""
 
     unit: Floats
-    design: Floats  # (n, 1 + c) of which they are the residuals
     df: int  # the dimensions that they lie in
     shape: Shape
     most: Floats  # (q,) the correlation whose p-value is that of one order of the values among all
-    samples: Floats  # (n, patterns) ones where the columns with many gaps were measured
-    pattern: Indices  # (q,) each column's place in `samples`, or −1
+    overlap: Overlap
     observed: Floats  # (q,) the share of the samples that each has
 
     @classmethod
     def of(cls, unit: Floats, design: Floats, df: int, gaps: Mask | None = None) -> "Columns":
         n, q = unit.shape
-        pattern, samples = np.full(q, -1), list[Floats]([np.empty((n, 0))])
-        if gaps is not None and len(gappy := np.flatnonzero(gaps.mean(axis=0) > _MANY_GAPS)):
-            for place, (rows, columns) in enumerate(gap_patterns(~gaps, gappy)):
-                pattern[columns] = place
-                samples.append(rows[:, None].astype(float))
-        orders = np.full(q, gammaln(n + 1)) if gaps is None else _log_arrangements(unit, gaps)
-        most = _critical(np.exp(-orders), df)
-        counts = np.full(q, n) if gaps is None else np.maximum(n - gaps.sum(axis=0), 1)
-        shape = Shape.beyond_chance(unit, counts)
-        return cls(unit, design, df, shape, most, np.hstack(samples), pattern, counts / n)
+        orders, counts = np.full(q, gammaln(n + 1)), np.full(q, n)
+        if gaps is not None:
+            orders = log_arrangements(np.where(gaps, np.nan, unit))
+            counts = np.maximum(n - gaps.sum(axis=0), 1)
+        shape, most = Shape.beyond_chance(unit, counts), _critical(np.exp(-orders), df)
+        return cls(unit, df, shape, most, Overlap.of(unit, design, gaps), counts / n)
 
     def on_all_samples(self) -> "Columns":
         """With every gap as a zero residual, however many there are."""
-        return replace(self, samples=self.samples[:, :0], shape=Shape.beyond_chance(self.unit))
-
-    def on_shared_samples(self, r: Floats, x: Scaled, fit: Projection) -> tuple[Floats, Floats]:
-        """Each pair's correlation on the samples that have both, and one on all with its p-value.
-
-        `r` is the correlation when gaps count as zero residuals.
-        """
-        if x.gaps is None and not self.samples.size:
-            return r, r
-        n, df, shared = len(self.unit), np.full(r.shape, float(self.df)), r.copy()
-        if x.gaps is not None:
-            missing = np.diff(x.gaps.indptr)[:, None]
-            df -= missing * ((self.df + self.design.shape[1]) / n)  # less than one within subjects
-            sums, squares = np.hsplit(x.gaps @ self._deleted, 2)
-            left = 1 - squares - sums**2 / (n - missing)
-            shared /= np.sqrt(np.where(left > 1e-6, left, np.inf))
-        if self.samples.size:
-            counts = self.samples.sum(axis=0) - (0 if x.gaps is None else x.gaps @ self.samples)
-            squares = x.products(self.samples, squared=True)
-            squares -= x.products(self.samples) ** 2 / np.maximum(counts, 1)
-            squares /= (x.powers[0] * fit.left)[:, None]
-            own = np.outer(fit.left > (1 - _CONFOUNDED) * self.df / n, self.pattern >= 0)
-            scale = np.where(squares > 1e-9, squares, np.inf) ** -0.5
-            shared = np.where(own, shared * scale[:, self.pattern], shared)
-            df = np.where(own, np.broadcast_to(counts, scale.shape)[:, self.pattern] - 1, df)
-        return np.clip(shared, -1, 1), np.sign(r) * size_of(deviance_of(shared, df), self.df)
-
-    @cached_property
-    def _deleted(self) -> Floats:
-        """What a column's sum and its residual sum of squares lose with each sample."""
-        leverage = np.minimum((self.design[:, 1:] ** 2).sum(axis=1, keepdims=True), 0.9)
-        return np.ascontiguousarray(np.hstack([self.unit, self.unit**2 / (1 - leverage)]))
+        overlap = Overlap.of(self.unit, self.overlap.design)
+        return replace(self, overlap=overlap, shape=Shape.beyond_chance(self.unit))
 
     def critical(self, p: float) -> float:
         """A correlation just below that with this p-value."""
@@ -116,8 +77,15 @@ class Comparison:
 
     def __init__(self, columns: Columns, r: Floats, x: Scaled, fit: Projection) -> None:
         self.columns, self.x, self.fit, self.plain = columns, x, fit, r
-        self._correlations, equivalent = columns.on_shared_samples(r, x, fit)
-        self.sizes = np.abs(equivalent)
+        self.shared = columns.overlap.shared(r, x, fit, columns.df)
+        if self.shared is None:
+            self._correlations, self.sizes = r, np.abs(r)
+        else:  # the sizes that would have the same p-values on all samples
+            self._correlations, df, _ = self.shared
+            deviance = np.minimum(
+                deviance_of(self._correlations, df), 2 * gammaln(np.maximum(df, 0) + 2)
+            )
+            self.sizes = size_of(deviance, columns.df)
         self.undiscounted = np.ones(r.shape, bool) if columns.heavy else None
 
     def correlations(self, cells: Cells = ALL) -> Floats:
@@ -127,9 +95,8 @@ class Comparison:
         """Each predictor's greatest strength, and its column."""
         self._discount(self.columns.contending)
         column = self.sizes.argmax(axis=1)
-        return np.minimum(
-            self.sizes[np.arange(len(column)), column], self.columns.most[column]
-        ), column
+        sizes = self.sizes[np.arange(len(column)), column]
+        return np.minimum(sizes, self.columns.most[column]), column
 
     def pairs(self, least: float) -> Array:
         """Those of more than the `least` strength."""
@@ -187,11 +154,3 @@ def _critical(p: Floats | float, df: int) -> Floats:
 def _strained(x: Shape, y: Shape, n: int) -> Mask:
     """Whether Edgeworth's terms change the tail at 5.5 standard errors by a tenth."""
     return 384 * x.skewness * y.skewness + 38 * x.kurtosis * y.kurtosis > 0.1 * n
-
-
-def _log_arrangements(unit: Floats, gaps: Mask) -> Floats:
-    """The log of the number of distinct orders of each column's observed values."""
-    ordered = np.sort(np.where(gaps, np.nan, unit).T, axis=1)
-    places = np.arange(len(unit))
-    starts = np.maximum.accumulate(np.where(np.diff(ordered, prepend=np.nan) != 0, places, 0), 1)
-    return gammaln(len(unit) - gaps.sum(axis=0) + 1) - np.log(places - starts + 1).sum(axis=1)
