@@ -148,6 +148,10 @@ WRITERS = {
     **{x.__name__: x for x in (xcms, camera, mzmine, mzmine_3, ms_dial, maxquant, dia_nn)},
     **{x.__name__: x for x in (maxquant_through_r, metabolon, biocrates, feature_counts)},
     **{x.__name__: x for x in (mothur, metaphlan, humann)},
+    "metaphlan, by species": lambda d: with_rows(d, ["UNCLASSIFIED"]).to_csv(),
+    "oxford": lambda d: pd.concat(
+        [pd.DataFrame({"ID_2": d.index, "missing": 0.01}, d.index), d], axis=1
+    ).to_csv(sep=" ", index_label="ID_1"),
     "htseq": lambda d: with_rows(d, HTSEQ).to_csv(sep="\t"),
     "old htseq": lambda d: with_rows(d, ["no_feature", "ambiguous"]).to_csv(sep="\t"),
     "htseq, turned": lambda d: with_rows(d, HTSEQ).T.to_csv(),
@@ -260,6 +264,33 @@ def test_annotations_that_only_their_names_betray(write, refusal):
         for d, name in [(measured(0), "x"), (measured(1), "y")]
     )
     assert "share 'Mass', 'Elution', which" in refusal(x, y)
+
+
+@pytest.mark.parametrize("in_rows", [False, True])
+@pytest.mark.parametrize("name", ["SD", "mean_A1", "Blank1"])
+def test_summaries_and_blanks_among_the_samples(name, in_rows, write, refusal):
+    frames = measured(0), measured(1)
+    for d in frames:
+        d.loc[name] = d.mean() / (1000 if name == "Blank1" else 1)
+    x, y = (write(d if in_rows else d.T, file) for d, file in zip(frames, "xy", strict=True))
+    assert f"share {name!r}, which" in refusal(x, y)
+
+
+def test_a_tools_table_that_pandas_has_turned(write, holds, refusal):
+    X, Y = measured(0), measured(1)
+    x, y = (pd.read_csv(write(xcms(d)), index_col=0).T for d in (X, Y))
+    assert "share 'mzmed', " in refusal(x, y)
+    holds(load_study(x, y, options=ReadOptions(only_samples="P*")), X, Y)
+
+
+def test_any_distinct_words_above_the_header_can_name_the_samples(write, holds):
+    X, Y = measured(0), measured(1)
+    above = {"SAMPLE NAME": [f"U-{i}" for i in range(12)], "TUBE": SAMPLES, "RUN": range(1, 13)}
+    lines = [",".join(["", name, *map(str, cells)]) for name, cells in above.items()]
+    table = joined(X, "BIOCHEMICAL", about(X, "COMP ID"), under(X, "a"), sep=",")
+    holds(load_study(x := write("\n".join([*lines, table])), Y), X, Y)
+    with pytest.raises(ValueError, match="ambiguous"):
+        load_study(x, Y.set_axis([*map(str, range(1, 13))]))
 
 
 def test_blocks_that_only_their_values_betray(write, refusal):

@@ -133,9 +133,9 @@ class Cohort:
     def check_samples(self, wanted: Wanted | None) -> None:
         """Refuse wanted samples that are not there or, if none are named, those that seem none."""
         x, y = self.x, self.y
-        if wanted is None and not x.by_position:
+        if wanted is None:
             refuse_lookalikes((x.table, x.samples), (y.table, y.samples))
-        elif wanted is not None:
+        else:
             labels = [label for side in (x, y) for label in side.table.grid.labels]
             ids = x.table.axis.text.append([y.table.axis.text, *(label.text for label in labels)])
             unused = x.table.axis.chosen is None and y.table.axis.chosen is None

@@ -13,8 +13,16 @@ import pandas as pd
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.errors import InputError, listing
 from xysieve.study.align.refusals import ONLY_SAMPLES
-from xysieve.study.infer.tools import plain_names
-from xysieve.study.infer.vocabulary import QUANTITY, UNNUMBERED_SAMPLE, WITH_DIGIT, fitting
+from xysieve.study.infer.axes import Axis, Trust
+from xysieve.study.infer.tools import plain_names, tool_of
+from xysieve.study.infer.vocabulary import (
+    BLANK,
+    QUANTITY,
+    SUMMARY,
+    UNNUMBERED_SAMPLE,
+    WITH_DIGIT,
+    fitting,
+)
 from xysieve.study.table import Table
 
 _FEATURES = 200  # of each table, evenly spaced, are looked at
@@ -29,10 +37,15 @@ Side = tuple[Table, Indices]  # a table, and its rows or columns for the shared 
 def refuse_lookalikes(x: Side, y: Side) -> None:
     """Refuse shared ids that repeat in blocks, or that are unlike the rest in both tables."""
     tables = x[0], y[0]
-    if any(table.grid.typed and not table.axis.flipped for table in tables):
+    if any(table.axis.trust is Trust.NUMBERING for table in tables):
+        return
+    declared = any(table.grid.typed and not table.axis.flipped for table in tables)
+    # The rows of a frame are its samples, unless it is a tool's table that was turned whole.
+    turned = declared and all(_is_header_of_a_tool(table.axis) for table in tables)
+    if declared and not turned:
         return
     ids, both = x[0].axis.text[x[1]], " and ".join(table.grid.name for table in tables)
-    in_columns = all(table.axis.flipped for table in tables)
+    in_columns = turned or all(table.axis.flipped for table in tables)
     if in_columns and (blocks := _named_blocks(ids) or _unlike_blocks(ids, x, y)):
         raise InputError(
             f"{both} hold each sample in several blocks, as in {listing(blocks, 10)}: choose one "
@@ -43,12 +56,17 @@ def refuse_lookalikes(x: Side, y: Side) -> None:
         return
     limits = np.where(usual, _FAR if in_columns else np.inf, _FAR_IF_NAMED_OTHERWISE)
     unlike = _unlike(_glance(*x), usual, limits) & _unlike(_glance(*y), usual, limits)
+    unlike |= fitting(ids, SUMMARY) & ~usual
     if unlike.any() or (in_columns and _words_around_numbers(ids)):
         raise InputError(
             f"{both} share {listing(ids[unlike | ~usual], 20)}, which are unlike the other samples "
             f"and may be annotations or blanks: name the samples with {ONLY_SAMPLES}, as in "
             f"{listing(ids[usual & ~unlike], 2)}, or by a pattern; '*' keeps all"
         )
+
+
+def _is_header_of_a_tool(axis: Axis) -> bool:
+    return axis.values.inferred_type == "string" and tool_of(axis.values) is not None
 
 
 def _named_blocks(ids: pd.Index) -> list[str]:
@@ -91,8 +109,9 @@ def _words_around_numbers(ids: pd.Index) -> bool:
 
 
 def _usually_named(ids: pd.Index) -> Mask:
-    """The ids that have a number or, if too few do, those with the commonest first or last word."""
-    if (numbered := fitting(ids, WITH_DIGIT)).sum() >= _FEWEST_USUAL:
+    """The numbered samples or, if there are too few, the ids with the commonest word at an end."""
+    numbered = fitting(ids, WITH_DIGIT) & ~fitting(ids, SUMMARY) & ~fitting(ids, BLANK)
+    if numbered.sum() >= _FEWEST_USUAL:
         return numbered
     ends = [re.split(r"[\W_]+", id_) for id_ in ids]
     word, count = Counter(x for words in ends for x in {words[0], words[-1]}).most_common(1)[0]

@@ -23,6 +23,7 @@ from xysieve.study.infer.vocabulary import (
 )
 
 _GLANCE = 200
+_FEWEST_RISING = 8  # fewer measurements may rise from row to row by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +109,16 @@ class Label:
             return self.is_distinct
         if self.typed or not COUNTER.fullmatch(self.name) or not self._numbers_rows:
             return False
-        return self.position == 0 or counts_from(self.values) is not None
+        return self.position == 0 or self._runs_on
+
+    @property
+    def _runs_on(self) -> bool:
+        """Whether its numbers count the rows, perhaps before some were removed or all sorted."""
+        numbers = pd.to_numeric(self.text, errors="coerce")
+        is_complete = counts_from(numbers.sort_values()) is not None
+        return is_complete or (
+            len(numbers) >= _FEWEST_RISING and bool((np.diff(numbers) > 0).all())
+        )
 
 
 def at_edge(position: int, width: int) -> bool:

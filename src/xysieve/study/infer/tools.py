@@ -55,8 +55,8 @@ TOOLS = (
         "XCMS",  # also with the columns that CAMERA and XCMS Online add
         marks=("mzmin|mzmed", "rtmin|rtmed"),
         row_names=("name", "feature ?(id|name)?", "featureidx", "(x|unnamed 0)?"),
-        about="(mz|rt)(med|min|max)?|npeaks|peakidx|ms level|metlin|isotopes|adduct|pcgroup"
-        r"|maxint|(mean|sd)\d+|fold|log2fold|tstat|[pq]value|anova|updown",
+        about="(mz|rt)(med|min|max)?|npeaks|peakidx|ms level|metlin|isotopes|adducts?|pcgroup"
+        r"|peakgroup|usernotes|maxint|(mean|sd)\d+|fold|log2fold|tstat|[pq]value|anova|updown",
         about_until="npeaks",
         counts_after="npeaks",
     ),
@@ -90,13 +90,14 @@ TOOLS = (
         ),
         row_names=("protein ids", "majority protein ids", "sequence", "id"),
         about="number of proteins|(razor )?(unique )?peptides|mol weight kda|q value|score|pep"
-        "|intensity|ibaq( peptides)?|ms ms count|.*sequence (coverage|lengths?)|.* ids|id",
+        "|intensity|ibaq( peptides)?|ms ms count|.*sequence (coverage|lengths?)|.* ids|id"
+        r"|peptide counts .+|fraction (average|\d+)",
         quantities=(
             "lfq intensity (.+)",
             "reporter intensity corrected (.+)",
             "reporter intensity (?!corrected |count )(.+)",
             "ratio h l normalized (.+)",
-            "intensity (.+)",
+            "intensity (?![lmh]$)(.+)",
             "ibaq (?!peptides$)(.+)",
         ),
         flags="reverse|decoy|(potential )?contaminant|only identified by site",
@@ -136,11 +137,12 @@ TOOLS = (
     ),
     Tool(
         "mothur",
-        marks=("label", "group", r"num(otus|asvs|phylos)"),
+        marks=("label", "group", r"num\w*(otus|asvs|phylos)"),
         samples_in="rows",
         row_names=("group",),
-        about="label|num(otus|asvs|phylos)",
+        about=r"label|num\w*(otus|asvs|phylos)",
     ),
+    Tool("Oxford sample", marks=("id 1", "id 2", "missing"), samples_in="rows", about="missing"),
     Tool(
         "HTSeq",
         counters="(X?__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)",
@@ -151,7 +153,7 @@ TOOLS = (
     Tool(
         "MetaPhlAn",
         counters="UNKNOWN|UNCLASSIFIED|unclassified|#SampleID",
-        counters_beside="[kpcofgst]__.+",
+        counters_beside="[kpcofgst]__.+|UNCLASSIFIED",
     ),
 )
 

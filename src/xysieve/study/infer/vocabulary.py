@@ -65,8 +65,9 @@ DATABASE_ID = re.compile(r".*[a-z]I[Dd]|.{4,}ID(?<!OID)(?<!ACID)(?<!LIPID)(?<!UI
 WRITTEN_INDEX = re.compile(r"|Unnamed: 0(?:\.\d+)?|\.\.\.1|index|level_0|row_nr")
 UNNAMED = re.compile(rf"(?i){WRITTEN_INDEX.pattern}|(?-i:X)|#|row|no\.?|nr\.?|obs")
 COUNTER = re.compile(
-    rf"(?i)#|idx|index|obs|seq|n[°º]|serial|row|rowid|line"
-    rf"|(?:row|line|serial|seq|s|sr|sl|lfd)?{_GAP}(?:no|nr|num|number|idx|index)\.?"
+    rf"(?i)#|idx|index|obs|seq|n[°º]|s/n|serial|row|rowid|line|item|entry|record|unnamed: \d+"
+    rf"|(?:row|line|serial|seq|s|sr|sl|lfd|item|entry|record|obs)?{_GAP}"
+    r"(?:no|nr|num|number|idx|index)\.?"
 )
 # Words with which programs tell apart several measures of one sample.
 QUANTITY = re.compile(
@@ -75,6 +76,13 @@ QUANTITY = re.compile(
     "|total|raw|norm|normali[sz]ed|scaled|log2?|ratio|score|coverage|rt|mz|beta|detection"
     "|[pq]val(ue)?"
 )
+# What is computed from the samples. The short ones may also be parts of ids, as in "SD_1".
+SUMMARY = re.compile(
+    r"(?i)(.*[\W_])?(mean|average|median|stdev|stddev)([\W_].*)?"
+    r"|\W*(avg|sd|std|sem|var|variance|cv|rsd|iqr|min|max|minimum|maximum)\W*"
+)
+# What is measured among the samples, but holds none of them.
+BLANK = re.compile(r"(?i)(.*[^a-z])?(blank|blk|solvent|ntc)([^a-z].*)?")
 # What samples are called when they have no number.
 UNNUMBERED_SAMPLE = re.compile(
     r"(?i).*(control|ctrl|ctl|mock|normal|treated|vehicle|wild.?type|parental|tumou?r).*|wt|ko"
