@@ -121,6 +121,31 @@ def test_one_id_column_without_a_header(numbered, first, further, genotypes, wri
     assert_array_equal(study.Y, np.delete(values, 3, axis=0))
 
 
+@pytest.mark.parametrize("family", ["f_{}", "0", ""])
+def test_a_first_row_without_numbers_is_no_header(family, bed, genotypes, write):
+    def headerless(name, *cells):
+        rows = zip(genotypes.index, np.resize(cells, 37), strict=True)
+        return write(name, *(f"{family.format(id_[-1])} {id_} {x}".strip() for id_, x in rows))
+
+    study = load_study(bed, headerless("y", "NA", "0.5", "1.5"), headerless("c", "a", "b"))
+    assert list(study.response_names) == ["V1"] and study.coding.names == ("V1[b]",)
+    assert list(study.dropped_samples) == ["no response"]
+
+
+def test_unknown_sex_among_words(bed, genotypes, traits, write):
+    sexes = write("c.txt", *table_of(genotypes, "FID IID SEX", ["M", "F", "0"]))
+    assert load_study(bed, traits, sexes).coding.levels == {"SEX": ("F", "M")}
+
+
+def test_the_file_sets_of_these_tests_are_those_of_plink2(bed, genotypes, write, plink2):
+    calls = genotypes.replace({0: "C C", 1: "C T", 2: "T T"}).fillna("0 0")
+    write("own.tfam", *bed.with_suffix(".fam").read_text().splitlines())
+    write("own.tped", *(f"1 {x} 0 {j + 1} {' '.join(calls[x])}" for j, x in enumerate(calls)))
+    write("alleles", *(f"{x} C" for x in calls))
+    plink2("--tfile own --ref-allele force alleles --make-bed --out own")
+    assert bed.read_bytes() == bed.with_name("own.bed").read_bytes()
+
+
 def test_a_fam_file_may_hold_several_traits(bed, genotypes, write):
     columns = ["x:1(2)"], [0], [1, 2], ["NA", 0.5, 1.5], [0, 1], [-9, 3, 4]
     fam = write("set.1.fam", *table_of(genotypes, "", *columns)[1:])

@@ -52,6 +52,15 @@ def test_short_codes_stay_apart(codes, X, Y):
     assert len(load_study(X, Y, column).coding.names) == 2
 
 
+@pytest.mark.parametrize("initials", ["MMmFFf", "yyYnnN"])
+def test_initials_of_sex_and_of_yes_and_no_are_words(initials, X, Y):
+    with pytest.warns(xs.XysieveWarning, match="read"):
+        study = load_study(X, Y, pd.Series([*initials] * 4, X.index, name="c"))
+    np.testing.assert_array_equal(study.covariates[:, 0], [1, 1, 1, 0, 0, 0] * 4)
+    new = pd.DataFrame({"c": [initials[2]]})
+    assert code_covariates(new, 1, study.coding)[1] == 1
+
+
 def test_a_text_predictor_is_coded(design, Y, write):
     options = ReadOptions(predictors=["Diet"])
     for given in (design, write(design), write(design.T, "turned")):

@@ -13,13 +13,12 @@ from xysieve.core.errors import InputError, XysieveWarning, counted, listing
 from xysieve.core.linalg import independent_columns
 from xysieve.io.cells import MISSING, NUMBER_LIKE, as_text, is_gap
 from xysieve.io.contents import Request
-from xysieve.io.genotypes.plink_text import MISSING_CATEGORY, MISSING_NUMBER
 from xysieve.io.names import default_names, natural_order
 from xysieve.study.infer import plink
 from xysieve.study.infer.axes import Axis, Trust
 from xysieve.study.infer.inputs import open_grid
 from xysieve.study.infer.vocabulary import fitting
-from xysieve.study.levels import level_key, usual_spellings
+from xysieve.study.levels import level_keys, usual_spellings
 from xysieve.study.table import Table
 
 # By name, each covariate's values: floats, or else strings with None for a gap.
@@ -139,8 +138,10 @@ def _levels(variable: str, found: set[str], n: int) -> tuple[str, ...]:
 def _encode(name: str, column: Array, levels: tuple[str, ...] | None) -> Floats:
     if levels is None:
         return column
-    cells, by_key = [*map(as_text, column)], {level_key(level): level for level in levels}
-    meant = {x: x if x in levels else by_key.get(level_key(x), x) for x in set(cells)}
+    cells = [*map(as_text, column)]
+    keys = level_keys({*levels, *cells})
+    by_key = {keys[level]: level for level in levels}
+    meant = {x: x if x in levels else by_key.get(keys[x], x) for x in set(cells)}
     text = np.array([meant[cell] for cell in cells], dtype=object)
     if unseen := sorted(set(text) - {*levels, ""}):
         raise InputError(
@@ -165,11 +166,11 @@ def read_covariates(
     table: Table, samples: Indices, variables: dict[str, int], coding: Coding = NO_CODING
 ) -> Covariates:
     """Some variables of a table as floats or as text. A coding says which is which."""
-    codes = (str(MISSING_NUMBER), MISSING_CATEGORY) if table.grid.is_plink else ()
     columns = {}
     for name, variable in variables.items():
         if coding.levels[name] is not None if name in coding.levels else is_text(table, variable):
             cells = table.text(variable)[samples]
+            codes = plink.missing_categories(table.grid, variable)
             columns[name] = np.array(
                 [None if x.lower() in MISSING or x in codes else x for x in cells], object
             )

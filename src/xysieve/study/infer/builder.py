@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.io.cells import is_word
 from xysieve.io.contents import Request
 from xysieve.io.names import tidy
 from xysieve.io.stores import Store
@@ -26,7 +27,7 @@ class Head:
     """What the first records say of a table."""
 
     layout: Layout
-    body: list[Record]  # its first rows
+    records: list[Record]  # among which the layout finds it
     above: list[Record]  # rows about the samples that stand above the header
     types: dict[int, str]  # by column, those that the file declares
 
@@ -37,7 +38,12 @@ class Head:
         above, records = take_rows_above([x for x in records if x not in directives])
         layout = find_layout(records, name, starts_with_header=bool(above))
         declared = {column: kind.lower() for column, kind in enumerate(types[0]) if column and kind}
-        return cls(layout, records[layout.start :], above, declared)
+        return cls(layout, records, above, declared)
+
+    @property
+    def body(self) -> list[Record]:
+        """The table's first rows."""
+        return self.records[self.layout.start :]
 
     def cells_above(self) -> list[list[str]]:
         """The rows above the header, each as wide as the table."""
@@ -138,15 +144,17 @@ class GridBuilder:
 
 
 def _with_rows_above(grid: Grid, header: pd.Index, head: Head) -> Grid:
-    """Rows above the header describe the samples, and those named as ids may name them."""
+    """Rows above the header describe the samples, and distinct ids or words may name them."""
     if not (rows := head.cells_above()):
         return grid
     corner = next(column for column, cell in enumerate(rows[0]) if cell)
     ids = [
         Label(row[corner], tidy([*header[: corner + 1], *row[corner + 1 :]]))
         for row in rows
-        if SAMPLE_ID.fullmatch(row[corner]) and 2 * len(set(row)) > len(row) - corner + 2
+        if 2 * len(set(row)) > len(row) - corner + 2
+        and (SAMPLE_ID.fullmatch(row[corner]) or all(map(is_word, row[corner + 1 :])))
     ]
+    ids.sort(key=lambda label: not SAMPLE_ID.fullmatch(label.name))
     return replace(
         grid.setting_apart(range(len(rows)), range(corner + 1)),
         samples_in="columns",

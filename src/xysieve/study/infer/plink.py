@@ -10,7 +10,7 @@ import pandas as pd
 from xysieve.core.arrays import Indices, Mask
 from xysieve.core.errors import InputError
 from xysieve.io.cells import NUMBER, WHOLE, is_gap, is_word
-from xysieve.io.genotypes.plink_text import MISSING_NUMBER, PEDIGREE, trait_names
+from xysieve.io.genotypes.plink_text import MISSING_CATEGORY, MISSING_NUMBER, PEDIGREE, trait_names
 from xysieve.io.stores import NOWHERE, WithGaps
 from xysieve.io.text.records import Record, is_blank, is_comment
 from xysieve.io.text.rows import Layout
@@ -22,25 +22,36 @@ _DOSAGE_COLUMNS = ["SNP", "A1", "A2"]
 
 
 def with_header(
-    layout: Layout, body: Sequence[Record], path: Path, known_ids: Sequence[pd.Index]
+    layout: Layout, records: Sequence[Record], path: Path, known_ids: Sequence[pd.Index]
 ) -> Layout:
     """Name the columns of a table of samples that has no header.
 
     `known_ids` are those of the genotypes beside it, in each way in which they can be written.
     """
+    has_corner = layout.header is not None and layout.header[0] != ""
+    if known_ids and has_corner and _are_samples(records[layout.start - 1 :], known_ids):
+        layout = replace(layout, header=None, start=layout.start - 1)
     suffix = path.suffix.lower()
     if layout.header or not (known_ids or suffix in _SUFFIXES + _PEDIGREE_SUFFIXES):
         return layout
     if suffix in _PEDIGREE_SUFFIXES and layout.width >= len(PEDIGREE):
         ids = PEDIGREE
     else:
-        ids = _id_columns([row[:3] for row in _rows(body)], known_ids)
+        ids = _id_columns([row[:3] for row in _rows(records[layout.start :])], known_ids)
     return replace(layout, header=ids + trait_names(layout.width - len(ids))) if ids else layout
 
 
 def _rows(records: Sequence[Record]) -> list[list[str]]:
     written = (x for x in records if not (is_blank(x.text) or is_comment(x.text)))
     return [[cell.strip() for cell in record.cells] for record in written]
+
+
+def _are_samples(records: Sequence[Record], known_ids: Sequence[pd.Index]) -> bool:
+    """Whether the first rows start with known ids. One of gaps or words looks like a header."""
+    starts = [" ".join(row[:2]) for row in [records[0].cells, *_rows(records[1:])[:1]]]
+    # The ids may be FID and IID, one of them alone, or an IID after the 0 of no family.
+    forms = [{start, start.partition(" ")[0], start.removeprefix("0 ")} for start in starts]
+    return all(any(known.isin(ids).any() for known in known_ids) for ids in forms)
 
 
 def _id_columns(rows: list[list[str]], known_ids: Sequence[pd.Index]) -> list[str]:
@@ -119,6 +130,13 @@ def pedigree(grid: Grid, predictors: bool) -> Indices:
     """The columns that are no responses or, with `predictors`, no predictors."""
     apart = relatives(grid), _named(grid, "SEX"), _phenotype(grid) if predictors else NOWHERE
     return np.concatenate(apart)
+
+
+def missing_categories(grid: Grid, column: int) -> tuple[str, ...]:
+    """What stands for a gap in a column of words."""
+    if not grid.is_plink:
+        return ()
+    return (str(MISSING_NUMBER), MISSING_CATEGORY, *["0"] * (column in _named(grid, "SEX")))
 
 
 def zero_is_missing(grid: Grid, columns: Indices, traits: bool) -> Mask:

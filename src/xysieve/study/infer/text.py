@@ -40,7 +40,7 @@ def text_grid(file: TextFile) -> Grid:
     plink.refuse_probabilities(first, name)
     head = Head.of(first[2:] if size else first, name)
     known_ids = request.plink if delimiter in "\t " else ()
-    layout = plink.with_header(head.layout, head.body, path, known_ids)
+    layout = plink.with_header(head.layout, head.records, path, known_ids)
     gap_code = _GCT_GAP if size else None
     builder = GridBuilder(replace(head, layout=layout), request, delimiter == ";", gap_code)
     chunks = builder.numbers(records)
