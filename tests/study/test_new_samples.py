@@ -139,6 +139,16 @@ def test_repeated_names_in_another_order(column, X, Y, write):
         assert_array_equal(predictors(write(new), trained), wanted)
 
 
+def test_a_groups_model_finds_repeated_names_in_the_whole_table(X, Y, write):
+    x = X.rename(columns={"GEN3": "GEN1"}).T.rename_axis("gene").assign(chr=[1, 2] * 6)
+    y = Y.T.rename_axis("gene").assign(chr=1)
+    group = load_study(write(x, "x"), write(y, "y"), by="chr").split("chr")["1"]
+    trained = stored(Trained.of(group, np.array([1])))
+    assert_array_equal(predictors(write(x), trained), X[["GEN3"]])
+    with pytest.raises(InputError, match="'GEN1' repeats"):
+        predictors(write(x[::-1]), trained)
+
+
 def test_a_predictor_without_any_value(X, Y):
     trained, new = trained_on(X, Y, 0, 2), X.assign(GEN3=np.nan)
     with pytest.raises(InputError, match="no value of 1 predictor that the model uses: 'GEN3'"):

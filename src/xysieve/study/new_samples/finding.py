@@ -11,6 +11,7 @@ import pandas as pd
 from xysieve.core.arrays import Indices
 from xysieve.core.errors import InputError, counted, listing
 from xysieve.io.stores import as_indices
+from xysieve.study.genome import groups_of
 from xysieve.study.new_samples.alleles import without_alleles
 from xysieve.study.new_samples.trained import Marks, Trained, marks_of
 from xysieve.study.table import Table
@@ -83,7 +84,7 @@ def _settle_repeats(table: Table, trained: Trained, variables: Indices) -> None:
     settled: dict[str, int] = {}
     for name, candidates in doubtful.items():
         settled |= _told_apart(trained.namesakes.get(name, {}), {x: marks[x] for x in candidates})
-    same_order = _in_training_order(table, trained)
+    same_order = bool(doubtful) and _in_training_order(table, trained)
     for k, (own, name) in enumerate(zip(trained.names, wanted, strict=True)):
         if own in settled:
             variables[k] = settled[own]
@@ -96,10 +97,17 @@ def _settle_repeats(table: Table, trained: Trained, variables: Indices) -> None:
 
 
 def _in_training_order(table: Table, trained: Trained) -> bool:
+    """Whether the table has the features of training, or holds them as one group of `by`."""
     places = trained.landmarks | dict(zip(trained.names, trained.positions, strict=True))
     known = {name: at for name, at in places.items() if at is not None}
-    same_width = table.shape[1] == trained.width
-    return same_width and list(table.features[list(known.values())]) == list(known)
+    parts = [table.features]
+    if table.shape[1] > trained.width and (first := next(iter(known))) in table.features:
+        groups = (groups_of(column).codes for _, column in table.annotations.items())
+        parts = [table.features[x == x[table.features.get_loc(first)]] for x in groups]
+    return any(
+        len(part) == trained.width and list(part[list(known.values())]) == list(known)
+        for part in parts
+    )
 
 
 def _told_apart(namesakes: dict[str, Marks], candidates: dict[int, Marks]) -> dict[str, int]:
