@@ -47,12 +47,12 @@ def replicate(study, method):
     return (
         np.transpose([xs.datasets.role_rates(study.roles, fit.roles_, r) for r in ROLES]).ravel(),
         [
-            xs.datasets.error_ratio(study.coef[rows], fit.ols_coef_[rows], fit.coef_[rows])
+            xs.datasets.error_ratio(study.coef[rows], fit.ols_coef_[rows], fit.adjusted_coef_[rows])
             for rows in (slice(None), dynamic)
         ],
         np.mean((limits[..., 0] <= truth) & (truth <= limits[..., 1])),
         (fit.ols_coef_ - study.coef)[dynamic],
-        (fit.coef_ - study.coef)[dynamic],
+        (fit.adjusted_coef_ - study.coef)[dynamic],
     )
 
 
@@ -73,7 +73,7 @@ def digits(value):
     return 3 if value <= 1 else 2 if value < 20 else 0
 
 
-def main(replications=200):
+def main(replications=100):
     for kind, (predictors, title) in enumerate(PREDICTORS.items()):
         print(f"\n### {title}\n")
         print("| q | Method |", " | ".join(MEASURES), "|")
@@ -92,5 +92,5 @@ def main(replications=200):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replications", type=int, default=200)
+    parser.add_argument("--replications", type=int, default=100)
     main(parser.parse_args().replications)

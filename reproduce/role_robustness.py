@@ -180,7 +180,7 @@ def tests(runs):
 def ancillaries(runs):
     names = "Its effect", "Coverage", "Error ratio", "Adjusted coverage", "Adjusted ratio"
     designs = ((p, size) for p in (1, 4) for size in (0, 1, 2, 3, 5))
-    rows = ((*x, *ancillary_cells(*x, 4 * runs)) for x in designs)
+    rows = ((*x, *ancillary_cells(*x, 2 * runs)) for x in designs)
     table("One predictor also moves the ancillary", ("p", *names), rows)
 
 
@@ -188,7 +188,7 @@ def cuts(runs):
     seeds, names = range(runs), ("FDR", "Power", "Coverage")
     rows = ((x, *cut_cells(near_the_tests_cut(x, s) for s in seeds)) for x in (2, 3, 4))
     table("Effects near the cut of the responses' test", ("Effect", *names), rows)
-    designs = (1, 1, 5.5), (1, 5, 3), (4, 1, 5), (4, 5, 3), (10, 3, 3.5)
+    designs = (1, 1, 5.5), (4, 5, 3), (10, 3, 3.5)
     rows = ((*x, *cut_cells(near_the_screens_cut(*x, s) for s in seeds)) for x in designs)
     table("Effects near the screen's cut", ("Predictors", "Responses each", "Effect", *names), rows)
 
@@ -196,7 +196,7 @@ def cuts(runs):
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (tests, ancillaries, cuts)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--only", choices=parts)
     options = parser.parse_args()
     warnings.simplefilter("ignore", xs.XysieveWarning)

@@ -53,6 +53,8 @@ def reduce_predictors(screening: Screening, data: Data, options: AnalyzeOptions)
         return _principal_components(data, usable, options.components)
     if route == "lasso":
         return _picked_on_one_half(data, names, options)
+    if options.response_method == "lasso":  # which fits all responses on the same predictors
+        return _best_independent(data, names, screening.links.leads, data.resampler.order, route)
     leads = as_they_are(data, names, screening.links.leads, "screen")
     return replace(leads, evidence=screening.links.evidence() if leads.names else None)
 

@@ -1,0 +1,248 @@
+"""The robust test and intervals, against their peers and where the usual assumptions fail."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import optimize, signal, stats
+
+import xysieve as xs
+from xysieve.design.evidence import Evidence
+from xysieve.roles.intervals import Estimates
+from xysieve.roles.select import select_responses
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def groups(n, treated):
+    return (np.arange(n) < treated).astype(float)[:, None]
+
+
+def with_effects(x, noise, size, count=10):
+    """Every so many responses get an effect of `size` standard errors. Returns Y, and which."""
+    true = np.arange(noise.shape[1]) % (noise.shape[1] // count) == 3
+    return noise + x / np.linalg.norm(x - x.mean()) * size * true, true
+
+
+def fdr_and_power(draw, runs):
+    """The median run's false share, since correlated noise errs in bursts; and the mean power."""
+    studies = [draw(np.random.default_rng(seed)) for seed in range(runs)]
+    found = np.array([select_responses(X, Y).roles == "dynamic" for X, Y, _ in studies])
+    true = np.array([true for *_, true in studies])
+    return np.median((found & ~true).sum(1) / np.maximum(found.sum(1), 1)), found[true].mean()
+
+
+def test_two_equal_groups_get_students_test():
+    x, y = groups(40, 20), np.random.default_rng(0).normal(size=(40, 1))
+    fit, student = select_responses(x, y), stats.ttest_ind(y[:20, 0], y[20:, 0])
+    assert fit.pvalues[0] == pytest.approx(student.pvalue)
+    assert_allclose(fit.effects.conf_int()[0, 0], student.confidence_interval())
+
+
+@given(st.integers(0, 10**6))
+def test_standard_errors_are_hc2_unless_the_classical_are_larger(seed):
+    rng = np.random.default_rng(seed)
+    X, Z = np.column_stack([groups(60, 8), rng.normal(size=60)]), rng.normal(size=(60, 1))
+    y = 20 * X[:, 1] + rng.normal(size=60) * (1 + 3 * X[:, 0])
+    y[rng.integers(60, size=3)] = np.nan
+    fit = select_responses(X, y[:, None], covariates=Z)
+    peer = sm.OLS(y, sm.add_constant(np.hstack([X, Z])), missing="drop").fit()
+    assert_allclose(fit.stderr[0], np.maximum(peer.HC2_se, peer.bse)[1:3])
+    sandwich = peer.cov_HC2[1:3, 1:3]
+    correlation = sandwich[0, 1] / np.sqrt(sandwich.diagonal().prod())
+    assert fit.covariance()[0, 1] == pytest.approx(correlation * fit.stderr[0].prod())
+
+
+def test_degrees_of_freedom_are_bell_and_mccaffreys_for_groups():
+    fit = select_responses(groups(50, 6), np.random.default_rng(0).normal(size=(50, 1)))
+    welch = (1 / 6 + 1 / 44) ** 2 / (1 / 6**2 / 5 + 1 / 44**2 / 43)  # at equal variances
+    assert fit.effects.df[0, 0] == pytest.approx(welch)
+
+
+@pytest.mark.parametrize(("n", "treated", "others"), [(60, 10, 0), (200, 6, 0), (200, 6, 5)])
+def test_a_small_noisy_group_is_no_evidence(n, treated, others):
+    def draw(rng):
+        x = groups(n, treated)
+        X = np.hstack([x, rng.normal(size=(n, others))])
+        return X, *with_effects(x, rng.normal(size=(n, 100)) * (1 + 2 * x), 25)
+
+    fdr, power = fdr_and_power(draw, 10)
+    assert fdr <= 0.07
+    assert power > 0.5
+
+
+def test_neighbours_in_a_tight_chain_add_power_and_no_false_findings():
+    def draw(rng):
+        noise = signal.lfilter([0.19**0.5], [1, -0.9], rng.normal(size=(80, 130)))[:, 30:]
+        return groups(80, 40), *with_effects(groups(80, 40), noise, 2, 5)
+
+    fdr, power = fdr_and_power(draw, 15)
+    assert fdr <= 0.07
+    assert power >= 0.7
+
+
+@pytest.mark.parametrize(("count", "least_power"), [(50, 0.5), (250, 0.0)])
+def test_common_factors_add_power_and_fade_where_many_responses_react(count, least_power):
+    def draw(rng):
+        noise = rng.normal(size=(40, 2)) @ rng.normal(0.6, 0.2, (2, 500))
+        noise += 0.5 * rng.normal(size=(40, 500))
+        true = np.arange(500) < count
+        return groups(40, 20), noise + groups(40, 20) * 0.76 * true, true  # 2.4 standard errors
+
+    fdr, power = fdr_and_power(draw, 8)
+    assert fdr <= 0.07
+    assert power > least_power
+
+
+@pytest.mark.parametrize("side", "XY")
+@pytest.mark.parametrize("value", [-999, 50])
+def test_one_wild_cell_leaves_a_response_dynamic(side, value):
+    rng = np.random.default_rng(0)
+    cells = {"X": rng.normal(size=(100, 3)), "Y": rng.normal(size=(100, 20))}
+    cells["Y"][:, 0] += cells["X"][:, 0]
+    cells[side][7, 0] = value
+    fit = select_responses(*cells.values())
+    assert list(fit.dynamic) == [0]
+    assert fit.pvalues[0] < 1e-5
+
+
+def test_log_normal_responses_are_found_as_their_logs_are():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100, 1))
+    logs, true = with_effects(x, rng.normal(size=(100, 400)), 4, 50)
+    plain, skewed = (select_responses(x, Y) for Y in (logs, np.exp(2 * logs)))
+    assert skewed.ranked.all()
+    assert np.mean(skewed.qvalues[true] < 0.05) > np.mean(plain.qvalues[true] < 0.05) - 0.1 > 0.6
+
+
+def test_a_skewed_covariate_does_not_link_ranked_variables():
+    rng = np.random.default_rng(0)
+    z = rng.lognormal(size=(400, 1))
+    x, Y = (3 * z + rng.lognormal(size=(400, k)) for k in (1, 100))
+    assert len(select_responses(x, Y, covariates=z).dynamic) <= 1
+
+
+def test_a_large_effect_in_a_small_group_is_not_ranked_away():
+    Y = np.random.default_rng(0).normal(size=(33, 500))
+    Y[:3, :20] += 10
+    assert np.sum(select_responses(groups(33, 3), Y).pvalues[:20] < 1e-8) >= 18
+
+
+def test_meetings_of_rare_values_get_about_fishers_p_value():
+    x, y = groups(200, 8), np.roll(groups(200, 8), 4)
+    assert select_responses(x, y).pvalues[0] > stats.fisher_exact([[4, 4], [4, 188]])[1] / 2
+
+
+def test_the_lasso_takes_no_skewed_noise_for_signal():
+    draws = np.random.default_rng(0).lognormal(size=(20, 50, 48))
+    found = [len(select_responses(A[:, :8], A[:, 8:], method="lasso").dynamic) > 0 for A in draws]
+    assert np.mean(found) <= 0.1
+
+
+def test_the_levels_of_a_predictor_are_tested_together_whichever_is_the_reference():
+    rng = np.random.default_rng(0)
+    levels = np.eye(4)[np.repeat(range(4), [20, 15, 10, 5])]
+    age, Y = rng.normal(size=(50, 1)), rng.normal(size=(50, 30)) + levels[:, 2:3]
+    first, last = (
+        select_responses(np.hstack([X, age]), Y, terms=np.array([0, 0, 0, 1]))
+        for X in (levels[:, 1:], levels[:, :3])
+    )
+    assert_allclose(first.pvalues, last.pvalues, rtol=1e-6)
+
+
+def small_experiment(each):
+    rng = np.random.default_rng(each)
+    means = rng.uniform(2, 12, 1000)
+    Y = means + rng.normal(size=(2 * each, 1000)) * np.sqrt(5 / rng.chisquare(5, 1000)) / means
+    Y[:each, :100] += 8 / means[:100]
+    return groups(2 * each, each), Y
+
+
+def test_two_against_two_from_end_to_end(tmp_path):
+    x, Y = small_experiment(2)
+    analysis = xs.analyze(pd.DataFrame({"diet": ["fat", "fat", "chow", "chow"]}), Y)
+    found = analysis.responses["q_value"].to_numpy() <= 0.05
+    assert list(found) == list(analysis.responses["role"] == "dynamic")
+    assert found[:100].sum() > 60
+    assert found[100:].sum() <= 0.1 * found.sum()
+    analysis.save(tmp_path)
+    effects = xs.Analysis.load(tmp_path).effects
+    assert effects["response_q_value"].is_monotonic_increasing
+    in_order = effects.set_index("response").loc[analysis.responses["response"], "estimate"]
+    assert_allclose(in_order, np.polyfit(x[:, 0], Y, 1)[0], atol=1e-12)
+
+
+def test_moderated_tests_agree_with_limma(tmp_path):
+    x, Y = small_experiment(3)
+    np.savetxt(tmp_path / "y.txt", Y.T)
+    script = (
+        "fit <- limma::lmFit(as.matrix(read.table('y.txt')), cbind(1, rep(1:0, each = 3)));"
+        "cat(limma::eBayes(fit, trend = TRUE)$p.value[, 2])"
+    )
+    if not shutil.which("Rscript"):
+        pytest.skip("R is not installed")
+    peer = subprocess.run(["Rscript", "-e", script], cwd=tmp_path, capture_output=True, text=True)
+    if "no package called" in peer.stderr:
+        pytest.skip("limma is not installed")
+    theirs, fit = np.log(np.array(peer.stdout.split(), float)), select_responses(x, Y)
+    gaps = np.abs(np.log(fit.pvalues) / theirs - 1)  # the trends are smoothed in other ways
+    assert np.median(gaps) < 0.05
+    assert np.mean(gaps < 0.12) > 0.98
+
+
+@given(st.floats(3, 8), st.floats(0.1, 8))
+def test_an_interval_near_a_cut_inverts_the_truncated_normal(z, margin):
+    cut = np.sqrt(z * z - margin)
+
+    def tail(mean):
+        return stats.norm.sf(z - mean) / (stats.norm.sf(cut - mean) + stats.norm.cdf(-cut - mean))
+
+    low = optimize.brentq(lambda mean: tail(mean) - 0.025, -3, z)
+    estimates = Estimates(*np.array([[2 * z, -2 * z], [2, 2], [1e9] * 2, [margin] * 2]))
+    limits = 2 * np.array([low, z + stats.norm.ppf(0.975)])
+    assert_allclose(estimates.conf_int(), [limits, -limits[::-1]], atol=1e-3)
+
+
+def evidence_of(support, best_pair=None, hits=None):
+    q, leads = support.shape
+    best_pair = np.full(q, np.nan) if best_pair is None else best_pair
+    return Evidence(support, np.full(leads, 30.0), best_pair, hits or leads, 4000)
+
+
+def test_each_response_is_fitted_on_its_own_leads_when_they_outnumber_the_samples():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(60, 80)), rng.normal(size=(60, 90))
+    Y[:, :80] += 2 * X
+    Y[:, 0] -= 3 * X[:, 5]
+    support = np.eye(90, 80, dtype=bool)
+    support[0, 5] = True
+    fit = select_responses(X, Y, evidence=evidence_of(support))
+    assert set(range(80)) <= set(fit.dynamic)
+    assert len(fit.dynamic) <= 82
+    assert fit.regressors[:2].tolist() == [[5, 0], [1, -1]]
+    peer = sm.OLS(Y[:, 0], sm.add_constant(X[:, [5, 0]])).fit()
+    assert_allclose(fit.ols_coef[0], peer.params[1:])
+    assert_allclose(fit.predict(X)[:, 0], peer.fittedvalues)
+
+
+def test_a_hit_that_is_no_lead_counts_towards_its_response():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(200, 1)), rng.normal(size=(200, 30))
+    Y[:, 0] += X[:, 0]
+    best_pair = np.log(np.r_[1e-30, 1e-12, np.full(28, 0.01)])
+    evidence = evidence_of(np.eye(30, 1, dtype=bool), best_pair, hits=50)
+    assert list(select_responses(X, Y, evidence=evidence).dynamic) == [0, 1]
+
+
+def test_skewed_metabolites_react_and_shuffled_genera_do_not(real_data):
+    X, Y = (pd.read_csv(real_data / f"gut_metabolites/{x}.csv.gz", index_col=0) for x in "XY")
+    assert np.sum(xs.analyze(X, Y).responses["role"] == "dynamic") >= 36
+    decoys = select_responses(np.random.default_rng(0).permutation(X)[:, :10], Y.to_numpy())
+    assert not len(decoys.dynamic)
+    assert np.nanmin(decoys.effects.pvalues) > 1e-6
