@@ -1,7 +1,7 @@
 """Limits that keep wild cells and heavy tails from carrying a model away.
 
 They come from order statistics, which a few cells cannot move. The bulk of a variable is all but
-its two to six most extreme samples on each side, so a rare allele or a small cluster is within it.
+its one to five most extreme samples on each side, so a rare allele or a small cluster is within it.
 """
 
 from typing import NamedTuple, Self
