@@ -191,9 +191,11 @@ def test_moderated_tests_agree_with_limma(tmp_path):
     if "no package called" in peer.stderr:
         pytest.skip("limma is not installed")
     theirs, fit = np.log(np.array(peer.stdout.split(), float)), select_responses(x, Y)
-    gaps = np.abs(np.log(fit.pvalues) / theirs - 1)  # the trends are smoothed in other ways
-    assert np.median(gaps) < 0.05
+    # The two smooth the trend in different ways.
+    gaps = np.abs(np.log(fit.effects.pvalues[:, 0]) / theirs - 1)
+    assert np.median(gaps) < 0.03
     assert np.mean(gaps < 0.12) > 0.98
+    assert len(fit.dynamic) >= 0.95 * np.sum(stats.false_discovery_control(np.exp(theirs)) <= 0.05)
 
 
 @given(st.floats(3, 8), st.floats(0.1, 8))
