@@ -15,7 +15,7 @@ SPLITS = 200
 SCREENS = {method: {"method": method} for method in METHODS} | {
     "mcc, unshrunk": {"method": "mcc", "shrinkage": 0},
     "mrcc1, unshrunk": {"method": "mrcc1", "shrinkage": 0},
-    "iterate=True": {"iterate": True},
+    "iterate=True": {"method": "mrcc2", "iterate": True},
 }
 PUBLISHED_ERRORS = {
     0.5: dict(
@@ -91,7 +91,7 @@ def main(data):
 
     header("Table 11: the genes that mrcc2 selects most often", "Share", "Ours", "Published")
     for share, published in PUBLISHED_GENES.items():
-        found = xs.screen(genes, spots, subsamples=SPLITS, subsample_fraction=share)
+        found = xs.screen(genes, spots, method="mrcc2", subsamples=SPLITS, subsample_fraction=share)
         top = pd.Series(found.frequency, genes.columns).nlargest(7)
         row(
             share,

@@ -32,7 +32,7 @@ PUBLISHED = {
     (5, 0, 1): ((15.5, 58.5, 1971, 2, 2, 16, 2, 1980), (0.7, 0.59, 0.01, 0.87, 1, 0.8, 1, 0.01)),
 }  # fmt: skip
 PLAIN = {method: {"method": method} for method in METHODS}
-ITERATED = {"iterated": {"iterate": True}}
+ITERATED = {"iterated": {"method": "mrcc2", "iterate": True}}
 
 
 def simulate(design, seed):

@@ -6,7 +6,14 @@ import sys
 from pathlib import Path
 
 SIMULATIONS = ["he_simulations", "khare_su_simulations"]
-REAL_DATA = ["he_breast", "khare_su_real_data", "count_totals", "role_real_data", "prediction"]
+REAL_DATA = [
+    "screening_power",
+    "he_breast",
+    "khare_su_real_data",
+    "count_totals",
+    "role_real_data",
+    "prediction",
+]
 CALIBRATIONS = [
     "screening_calibration",
     "role_calibration",
