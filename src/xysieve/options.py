@@ -45,11 +45,12 @@ def _seed(random_state: Any) -> Any:
     return seed_from(random_state)
 
 
-def is_word(given: Any, word: str) -> bool:
-    """Whether an option that also takes arrays is this word."""
-    return isinstance(given, str) and given == word
+def is_word(given: Any, *words: str) -> bool:
+    """Whether an option that also takes arrays is one of these words."""
+    return isinstance(given, str) and given in words
 
 
+KINSHIP_WORDS = "auto", "estimate", "none"
 FLAG = Values("", bool)
 NAMES = Values("NAMES", list[str], convert=_names)
 WANTED = Values("FILE|PATTERN|NAMES", list[str], convert=_file_or_names)
@@ -173,6 +174,13 @@ class RunOptions(Options):
         Values("FILE|COLUMN"),
         "Which samples belong together: labels, a table, or a column of any input. By default, a "
         "column such as subject or patient whose values repeat; none turns that off.",
+        saved=False,
+    )
+    kinship: Any = option(
+        "auto",
+        Values("FILE|auto|estimate|none"),
+        "How the samples are related: a matrix, its file from GEMMA or plink2, or an estimate from "
+        "X's genotypes. By default it is estimated if relatives or populations inflate the scan.",
         saved=False,
     )
     missing: str = option(

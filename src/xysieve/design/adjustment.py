@@ -8,6 +8,8 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import centred, independent_columns, residualise, unit_columns
+from xysieve.design.dependence.families import families
+from xysieve.design.dependence.kinship import Kinship
 from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import fitted_gaps, gap_patterns, medians, with_constant
 
@@ -23,6 +25,7 @@ class Adjustment:
     kept: Indices  # those that a constant and the ones before them do not explain
     basis: Floats  # (n, rank) orthonormal and centred, with the span of those
     subjects: Subjects | None = None  # if any has several samples
+    kinship: Kinship | None = None
 
     @classmethod
     def of(cls, covariates: "Floats | Adjustment | None", n: int) -> "Adjustment":
@@ -48,24 +51,27 @@ class Adjustment:
     def on(self, rows: Indices | Mask) -> "Adjustment":
         """The adjustment of these samples alone."""
         covariates = self.covariates[rows]
-        return Adjustment.of(covariates, len(covariates)).among(
-            self.subjects.codes[rows] if self.subjects else None
-        )
+        part = Adjustment.of(covariates, len(covariates))
+        part = part.among(self.subjects.codes[rows] if self.subjects else None)
+        return replace(part, kinship=self.kinship.on(rows)) if self.kinship else part
 
     def among(self, labels: Indices | None) -> Self:
         """For samples of the subjects with these labels."""
         subjects = None if labels is None else Subjects.of(labels)
         return replace(self, subjects=subjects if subjects and subjects.repeat else None)
 
-    @property
+    @cached_property
     def groups(self) -> Indices | None:
         """A label for each sample, equal for those that must be drawn together."""
-        return None if self.subjects is None else self.subjects.codes
+        labels = None if self.subjects is None else self.subjects.codes
+        if self.kinship is None:
+            return labels
+        return families(self.kinship, np.arange(self.n) if labels is None else labels)
 
     @property
     def dependent(self) -> bool:
         """Whether some samples are more alike than others."""
-        return self.subjects is not None
+        return self.subjects is not None or self.kinship is not None
 
     def given(self, columns: Floats) -> Self:
         """With further covariates."""
@@ -90,7 +96,9 @@ class Adjustment:
         left = self.residuals(unit_columns(X))
         if ((subjects.deviations(left) ** 2).sum(axis=0) < _WITHIN * (left**2).sum(axis=0)).any():
             return self
-        return self.among(None).given(centred(np.eye(len(subjects.sizes))[subjects.codes]))
+        return replace(self, subjects=None, kinship=None).given(
+            centred(np.eye(len(subjects.sizes))[subjects.codes])
+        )
 
     def residuals(self, A: Floats, gaps: Mask | None = None) -> Floats:
         """What is left of each column, fitted outside its `gaps`, which get zero."""

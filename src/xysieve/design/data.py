@@ -1,5 +1,6 @@
 """A study as the stages see it: numbers, with no labels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from xysieve.core.arrays import Floats, Indices
@@ -7,6 +8,10 @@ from xysieve.core.source import Source
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.filters import NO_FILTERS, Census, Filters
 from xysieve.design.resampling import Resampler
+
+
+def _unknown() -> None:
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +23,8 @@ class Data:
     adjustment: Adjustment
     resampler: Resampler
     filters: Filters = NO_FILTERS
+    # Gives a number for each predictor's chromosome, or −1 if it is no autosome. Seldom needed.
+    chromosomes: Callable[[], Indices | None] = _unknown
 
     @property
     def n(self) -> int:
@@ -26,7 +33,17 @@ class Data:
     def on(self, rows: Indices) -> "Data":
         """These samples alone. Filters are judged on all samples, so only verdicts carry over."""
         parts = self.adjustment.on(rows), self.resampler.on(rows)
-        return Data(self.X.subset(rows), self.Y[rows], *parts, Filters(self.filters.verdicts))
+        return Data(
+            self.X.subset(rows),
+            self.Y[rows],
+            *parts,
+            Filters(self.filters.verdicts),
+            self.chromosomes,
+        )
+
+    def in_families(self) -> "Data":
+        """With draws that keep close relatives together, if a kinship is known."""
+        return replace(self, resampler=replace(self.resampler, groups=self.adjustment.groups))
 
     def after(self, census: Census) -> "Data":
         """The data once a pass has judged the filters. Later passes skip what they set aside."""

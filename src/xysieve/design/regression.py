@@ -188,7 +188,7 @@ class Design:
         """With the covariance that each response's errors have among these samples."""
         if not samples.dependent:
             return self
-        shared = self.columns[:, 1 : self.shared.width]
+        shared = self.columns[:, self.nuisance : self.shared.width]
         return replace(self, errors=Errors.fit(samples, Y, shared))
 
     def regressions(self, observed: Mask, responses: Indices) -> Iterator[Regression]:
@@ -202,7 +202,7 @@ class Design:
                 continue
             kept = plain.columns * np.isin(np.arange(plain.factor.width), plain.factor.kept)
             for alike, whitener in self.errors.groups(plain.rows, plain.responses):
-                factor = Factor.of(columns := whitener(kept), self.nuisance)
+                factor = Factor.of(columns := whitener.remembered(kept), self.nuisance)
                 yield Regression(alike, plain.rows, plain.places, columns, factor, whitener)
 
     def _regressions(self, observed: Mask, responses: Indices) -> Iterator[Regression]:

@@ -53,7 +53,7 @@ def _analyze_study(study: Study, options: AnalyzeOptions) -> Analysis:
     data = data_of(study, options)
     with single_blas_thread():
         screening = screen_study(study, options, data)
-        data = screening.selection.data
+        data = screening.selection.data.in_families()
         reduction = reduce_predictors(screening, data, options)
         fit, responses, coefficients, effects = assign_roles(study, data, reduction, options)
         blend = fit_model(data, options)

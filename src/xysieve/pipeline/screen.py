@@ -1,5 +1,6 @@
 """From a labelled study to the numbers that the stages take, and the screen on them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from xysieve.core.arrays import Indices
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.data import Data
+from xysieve.design.dependence.kinship import Kinship
 from xysieve.design.resampling import Resampler
 from xysieve.options import ResponsesOptions, RunOptions, ScreeningOptions, ScreenOptions
 from xysieve.results.screening import Screening
@@ -26,6 +28,7 @@ def study_of(
         missing=options.missing,
         by=by,
         subjects=options.subjects,
+        kinship=options.kinship,
         options=options,
     )
 
@@ -36,7 +39,12 @@ def data_of(study: Study, options: RunOptions) -> Data:
     adjustment = Adjustment.of(study.covariates, len(study.Y)).among(subjects)
     tiebreaks = adjustment.covariates, _ranks_of_ids(study.samples), study.X
     resampler = Resampler(study.Y, options.random_state, tiebreaks, adjustment.groups)
-    return Data(study.X, study.Y, adjustment, resampler, study.filters)
+    if study.kinship is not None:
+        tested = np.flatnonzero(study.filters.settled(study.X.shape[1]).verdicts == 0)
+        adjustment = replace(
+            adjustment, kinship=Kinship.given(study.kinship, tested, resampler.order)
+        )
+    return Data(study.X, study.Y, adjustment, resampler, study.filters, study.predictors.autosomes)
 
 
 def _ranks_of_ids(ids: pd.Index) -> Indices:

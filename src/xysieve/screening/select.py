@@ -13,12 +13,19 @@ from xysieve.core.linalg import normal_scores
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.data import Data
 from xysieve.design.filters import Census
-from xysieve.options import ScreeningOptions
+from xysieve.options import ScreeningOptions, is_word
 from xysieve.screening.engine.scorer import Scorer, score_all
 from xysieve.screening.engine.scores import Scores
 from xysieve.screening.pvalues import log_pvalues, ranked
+from xysieve.screening.relatives import (
+    HARMLESS_INFLATION,
+    are_related,
+    may_be_inflated,
+    with_kinship,
+)
 from xysieve.screening.responses import FEWEST_SAMPLES
 from xysieve.screening.selection import Selection, default_keep, family_wise_cut
+from xysieve.screening.statistics.omnibus import Omnibus
 
 _SUBSET_BYTES = 2**28  # what the subsets that share a pass may hold together
 
@@ -26,13 +33,55 @@ _SUBSET_BYTES = 2**28  # what the subsets that share a pass may hold together
 def select_predictors(data: Data, options: ScreeningOptions) -> Selection:
     """Screen on all samples."""
     with single_blas_thread():
-        scorer = _scorer(data, options, pairs=True)
-        (table,), census = score_all(data, [(scorer, None)], options)
-        data = data.after(census)
+        data, scorer, table, census = scan(data, options)
         selection = _select(data, options, scorer, table, census)
+        if table.parts is None:
+            _refuse_if_related(selection)
     if options.subsamples:
-        return replace(selection, frequency=_frequency(data, options))
+        return replace(selection, frequency=_frequency(data.in_families(), options))
     return selection
+
+
+def scan(data: Data, options: ScreeningOptions) -> tuple[Data, Scorer, Scores, Census]:
+    """Score every predictor and, if the samples turn out to be related, do so again."""
+    scorer = _scorer(data, options, pairs=True)
+    (table,), census = score_all(data, [(scorer, None)], options)
+    data = data.after(census)
+    if _needs_kinship(data, options, scorer, table):
+        data = with_kinship(data, table, census)
+        scorer = _scorer(data, options, pairs=True)
+        (again,), _ = score_all(data, [(scorer, None)], options)
+        table = again._replace(observed=table.observed)
+    return data, scorer, table, census
+
+
+def _needs_kinship(data: Data, options: ScreeningOptions, scorer: Scorer, table: Scores) -> bool:
+    omnibus = scorer.statistic
+    if data.adjustment.kinship or not isinstance(omnibus, Omnibus) or not table.scored.any():
+        return False
+    if is_word(options.kinship, "auto"):
+        return may_be_inflated(omnibus, table) and are_related(data, table, omnibus.unit)
+    return is_word(options.kinship, "estimate")
+
+
+def _refuse_if_related(selection: Selection) -> None:
+    """For one of the papers' statistics, whose p-values may turn out to be inflated."""
+    data, options, unit = selection.data, selection.options, selection.scorer.statistic.unit
+    inflated = is_word(options.kinship, "auto") and (selection.inflation or 0) > HARMLESS_INFLATION
+    if inflated and are_related(data, selection.table, unit):
+        raise _cannot_allow(options, "kinship")
+
+
+def _asks_for_pvalues(options: ScreeningOptions) -> bool:
+    return options.pvalues or options.fdr is not None or options.iterate
+
+
+def _cannot_allow(options: ScreeningOptions, option: str) -> InputError:
+    what = "are related" if option == "kinship" else "repeat subjects"
+    return InputError(
+        f"the samples {what}, which {options.method} cannot allow for, so its p-values would be "
+        f"wrong: use the default method or, to ignore that, {spelled(option, 'none')}"
+    )
 
 
 def selected_on(
@@ -45,6 +94,7 @@ def selected_on(
     options, subsets = replace(options, pvalues=False, progress=None), map(np.sort, subsets)
     (n, p), q = data.X.shape, data.Y.shape[1]
     at_once = max(_SUBSET_BYTES // (40 * p + 8 * (n + q) ** 2), 1)
+    at_once = 1 if data.adjustment.kinship else at_once
     while batch := list(islice(subsets, at_once)):
         with single_blas_thread():
             found = _selected_in_one_pass(data, batch, options)
@@ -72,12 +122,11 @@ def _scorer(data: Data, options: ScreeningOptions, pairs: bool = False) -> Score
         raise InputError(
             f"too few samples: {counted(data.n, 'sample')}, and a screen needs {needed}"
         )
-    asked = options.pvalues or options.fdr is not None or options.iterate
-    if asked and options.statistic != "omnibus" and data.adjustment.dependent:
-        raise InputError(
-            f"{options.method} cannot allow for repeated samples of a subject, so its p-values "
-            f"would be wrong: use the default method, or {spelled('subjects', 'none')}"
-        )
+    if options.statistic != "omnibus" and _asks_for_pvalues(options):
+        if data.adjustment.kinship or is_word(options.kinship, "estimate"):
+            raise _cannot_allow(options, "kinship")
+        if data.adjustment.subjects:
+            raise _cannot_allow(options, "subjects")
     return Scorer.of(data, options, pairs)
 
 

@@ -1,7 +1,7 @@
 """The outcome of a screen on arrays: the ranking, the cuts, and what passes them."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil, log
 
 import numpy as np
@@ -92,17 +92,17 @@ class Selection:
 
     def correlations(self) -> Floats:
         """The selected predictors' signed correlations with the responses, (selected, q)."""
-        scorer, order, q = self.scorer, np.argsort(self.selected), self.data.Y.shape[1]
-        table = np.empty((len(order), q))
+        order, options = np.argsort(self.selected), replace(self.options, scheduler=None, progress=None)
+        table = np.empty((len(order), self.data.Y.shape[1]))
 
-        def keep(places: Indices, correlations: Floats) -> None:
-            table[order[places]] = correlations
+        def keep(rows: Indices, places: Indices, correlations: Floats) -> None:
+            table[rows[places]] = correlations
 
-        if len(order):
-            task = Task(scorer.correlations, keep, scorer.tile_width, None, scorer.packed_width)
-            options = replace(self.options, scheduler=None, progress=None)
+        for own, scorer in self.scorer.split(self.selected[order]) if len(order) else ():
+            reduce, X = partial(keep, order[own]), self.data.X.subset(columns=self.selected[order[own]])
+            task = Task(scorer.correlations, reduce, scorer.tile_width, None, scorer.packed_width)
             with single_blas_thread():
-                sweep(self.data.X.subset(columns=self.selected[order]), NO_FILTERS, [task], options)
+                sweep(X, NO_FILTERS, [task], options)
         return table
 
     def set_aside(self) -> dict[str, Indices]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xysieve.core.arrays import Floats
+from xysieve.core.arrays import Floats, Indices
 from xysieve.io.cells import MISSING, as_text
 from xysieve.io.genotypes.chromosomes import SEX_AND_MITOCHONDRIAL, bare, plink_codes
 from xysieve.io.names import natural_order
@@ -31,6 +31,14 @@ def chromosomes_of(annotations: pd.DataFrame) -> pd.Categorical | None:
     """Each feature's chromosome, or None if the annotations give none."""
     column = _column(annotations, CHROMOSOME)
     return None if column is None else groups_of(column)
+
+
+def autosome_codes(annotations: pd.DataFrame) -> Indices | None:
+    """A number for each variant's chromosome, or −1 if it has none or that is no autosome."""
+    if (column := _column(annotations, CHROMOSOME)) is None:
+        return None
+    groups = groups_of(column, lettered=True)
+    return np.where(groups.isin(_AFTER_AUTOSOMES), -1, groups.codes).astype(np.intp)
 
 
 def _column(annotations: pd.DataFrame, kind: re.Pattern[str]) -> pd.Series | None:

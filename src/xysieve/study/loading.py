@@ -12,12 +12,13 @@ from xysieve.core.errors import InputError, check_choice, listing
 from xysieve.io.registry import is_file_name
 from xysieve.io.stores import Dense, Selection, Widened, compact, indexer, without
 from xysieve.io.wanted import Wanted
-from xysieve.options import DEFAULTS, ReadOptions, is_word
+from xysieve.options import DEFAULTS, KINSHIP_WORDS, ReadOptions, is_word
 from xysieve.study.align.search import align_samples
 from xysieve.study.cohort import Cohort
 from xysieve.study.covariates import Coding, Covariates
 from xysieve.study.filtering import filters_of
 from xysieve.study.gathering import added_up, genotyped_ids, tables_and_names
+from xysieve.study.kinship import read_kinship
 from xysieve.study.scaling import with_scaled_predictors, with_scaled_responses
 from xysieve.study.study import Study, Variables
 from xysieve.study.subjects import find_subjects, grouping_of, pick_subjects, subject_column
@@ -40,6 +41,7 @@ def load_study(
     missing: str = "allow",
     by: str | None = None,
     subjects: Any = "none",
+    kinship: Any = None,
     options: ReadOptions = DEFAULTS,
 ) -> Study:
     """Read predictors, responses and covariates, and keep the samples that all of them have.
@@ -90,6 +92,8 @@ def load_study(
     study = _assemble(cohort, responses[kept], columns, len(tables), text, options)
     if column:
         study = replace(study, grouping=grouping_of(column, found=is_word(subjects, "auto")))
+    if kinship is not None and not is_word(kinship, *KINSHIP_WORDS):
+        study = replace(study, kinship=read_kinship(kinship, x, options.encoding))
     study = with_scaled_predictors(study, cohort.covariates_in(x), options)
     study = with_scaled_responses(study, y, cohort.covariates_in(y), options)
     return _with_text_predictors(study, text, x.samples, options)

@@ -12,7 +12,7 @@ from xysieve.design.filters import NO_FILTERS, Filters
 from xysieve.io.names import look_up
 from xysieve.io.stores import Selection, View, indexer, narrowed
 from xysieve.study.covariates import NO_CODING, Coding
-from xysieve.study.genome import groups_of
+from xysieve.study.genome import autosome_codes, groups_of
 from xysieve.study.grouping import Grouping
 from xysieve.study.infer.vocabulary import CHROMOSOME
 from xysieve.study.table import Table
@@ -90,6 +90,10 @@ class Variables:
         about = self.table.annotations_of(self.positions)
         return about.reindex(range(len(self.names))) if self.coding.names else about
 
+    def autosomes(self) -> Indices | None:
+        """A number for each one's chromosome, if any is known; −1 for X, Y, MT and none."""
+        return autosome_codes(self.annotations)
+
     def groups(self, column: str, lettered: bool = False) -> dict[str, Indices]:
         """The variables with each value of an annotation. Those without one come under ""."""
         names = pd.Index(map(str, self.annotations), dtype=object)
@@ -117,6 +121,7 @@ class Study:
     dropped_samples: dict[str, list[str]] = field(default_factory=dict)  # their ids, by reason
     filters: Filters = NO_FILTERS
     grouping: Grouping | None = None  # the samples' subjects
+    kinship: Floats | None = None  # (n, n) if it was given
     x_transform: Transform = NO_TRANSFORM
     y_transform: Transform = NO_TRANSFORM
     # The predictors that X's transform takes the samples' sizes from, among those of the whole X.

@@ -60,6 +60,13 @@ class Calls:
         return cls._counted(padded.view("<u8").astype(np.uint64, copy=False), samples)
 
     @classmethod
+    def rounded(cls, dosages: Array, samples: Samples) -> "Calls":
+        """From (n, w) values from 0 to 2, with NaN for a gap."""
+        counts = np.nan_to_num(np.clip(np.rint(dosages.T * 1.0), 0, 2), nan=3).astype(np.uint8)
+        codes = np.pad(np.array(_CODES, np.uint8)[counts], [(0, 0), (0, -len(dosages) % 4)])
+        return cls.of(np.bitwise_or.reduce([codes[:, k::4] << 2 * k for k in range(4)]), samples)
+
+    @classmethod
     def _counted(cls, words: Array, samples: Samples) -> "Calls":
         return cls(words, samples, kernels.count_codes(words, samples.used)[:, _CODES])
 

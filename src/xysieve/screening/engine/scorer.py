@@ -1,7 +1,7 @@
 """Scoring predictors with a statistic that has seen the responses."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any
@@ -16,7 +16,7 @@ from xysieve.core.packed.calls import Calls
 from xysieve.core.threads import thread_count
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.data import Data
-from xysieve.design.filters import Census
+from xysieve.design.filters import NO_FILTERS, Census
 from xysieve.options import ScreeningOptions
 from xysieve.screening.engine.dense import DenseTile
 from xysieve.screening.engine.packed import PackedTile
@@ -29,6 +29,7 @@ from xysieve.screening.null.kinds import classify
 from xysieve.screening.pairs import BestPairs, pair_cut
 from xysieve.screening.responses import prepare_responses
 from xysieve.screening.statistics.base import Method, Statistic, Tuning
+from xysieve.screening.statistics.mixed import Mixed
 from xysieve.screening.statistics.omnibus import Omnibus
 from xysieve.screening.statistics.repeated import Repeated
 
@@ -64,12 +65,25 @@ class Scorer:
     def prepare(cls, method: Method, tuning: Tuning, data: Data) -> "Scorer":
         ready = prepare_responses(data.Y, data.adjustment, method.ranked, bool(method.instead))
         statistic, null = method.prepare(ready, tuning), method.null
-        if isinstance(statistic, Omnibus) and data.adjustment.subjects:
+        if isinstance(statistic, Omnibus) and data.adjustment.kinship:
+            statistic = Mixed.upon(statistic.unit, ready, tuning, data.X)
+        elif isinstance(statistic, Omnibus) and data.adjustment.subjects:
             statistic = Repeated.upon(statistic, ready, tuning, data.X)
         gap_share = ready.gaps.mean(axis=1) if ready.adjusted else np.zeros(data.n)
         watch = None if null.simulates else Watch.of(statistic.unit, null.shuffles_residuals)
         responses = ready.kept, ready.set_aside
         return cls(method, tuning, statistic, ready.adjustment, gap_share, *responses, watch)
+
+    def split(self, columns: Indices) -> Iterator[tuple[Indices, "Scorer"]]:
+        """Places among the columns, and their scorer: in a mixed model, by chromosome."""
+        kinship = self.adjustment.kinship
+        if not isinstance(self.statistic, Mixed) or kinship is None or kinship.chromosomes is None:
+            yield np.arange(len(columns)), self
+            return
+        samples, chromosomes = replace(self.adjustment, kinship=None), kinship.chromosomes[columns]
+        for chromosome in np.unique(chromosomes).tolist():
+            own = replace(self, statistic=self.statistic.on(chromosome), adjustment=samples)
+            yield np.flatnonzero(chromosomes == chromosome), own
 
     @property
     def tile_width(self) -> int:
@@ -156,6 +170,24 @@ def score_all(
     data: Data, scorers: Sequence[tuple[Scorer, Indices | None]], options: ScreeningOptions
 ) -> tuple[list[Scores], Census]:
     """Score every predictor with each scorer, on its rows, in one pass. Stops at a bad cell."""
+    kinship = data.adjustment.kinship
+    if kinship is None or kinship.chromosomes is None:
+        return _score_all(data, scorers, options)
+    census, quiet = data.filters.settled(data.X.shape[1]), replace(options, progress=None)
+    columns, order, found = np.flatnonzero(census.verdicts == 0), [], []
+    for parts in zip(*(scorer.split(columns) for scorer, _ in scorers), strict=True):
+        order.append(own := columns[parts[0][0]])
+        part = replace(data, X=data.X.subset(columns=own), filters=NO_FILTERS)
+        tasks = [(scorer, rows) for (_, scorer), (_, rows) in zip(parts, scorers, strict=True)]
+        found.append(_score_all(part, tasks, quiet)[0])
+        if options.progress:
+            options.progress("Mixed model", sum(map(len, order)), len(columns))
+    return [Scores.merge(x, order).among_all(census) for x in zip(*found, strict=True)], census
+
+
+def _score_all(
+    data: Data, scorers: Sequence[tuple[Scorer, Indices | None]], options: ScreeningOptions
+) -> tuple[list[Scores], Census]:
     (n, p), complete = data.X.shape, options.missing == "error"
     kinds = options.pvalues or options.fdr is not None or options.iterate
     per_thread = 8 * (8 * n * scorers[0][0].tile_width + 4 * BLOCK_CELLS)

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xysieve.core.arrays import Array, Floats, Mask
+from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.design.filters import Census
 from xysieve.screening.engine.tile import Status
+from xysieve.screening.pairs import BestPairs
 from xysieve.screening.statistics.base import Parts
 
 
@@ -27,6 +28,18 @@ class Scores(NamedTuple):
     @classmethod
     def join(cls, tiles: Sequence["Scores"]) -> "Scores":
         return tiles[0] if len(tiles) == 1 else _joined(tiles)
+
+    @classmethod
+    def merge(cls, tables: Sequence["Scores"], columns: Sequence[Indices]) -> "Scores":
+        """In X's order, from the scores of these sets of its columns."""
+        best, order = BestPairs(), np.argsort(np.concatenate(columns))
+        for table, own in zip(tables, columns, strict=True):
+            if table.pairs is not None:
+                best.add(table.pairs, own)
+        *vectors, parts, _ = _joined([table._replace(pairs=None) for table in tables])
+        return cls._make(
+            [*(x[order] for x in vectors), Parts(*(x[order] for x in parts)), best.all()]
+        )
 
     def among_all(self, census: Census) -> "Scores":
         """Make room for the predictors that the filters set aside."""

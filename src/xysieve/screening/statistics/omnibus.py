@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Mask
+from xysieve.core.linalg import unit_columns
 from xysieve.core.memory import require_memory
 from xysieve.screening.engine.scaled import Projection, Scaled, project
 from xysieve.screening.engine.tile import Tile
@@ -79,6 +80,7 @@ class Omnibus:
         narrow = q <= n or gram is not None
         mixing = loadings.T @ (inverse / variances[:, None]) if narrow else None
         table = np.hstack([joint.design, unit] if narrow else [joint.design, unit, given])
+        given = given if gram is None else unit_columns(given)
         columns = Columns.of(unit, joint.design, df, gaps), Columns.of(given, joint.design, df)
         return Omnibus(joint, *columns, lengths, table, mixing, tuning.pair_cut)
 
@@ -116,6 +118,10 @@ class Omnibus:
 
     def measure(self, tile: Tile) -> Measures:
         return self.test(tile.scaled)
+
+    def weighted(self, rows: Floats) -> Floats:
+        """Predictors times the inverse of a typical response's covariance among the samples."""
+        return rows
 
     def compare(self, x: Scaled) -> Compared:
         """All that depends on how the samples are related."""

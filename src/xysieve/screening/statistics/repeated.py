@@ -16,6 +16,7 @@ from xysieve.core.errors import NothingToTest, counted
 from xysieve.core.linalg import COLLINEAR, residualise
 from xysieve.core.source import Source, evenly_spaced
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.dependence.mixed import Shares
 from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import sparse_gaps
 from xysieve.screening.engine.dense import DenseTile
@@ -141,7 +142,7 @@ class Repeated(Omnibus):
     """Its statistics are those that would have the same p-values if samples were independent."""
 
     subjects: Subjects
-    shares: Floats  # (q,) of each response's variance, between subjects
+    shares: Shares
     between: Stratum | None  # unless it has too few degrees of freedom
     within: Stratum | None
 
@@ -187,8 +188,16 @@ class Repeated(Omnibus):
                 f"{counted(count, 'subject')} leave nothing to test with, between or within them"
             )
         return cls(
-            **plain.parts(), subjects=subjects, shares=shares, between=between, within=within
+            **plain.parts(),
+            subjects=subjects,
+            shares=Shares(0 * shares, shares),
+            between=between,
+            within=within,
         )
+
+    def weighted(self, rows: Floats) -> Floats:
+        share = min(float(np.median(self.shares.subjects)), 0.9)
+        return self.subjects.whitened(self.subjects.whitened(rows.T, share), share).T
 
     def compare(self, x: Scaled) -> Compared:
         assert isinstance(x, ScaledRows)

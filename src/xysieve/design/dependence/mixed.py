@@ -1,0 +1,147 @@
+"""The mixed model: each response's errors have the covariance h·K + s·ZZᵀ + (1 − h − s)·I.
+
+K is the kinship, and ZZᵀ is one for two samples of a subject. No n × n matrix is factorised.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.core.linalg import independent_columns, residualise
+from xysieve.design.adjustment import Adjustment
+from xysieve.design.dependence import krylov
+from xysieve.design.dependence.krylov import Product
+from xysieve.design.gaps import gap_patterns, with_constant
+
+MOST_HERITABLE = 0.9  # in computations: more would slow them, and change little
+_HERITABILITIES = np.arange(100) / 100
+_STEPS_A_LOOK = 5
+_TOLERANCE = 3e-3  # which moves a z value by about as much
+_FEWEST_PROBES, _PROBE_CELLS = 6, 2**22
+
+
+class Shares(NamedTuple):
+    """Of each response's variance, once covariates are removed."""
+
+    heritability: Floats
+    subjects: Floats  # what the samples of a subject share beyond that
+
+    @classmethod
+    def fit(cls, samples: Adjustment, Y: Floats) -> "Shares":
+        """Y may hold NaN."""
+        zeros, subjects = np.zeros(Y.shape[1]), samples.subjects
+        between = subjects.shares(Y, samples.basis) if subjects else zeros
+        if samples.kinship is None:
+            return cls(zeros, between)
+        if subjects:  # one sample of each, picked in a way that does not depend on their order
+            order = np.lexsort(samples.kinship.probes.T)
+            rows = np.sort(order[np.unique(subjects.codes[order], return_index=True)[1]])
+            samples, Y = samples.on(rows), Y[rows]
+        heritability = _restricted_likelihood(samples, Y)
+        return cls(heritability, np.maximum(between - heritability, 0).round(2))
+
+    def of(self, responses: Indices) -> "Shares":
+        return Shares(self.heritability[responses], self.subjects[responses])
+
+    def capped(self) -> "Shares":
+        scale = MOST_HERITABLE / np.maximum(self.heritability + self.subjects, MOST_HERITABLE)
+        return Shares(self.heritability * scale, self.subjects * scale)
+
+    def covariance_times(self, A: Floats, kinship: Product, samples: Adjustment) -> Floats:
+        """V·A, with a column of A for each response or any number for one."""
+        product = self.heritability * kinship(A) + (1 - self.heritability - self.subjects) * A
+        if subjects := samples.subjects:
+            product += self.subjects * subjects.sums(A)[subjects.codes]
+        return product
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """The responses' patterns of gaps, each with the covariates on its samples."""
+
+    of_response: Indices
+    observed: Mask  # (n, patterns)
+    designs: list[Floats]  # each is orthonormal, (n, ·), with zero at the gaps
+
+    @classmethod
+    def of(cls, observed: Mask, basis: Floats) -> "Patterns":
+        pattern, masks, designs = np.zeros(observed.shape[1], np.intp), [], []
+        for place, (rows, alike) in enumerate(gap_patterns(observed, np.arange(len(pattern)))):
+            design = np.zeros((len(rows), 1 + basis.shape[1]))
+            if rows.any():
+                own = with_constant(independent_columns(basis[rows])[1])
+                design[rows, : own.shape[1]] = own
+            pattern[alike] = place
+            masks.append(rows)
+            designs.append(design)
+        return cls(pattern, np.transpose(masks), designs)
+
+    @property
+    def df(self) -> Floats:
+        return self.observed.sum(axis=0) - np.round([(x**2).sum() for x in self.designs])
+
+    def residuals(self, patterns: Indices) -> Product:
+        """What covariates leave of columns that have these patterns, with zero at the gaps."""
+        observed = self.observed[:, patterns]
+        groups = [(x, np.flatnonzero(patterns == k)) for k, x in enumerate(self.designs)]
+
+        def residuals(A: Floats) -> Floats:
+            if len(groups) == 1:
+                return residualise(A * observed, self.designs[0])
+            A = A * observed
+            for design, columns in groups:
+                A[:, columns] = residualise(A[:, columns], design)
+            return A
+
+        return residuals
+
+
+def _restricted_likelihood(samples: Adjustment, Y: Floats) -> Floats:
+    """The heritabilities that maximise it, to a hundredth.
+
+    It needs yᵀV⁻¹y and log det V among the residuals. One quadrature gives the first at every
+    heritability, and its mean over random vectors gives the second.
+    """
+    kinship, patterns, q = samples.kinship, Patterns.of(~np.isnan(Y), samples.basis), Y.shape[1]
+    assert kinship is not None
+    count = len(patterns.designs)
+    probes = kinship.probes[:, : max(_PROBE_CELLS // (len(Y) * count * 15), _FEWEST_PROBES)]
+    clean = patterns.residuals(
+        np.r_[patterns.of_response, np.repeat(range(count), probes.shape[1])]
+    )
+    starts, found = clean(np.hstack([np.nan_to_num(Y), np.tile(probes, count)])), np.full(q, np.inf)
+    for nodes, weights in krylov.spectra(lambda A: clean(kinship.times(A)), starts, _STEPS_A_LOOK):
+        deviances = []
+        for h in _HERITABILITIES:
+            variances = h * np.maximum(nodes, 0) + 1 - h
+            squares = (weights[:q] / variances[:q]).sum(axis=1)
+            logs = (weights[q:] * np.log(variances[q:])).sum(axis=1).reshape(count, -1).mean(axis=1)
+            deviances.append(np.log(squares) + logs[patterns.of_response])
+        before, found = found, _HERITABILITIES[np.argmin(np.round(deviances, 7), axis=0)]
+        if np.abs(found - before).max() < 0.015:
+            break
+    return found
+
+
+def weighted(
+    samples: Adjustment,
+    patterns: Patterns,
+    shares: Shares,
+    B: Floats,
+    responses: Indices,
+    kinship: Product,
+) -> Floats:
+    """V⁻¹ times the generalised residuals of B, each column as the response that is named."""
+    assert samples.kinship is not None
+    own, clean = shares.of(responses), patterns.residuals(patterns.of_response[responses])
+    values, axes = samples.kinship.leading
+    observed = patterns.observed.mean(axis=0)[patterns.of_response[responses]]
+    damping = 1 - 1 / (1 + own.heritability * np.maximum(values[:, None] * observed - 2, 0))
+    return krylov.solve(
+        lambda A: clean(own.covariance_times(A, kinship, samples)),
+        clean(B),
+        _TOLERANCE,
+        lambda A: clean(A - axes @ (damping * (axes.T @ A))),
+    )

@@ -1,0 +1,206 @@
+"""The omnibus test on relatives: score tests in a linear mixed model.
+
+With V the covariance of a response among the samples, a predictor's score is xᵀV⁻¹y. So the scan
+stays one pass, against V⁻¹y in place of y. The score's variance xᵀV⁻¹x is taken along the kinship's
+leading axes, and from a few typical predictors for the rest.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from xysieve.core.arrays import Floats, Indices
+from xysieve.core.linalg import residualise, unit_columns
+from xysieve.core.memory import require_memory
+from xysieve.core.source import Source, evenly_spaced
+from xysieve.design.adjustment import Adjustment
+from xysieve.design.dependence.kinship import NO_CHROMOSOME, Kinship
+from xysieve.design.dependence.krylov import dots
+from xysieve.design.dependence.mixed import Patterns, Shares, weighted
+from xysieve.screening.engine.scaled import Scaled, project
+from xysieve.screening.responses import Responses
+from xysieve.screening.statistics.base import Tuning
+from xysieve.screening.statistics.omnibus import Compared, Omnibus
+from xysieve.screening.statistics.single import Comparison
+
+_FEWEST_TYPICAL, _MOST_TYPICAL, _TYPICAL_CELLS = 4, 24, 2**20
+_MIXED_INTO_ONE = 20  # predictors, whose sum with random signs is more typical than any of them
+_MOST_FOR_ALL_AXES, _AFFORDABLE = 10_000, 1e11  # samples, and multiplications
+
+
+class Part(NamedTuple):
+    """The responses for the predictors of one chromosome."""
+
+    unit: Floats  # (n, q) V⁻¹y, of norm one
+    scales: Floats  # (q,) that take a correlation with those to a score over its sd, but for x's
+
+
+@dataclass(frozen=True)
+class Mixed(Omnibus):
+    """It tests the predictors of one chromosome, and `on` gives it for each."""
+
+    shares: Shares
+    axes: Floats  # (n, k) of the kinship, less the covariates
+    variances: Floats  # (1 + k, q) xᵀV⁻¹x is the first, plus the others by x's share on each axis
+    parts_by_chromosome: dict[int, Part]
+    scales: Floats
+
+    @classmethod
+    def upon(cls, unit: Floats, responses: Responses, tuning: Tuning, X: Source) -> "Mixed":
+        """`unit` holds the responses' residuals, as the plain test would take them."""
+        samples, (n, q), gaps = responses.adjustment, unit.shape, responses.gaps
+        kinship = samples.kinship
+        assert kinship is not None
+        left_out = (
+            [NO_CHROMOSOME]
+            if kinship.chromosomes is None
+            else np.unique(kinship.chromosomes[kinship.tested])
+        )
+        needed = n * q * len(left_out) * (8 if kinship.matrix is not None else 80)
+        require_memory(needed, f"a mixed model of {q:,} responses", "screen them in parts")
+        shares, patterns = (
+            Shares.fit(samples, np.where(gaps, np.nan, unit)),
+            Patterns.of(~gaps, samples.basis),
+        )
+        solved = _Solved.of(unit, samples, patterns, shares.capped(), np.array(left_out), X)
+
+        values, axes = _axes(kinship, X)
+        axes, observed = residualise(axes, samples.design), 1 - gaps.mean(axis=0)
+        on_axes = (solved.typical.T @ axes) ** 2
+        rest = max(solved.alike - on_axes.mean(axis=0) @ values, 0) / max(
+            1 - on_axes.mean(axis=0).sum(), 1e-3
+        )
+        # Gaps thin out a sample's relatives, and so draw each eigenvalue toward one.
+        along = (
+            np.append(min(rest, values.min(initial=rest)), values)[:, None] * observed
+            + 1
+            - observed
+        )
+        variances = 1 / (1 + shares.capped().heritability * (along - 1))
+        variances[1:] -= variances[0]
+        variances *= solved.variances / (variances[0] + on_axes.mean(axis=0) @ variances[1:])
+
+        df = patterns.df[patterns.of_response] / (n - 1 - samples.rank)
+        parts = {}
+        for chromosome, W in solved.weighted.items():
+            norms = np.linalg.norm(W, axis=0)
+            parts[chromosome] = Part(W / norms, norms * np.sqrt(df / dots(W, unit)))
+        first = next(iter(parts.values()))
+        plain = Omnibus.of(first.unit, gaps, samples.basis, tuning, gram=solved.gram)
+        fields = replace(plain, table=np.hstack([plain.table, axes])).parts()
+        return cls(
+            **fields,
+            shares=shares,
+            axes=axes,
+            variances=variances,
+            parts_by_chromosome=parts,
+            scales=first.scales,
+        )
+
+    def on(self, chromosome: int) -> "Mixed":
+        unit, scales = part = self.parts_by_chromosome[chromosome]
+        return replace(
+            self,
+            responses=replace(self.responses, unit=unit),
+            table=np.hstack([self.joint.design, unit, self.axes]),
+            parts_by_chromosome={chromosome: part},
+            scales=scales,
+        )
+
+    def weighted(self, rows: Floats) -> Floats:
+        variances = (self.variances / self.variances[0]).mean(axis=1)
+        return rows + (rows @ self.axes * variances[1:]) @ self.axes.T
+
+    def compare(self, x: Scaled) -> Compared:
+        fit = project(x, self.joint.design, self.table)
+        r, on_axes = np.hsplit(fit.correlations, [len(self.lengths)])
+        variances = self.variances[0] + on_axes**2 @ self.variances[1:]
+        r = np.clip(r * self.scales / np.sqrt(variances), -1, 1)
+        given = np.clip(r @ self.mixing, -1, 1)
+        forms = np.column_stack([(r * given) @ self.lengths, np.einsum("ij,ij->i", r, r)])
+        forms = self.joint.allowing_for_tails(self.joint.allowing_for_gaps(forms, x), x, fit.shape)
+        singles = (
+            Comparison(self.responses, r, x, fit),
+            Comparison(self.given_others, given, x, fit),
+        )
+        return Compared(forms, *singles, fit.varies, np.zeros(len(r), np.int16))
+
+
+class _Solved(NamedTuple):
+    """All that takes V⁻¹, with each chromosome left out of it in turn."""
+
+    weighted: dict[int, Floats]  # V⁻¹Y
+    gram: Floats  # (q, q) the correlations of a null predictor's scores
+    typical: Floats  # (n, k) predictors of norm one
+    alike: float  # their mean xᵀKx, which is one if they do not run in families
+    variances: Floats  # (q,) their mean xᵀV⁻¹x
+
+    @classmethod
+    def of(
+        cls,
+        Y: Floats,
+        samples: Adjustment,
+        patterns: Patterns,
+        shares: Shares,
+        left_out: Indices,
+        X: Source,
+    ) -> "_Solved":
+        kinship = samples.kinship
+        assert kinship is not None
+        (n, q), keys = Y.shape, [patterns.of_response, *shares]
+        _, kinds, kind = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+        count = int(np.clip(_TYPICAL_CELLS // (n * len(kinds)), _FEWEST_TYPICAL, _MOST_TYPICAL))
+        typical, homes = _typical(X, samples, count)
+        # A system for each response and chromosome, and for each kind of V and typical predictor.
+        B = np.hstack([Y, typical])
+        columns = np.r_[
+            np.tile(range(q), len(left_out)), np.repeat(q + np.arange(len(homes)), len(kinds))
+        ]
+        responses = np.r_[np.tile(range(q), len(left_out)), np.tile(kinds, len(homes))]
+        without = np.r_[np.repeat(left_out, q), np.repeat(homes, len(kinds))]
+        solved, variances, alike, grams = {}, np.zeros(q), 0.0, np.zeros((2, q, q))
+        for batch, times in kinship.leaving_out(without):
+            own, of_y = B[:, columns[batch]], columns[batch] < q
+            W = weighted(samples, patterns, shares, own, responses[batch], times)
+            images = times(np.where(of_y, W, own))
+            variances += np.bincount(responses[batch][~of_y], dots(own, W)[~of_y], q)
+            alike += dots(own, images)[~of_y].sum() / (len(homes) * len(kinds))
+            for chromosome in np.unique(without[batch]).tolist():
+                some = of_y & (without[batch] == chromosome)
+                solved[chromosome] = W[:, some]
+                grams += [W[:, some].T @ A[:, some] for A in (W, images)]
+        # Predictors vary among the samples as a mixture of I and K would have them.
+        most = (kinship.times(kinship.probes) ** 2).mean()
+        mixture = np.clip((alike - 1) / max(most - 1, 1e-6), 0, 1)
+        gram = (1 - mixture) * grams[0] + mixture * (grams[1] + grams[1].T) / 2
+        gram /= np.outer(*[np.sqrt(gram.diagonal())] * 2)
+        return cls(solved, gram, typical, alike, variances[kinds][kind.ravel()] / len(homes))
+
+
+def _typical(X: Source, samples: Adjustment, count: int) -> tuple[Floats, Indices]:
+    """Residuals of norm one that are like X's columns, and the chromosome of each."""
+    kinship = samples.kinship
+    assert kinship is not None
+    chromosomes = (
+        np.full(X.shape[1], NO_CHROMOSOME) if kinship.chromosomes is None else kinship.chromosomes
+    )
+    homes = chromosomes[kinship.tested[evenly_spaced(len(kinship.tested), count)]]
+    rng, sums = np.random.default_rng(0), []
+    for home, times in zip(*np.unique(homes, return_counts=True), strict=True):
+        columns = kinship.tested[chromosomes[kinship.tested] == home]
+        values = X.take(columns[evenly_spaced(len(columns), _MIXED_INTO_ONE * times)])
+        values = unit_columns(samples.residuals(values, ~np.isfinite(values)))
+        sums.append(values @ rng.choice([-1, 1], (values.shape[1], times)))
+    noise = 1e-9 * samples.residuals(kinship.probes[:, : len(homes)])  # should all be constant
+    return unit_columns(np.hstack(sums) + noise), np.sort(homes)
+
+
+def _axes(kinship: Kinship, X: Source) -> tuple[Floats, Floats]:
+    """Eigenvalues and vectors. Variants run in families alike, so that the leading ones do."""
+    n, p = X.shape
+    cheap = n * n * (p + 10 * n) < _AFFORDABLE
+    if kinship.variants or n > _MOST_FOR_ALL_AXES or (X.holds_genotypes and not cheap):
+        return kinship.leading
+    values, vectors = np.linalg.eigh(kinship.full.astype(float))
+    return np.maximum(values, 0), vectors
