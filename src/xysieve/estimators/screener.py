@@ -18,12 +18,13 @@ from xysieve.estimators._validation import (
     refuse_text,
     with_regressor_tags,
 )
-from xysieve.options import ScreeningOptions
+from xysieve.options import KINSHIP_WORDS, ScreeningOptions, is_word
 from xysieve.pipeline.screen import data_of
 from xysieve.screening.engine.scorer import BadCell
 from xysieve.screening.select import select_predictors
 from xysieve.study import load_study
 from xysieve.study.grouping import Grouping
+from xysieve.study.kinship import kinship_in_order
 
 
 @dataclass(repr=False, eq=False)
@@ -80,13 +81,16 @@ class Screener(SelectorMixin, BaseEstimator):
     n_jobs: int | None = None
     random_state: Any = ScreeningOptions.random_state
 
-    def fit(self, X: Any, y: Any, covariates: Any = None, subjects: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, covariates: Any = None, subjects: Any = None, kinship: Any = "auto"
+    ) -> Self:
         """Screen X (n, p) against y, (n,) or (n, q), given numeric or text covariates.
 
-        `subjects` has a label for each sample, equal for those that belong together.
+        `subjects` has a label for each sample, equal for those that belong together. `kinship`
+        is a matrix (n, n) in the samples' order, or a word as in `screen`.
         """
-        options = ScreeningOptions(**self.get_params(deep=False))
-        check_same_index(X=X, y=y, covariates=covariates, subjects=subjects)
+        options = ScreeningOptions(**self.get_params(deep=False), kinship=kinship)
+        check_same_index(X=X, y=y, covariates=covariates, subjects=subjects, kinship=kinship)
         refuse_text(X, "X")
         values = validate_data(
             self,
@@ -97,6 +101,10 @@ class Screener(SelectorMixin, BaseEstimator):
         )
         Y, _ = checked_responses(X, y, values.shape[0])
         study = load_study(values, Y, covariates, missing=self.missing)
+        if kinship is not None and not is_word(kinship, *KINSHIP_WORDS):
+            study = replace(
+                study, kinship=kinship_in_order(kinship, len(Y), np.array(study.samples))
+            )
         study = replace(study, grouping=Grouping.in_order(subjects, len(Y), study.samples))
         try:
             selection = select_predictors(data_of(study, options), options)

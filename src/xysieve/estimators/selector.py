@@ -1,7 +1,7 @@
 """Response selection as a scikit-learn regressor."""
 
 import warnings
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,8 @@ from xysieve.core.arrays import Floats
 from xysieve.core.errors import InputError, XysieveWarning, listing
 from xysieve.core.seeds import seed_from
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.dependence.kinship import Kinship
+from xysieve.design.resampling import Resampler
 from xysieve.estimators._levels import text_coding, with_levels
 from xysieve.estimators._scoring import observed_r2
 from xysieve.estimators._validation import (
@@ -25,13 +27,14 @@ from xysieve.estimators._validation import (
     with_regressor_tags,
 )
 from xysieve.estimators.summary import Summary, cautions
-from xysieve.options import Penalties
+from xysieve.options import Penalties, is_word
 from xysieve.roles.bootstrap import RoleBootstrap, bootstrap_roles
 from xysieve.roles.given import roles_in_order
 from xysieve.roles.result import Contrast
 from xysieve.roles.select import select_responses
 from xysieve.study import code_covariates
 from xysieve.study.grouping import Grouping
+from xysieve.study.kinship import kinship_in_order
 
 _WANTED = {"covariates": True}
 _TOO_MANY_PREDICTORS = (
@@ -126,14 +129,17 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
     __metadata_request__fit = _WANTED | {"subjects": True}
     __metadata_request__predict = __metadata_request__score = _WANTED
 
-    def fit(self, X: Any, y: Any, covariates: Any = None, subjects: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, covariates: Any = None, subjects: Any = None, kinship: Any = None
+    ) -> Self:
         """Fit X (n, p) to y, of shape (n, q) or (n,).
 
         `covariates`, numeric or text, enter every regression, and are neither tested nor penalised.
-        `subjects` has a label for each sample, equal for those that belong together.
+        `subjects` has a label for each sample, equal for those that belong together. `kinship`
+        is a matrix (n, n) in the samples' order.
         """
         X, covariates = self._apart(X, covariates)
-        check_same_index(X=X, y=y, covariates=covariates, subjects=subjects)
+        check_same_index(X=X, y=y, covariates=covariates, subjects=subjects, kinship=kinship)
         self._levels, self._columns = text_coding(X), list(getattr(X, "columns", ()))
         values, predictors = self._predictors(X, reset=True)
         Y, self._flat = checked_responses(X, y, len(values))
@@ -141,6 +147,10 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         self._coding, coded = code_covariates(covariates, len(Y))
         grouping = Grouping.in_order(subjects, len(Y))
         samples = Adjustment.of(coded, len(Y)).among(grouping.subjects if grouping else None)
+        if kinship is not None and not is_word(kinship, "auto", "none"):
+            matrix = kinship_in_order(kinship, len(Y), np.arange(len(Y)))
+            order, tested = Resampler(Y, None, (values,)).order, np.arange(values.shape[1])
+            samples = replace(samples, kinship=Kinship.given(matrix, tested, order))
         self._problem = (values.copy(), Y.copy(), self._options(responses, predictors, samples))
         self._names = (responses, predictors)
         fit = self._fit = select_responses(values, Y, **self._problem[2])

@@ -8,8 +8,10 @@ import pandas as pd
 
 from xysieve.core.errors import InputError, NothingToTest, counted
 from xysieve.core.threads import single_blas_thread
+from xysieve.design.data import Data
+from xysieve.design.dependence.mixed import Shares
 from xysieve.design.gaps import medians
-from xysieve.options import AnalyzeOptions, ResponsesOptions
+from xysieve.options import AnalyzeOptions, ResponsesOptions, is_word
 from xysieve.pipeline.counts import refuse_ambiguous_counts
 from xysieve.pipeline.predict import fit_model
 from xysieve.pipeline.reduction import Reduction, as_they_are, reduce_predictors
@@ -18,6 +20,7 @@ from xysieve.pipeline.screen import data_of, screen_study, study_of
 from xysieve.prediction.blend import Blend
 from xysieve.prediction.linear import LinearMap
 from xysieve.results.analysis import Analysis
+from xysieve.results.dependence import dependence_notes, kinship_source, share_table
 from xysieve.results.findings import by_reason, set_aside_notes, wild_notes
 from xysieve.results.grouped import GroupedAnalysis
 from xysieve.results.model import Model
@@ -55,12 +58,14 @@ def _analyze_study(study: Study, options: AnalyzeOptions) -> Analysis:
         screening = screen_study(study, options, data)
         data = screening.selection.data.in_families()
         reduction = reduce_predictors(screening, data, options)
-        fit, responses, coefficients, effects = assign_roles(study, data, reduction, options)
+        fit, responses, coefficients, effects = assign_roles(
+            study, data, reduction, options, screening.variance_shares
+        )
         blend = fit_model(data, options)
     responses.insert(responses.columns.get_loc("note") + 1, "held_out_r2", blend.r_squared)
     unused = screening.set_aside_predictors
     settings = stated(options, method=options.statistic)
-    record = _record(study, settings, reduction, fit, unused, screening, blend)
+    record = _record(study, data, settings, reduction, fit, unused, screening, blend)
     tables = screening.to_frame(), responses, coefficients, screening.correlations
     return Analysis(
         *tables, record, Model.of(study, blend.model), screening.signals, screening.pairs, effects
@@ -69,8 +74,12 @@ def _analyze_study(study: Study, options: AnalyzeOptions) -> Analysis:
 
 def analyze_responses(X: Any, Y: Any, options: ResponsesOptions) -> Analysis:
     """Response selection alone, on X as it is. The model holds the estimated coefficients."""
+    if is_word(options.kinship, "estimate"):
+        raise InputError(
+            "a few predictors cannot show a kinship: give a matrix, or use 'xysieve run'"
+        )
     study, options = _load(X, Y, options)
-    data, names = data_of(study, options), study.predictor_names
+    data, names = data_of(study, options).in_families(), study.predictor_names
     census = study.filters.census_of(study.X)
     values = study.X.take(passed := np.flatnonzero(census.verdicts == 0))
     try:
@@ -79,14 +88,16 @@ def analyze_responses(X: Any, Y: Any, options: ResponsesOptions) -> Analysis:
         raise cell.named(study.readings[0].file, study.samples, names[passed]) from None
     sparse = 2 * np.isnan(values).sum(axis=0) > len(values)
     reduction = as_they_are(data, names, columns := passed[~sparse])
-    fit, responses, coefficients, effects = assign_roles(study, data, reduction, options)
+    q, shares = data.Y.shape[1], Shares.of_scores(data.adjustment, data.Y)
+    table = share_table(data.adjustment, shares, np.arange(q), q)
+    fit, responses, coefficients, effects = assign_roles(study, data, reduction, options, table)
     used = fit.coef.any(axis=0)
     fill = medians(values[:, ~sparse][:, used])
     model = LinearMap(columns[used], fill, fit.coef[:, used], fit.covariate_coef, fit.intercept)
     unused = {j: why for why, some in census.set_aside().items() for j in some.tolist()}
     unused |= dict.fromkeys(passed[sparse].tolist(), "more than half missing")
     settings = stated(options, reduce="none", components=None)
-    record = _record(study, settings, reduction, fit, by_reason(names, unused))
+    record = _record(study, data, settings, reduction, fit, by_reason(names, unused))
     tables = pd.DataFrame(), responses, coefficients, pd.DataFrame()
     return Analysis(*tables, record, Model.of(study, model), effects=effects)
 
@@ -106,6 +117,7 @@ def _load(X: Any, Y: Any, options: Chosen, by: str | None = None) -> tuple[Study
 
 def _record(
     study: Study,
+    data: Data,
     settings: dict[str, Any],
     reduction: Reduction,
     fit: ResponseFit,
@@ -127,8 +139,7 @@ def _record(
             study.predictor_names[blend.wild_predictors], names[blend.wild_responses]
         )
     notes += study.notes
-    if study.grouping and not screening:
-        notes.append(study.grouping.note)
+    notes += [] if screening else dependence_notes(study, data.adjustment)
     return Record(
         settings=settings,
         inputs=study.readings,
@@ -143,6 +154,8 @@ def _record(
         ancillaries={str(names[j]): [*map(str, names[fit.ancillaries[j]])] for j in fit.dynamic},
         penalties={name: float(value) for name, value in fit.penalties.items()},
         validation=blend.validation if blend else None,
+        subjects=len(data.adjustment.subjects.sizes) if data.adjustment.subjects else None,
+        kinship=kinship_source(data.adjustment),
         inflation=screening.inflation if screening else None,
         notes=[*notes, *reduction.notes, *(fit.notes if reduction.names else ())],
     )

@@ -28,7 +28,7 @@ def roles_by_name(roles: Any, responses: pd.Index) -> dict[str, str] | None:
 
 
 def assign_roles(
-    study: Study, data: Data, reduction: Reduction, options: RoleOptions
+    study: Study, data: Data, reduction: Reduction, options: RoleOptions, shares: pd.DataFrame
 ) -> tuple[ResponseFit, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The fit, and the tables of responses, coefficients and effects."""
     rows, names, known = reduction.rows, [*map(str, study.response_names)], options.roles
@@ -51,7 +51,7 @@ def assign_roles(
             "to test the responses with: use 'xysieve run', whose --reduce (reduce= in analyze) "
             "takes screen, pca or lasso"
         )
-    responses = response_table(fit, names)
+    responses = response_table(fit, names).assign(**{x: shares[x].to_numpy() for x in shares})
     coefficients = coefficient_table(fit, names, reduction.names)
     if options.bootstrap:
         resampled = bootstrap_roles(X, Y, n_resamples=options.bootstrap, **keywords)

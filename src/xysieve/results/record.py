@@ -54,4 +54,6 @@ class Record:
     validation: Validation | None
     notes: list[str]
     inflation: float | None = None
+    subjects: int | None = None  # how many, if any has several samples
+    kinship: str | None = None  # "given" or "estimated", if one was used
     versions: dict[str, str] = field(default_factory=current_versions)

@@ -9,6 +9,7 @@ import pandas as pd
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import InputError, counted
 from xysieve.results.columns import pair_table, predictor_table, signal_table, with_annotations
+from xysieve.results.dependence import dependence_notes, share_table
 from xysieve.results.display import Shown
 from xysieve.results.findings import about_inflation, by_reason, dropped_notes, set_aside_notes
 from xysieve.screening.links import Links
@@ -119,6 +120,16 @@ class Screening(Shown):
         return self.selection.inflation
 
     @cached_property
+    def variance_shares(self) -> pd.DataFrame:
+        """For each response, its ``heritability`` and its share of variance ``between_subjects``.
+
+        Each column is there only if kinship or subjects were allowed for.
+        """
+        selection, names = self.selection, self.study.response_names
+        used = selection.shares, selection.scorer.responses
+        return share_table(selection.data.adjustment, *used, len(names)).set_axis(names)
+
+    @cached_property
     def pairs(self) -> pd.DataFrame:
         """Pairs of a predictor and a response that are discoveries at 5% FDR, best first."""
         names = self.study.predictor_names, self.study.response_names
@@ -151,7 +162,8 @@ class Screening(Shown):
         """What was set aside or shrunk, in sentences."""
         notes = set_aside_notes("predictor", self.set_aside_predictors)
         notes += set_aside_notes("response", self.set_aside_responses)
-        notes += [self.study.grouping.note] if self.study.grouping else []
+        samples = self.selection.data.adjustment
+        notes += dependence_notes(self.study, samples, self.method == "omnibus")
         if self.shrinkage and self.selection.table.parts is None:
             notes.append(
                 f"The responses' correlations were shrunk by {self.shrinkage:.3g}, "

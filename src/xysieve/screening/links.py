@@ -10,10 +10,11 @@ from scipy.special import ndtri_exp
 from xysieve.core.arrays import Indices
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.evidence import Evidence
-from xysieve.screening.engine.scorer import Scorer, score_all
+from xysieve.screening.engine.scorer import Scorer
 from xysieve.screening.engine.scores import Scores
 from xysieve.screening.pairs import Pairs
 from xysieve.screening.pvalues import as_omnibus
+from xysieve.screening.select import scan
 from xysieve.screening.selection import Selection, family_wise_cut
 from xysieve.screening.signals import Signals, find_signals
 from xysieve.screening.statistics.omnibus import Omnibus
@@ -31,8 +32,7 @@ class Links:
         if selection.table.parts is not None:
             return selection.scorer, selection.table
         with single_blas_thread():
-            scorer = Scorer.of(selection.data, options, pairs=True)
-            return scorer, score_all(selection.data, [(scorer, None)], options)[0][0]
+            return scan(selection.data, options)[1:3]
 
     @cached_property
     def pairs(self) -> Pairs:

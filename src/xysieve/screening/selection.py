@@ -11,13 +11,16 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.discoveries import qvalues
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.data import Data
+from xysieve.design.dependence.mixed import Shares
 from xysieve.design.filters import NO_FILTERS, Census
 from xysieve.options import ScreeningOptions
 from xysieve.screening.engine.scorer import Scorer
 from xysieve.screening.engine.scores import Scores
 from xysieve.screening.engine.sweep import Task, sweep
 from xysieve.screening.engine.tile import Status
+from xysieve.screening.statistics.mixed import Mixed
 from xysieve.screening.statistics.omnibus import Omnibus
+from xysieve.screening.statistics.repeated import Repeated
 
 FAMILY_WISE_LEVEL = 0.05
 _SET_ASIDE = {Status.CONSTANT: "constant", Status.MOSTLY_MISSING: "more than half missing"}
@@ -90,16 +93,29 @@ class Selection:
             return self.scorer.statistic.inflation(self.table.parts.statistics[scored])
         return float((ndtri_exp(np.median(self.log_p[scored]) - log(2)) / ndtri(0.25)) ** 2)
 
+    @property
+    def shares(self) -> Shares:
+        """Of each usable response's variance, those that subjects and kinship explain."""
+        if isinstance(statistic := self.scorer.statistic, Mixed | Repeated):
+            return statistic.shares
+        return Shares.of_scores(self.data.adjustment, self.data.Y[:, self.scorer.responses])
+
     def correlations(self) -> Floats:
         """The selected predictors' signed correlations with the responses, (selected, q)."""
-        order, options = np.argsort(self.selected), replace(self.options, scheduler=None, progress=None)
+        order, options = (
+            np.argsort(self.selected),
+            replace(self.options, scheduler=None, progress=None),
+        )
         table = np.empty((len(order), self.data.Y.shape[1]))
 
         def keep(rows: Indices, places: Indices, correlations: Floats) -> None:
             table[rows[places]] = correlations
 
         for own, scorer in self.scorer.split(self.selected[order]) if len(order) else ():
-            reduce, X = partial(keep, order[own]), self.data.X.subset(columns=self.selected[order[own]])
+            reduce, X = (
+                partial(keep, order[own]),
+                self.data.X.subset(columns=self.selected[order[own]]),
+            )
             task = Task(scorer.correlations, reduce, scorer.tile_width, None, scorer.packed_width)
             with single_blas_thread():
                 sweep(X, NO_FILTERS, [task], options)

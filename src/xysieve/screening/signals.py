@@ -47,6 +47,17 @@ def find_signals(
     X: Source, scorer: Scorer, hits: Indices, log_p: Floats, acts_on: csr_array, cut: float
 ) -> Signals:
     """Group the `hits`, which are best first. `scorer` is the omnibus test's."""
+    leads, lead_of = [], np.empty(len(hits), np.intp)
+    for own, part in scorer.split(hits):
+        found = _signals(X, part, hits[own], log_p[own], acts_on[own], cut)
+        leads.append(own[found.leads])
+        lead_of[own] = own[found.lead_of]
+    return Signals(np.sort(np.concatenate(leads)), lead_of)
+
+
+def _signals(
+    X: Source, scorer: Scorer, hits: Indices, log_p: Floats, acts_on: csr_array, cut: float
+) -> Signals:
     omnibus, n = scorer.statistic, X.shape[0]
     assert isinstance(omnibus, Omnibus)
     leads, lead_of = _Leads(omnibus, acts_on.astype(bool)), np.empty(len(hits), np.intp)
@@ -100,12 +111,13 @@ class _Leads:
         in_use = np.take_along_axis(related, given, axis=1)
         some, given = np.unique(given, return_inverse=True)
         leads, given = self.rows[some], given.reshape(in_use.shape)
-        grams = (leads @ leads.T)[given[:, :, None], given[:, None]] * in_use[:, None]
+        weighted = self.omnibus.weighted(leads)
+        grams = (leads @ weighted.T)[given[:, :, None], given[:, None]] * in_use[:, None]
         grams = grams * in_use[:, :, None] + np.eye(most) * np.where(in_use, 1e-10, 1)[:, None]
 
         def fitted(targets: Floats) -> Floats:
             """Each target's projection on its hit's leads."""
-            products = np.take_along_axis(targets @ leads.T, given, axis=1) * in_use
+            products = np.take_along_axis(targets @ weighted.T, given, axis=1) * in_use
             coefficients = np.zeros((len(targets), len(leads)))
             np.put_along_axis(
                 coefficients, given, np.linalg.solve(grams, products[..., None])[..., 0], 1
@@ -119,6 +131,8 @@ class _Leads:
         best = self.omnibus.unit.T[np.abs(residuals @ self.omnibus.unit).argmax(axis=1)]
         explained = np.minimum((fitted(best) ** 2).sum(axis=1), _MOST_EXPLAINED)
         gain = np.sqrt((1 - in_use.sum(axis=1) / df) / (1 - explained))
+        if weighted is not leads:  # dependent samples have no such partial correlation
+            gain[:] = 1
         return self.omnibus.log_p_by_formula(ScaledRows.of(residuals), gain)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.linalg import independent_columns, residualise
+from xysieve.core.linalg import independent_columns, normal_scores, residualise
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence import krylov
 from xysieve.design.dependence.krylov import Product
@@ -41,6 +41,11 @@ class Shares(NamedTuple):
             samples, Y = samples.on(rows), Y[rows]
         heritability = _restricted_likelihood(samples, Y)
         return cls(heritability, np.maximum(between - heritability, 0).round(2))
+
+    @classmethod
+    def of_scores(cls, samples: Adjustment, Y: Floats) -> "Shares":
+        """On the scale that the screen has them on."""
+        return cls.fit(samples, normal_scores(Y) if samples.dependent else Y)
 
     def of(self, responses: Indices) -> "Shares":
         return Shares(self.heritability[responses], self.subjects[responses])

@@ -18,11 +18,10 @@ from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.kinship import NO_CHROMOSOME, Kinship
 from xysieve.design.dependence.krylov import dots
 from xysieve.design.dependence.mixed import Patterns, Shares, weighted
-from xysieve.screening.engine.scaled import Scaled, project
+from xysieve.screening.engine.scaled import Projection, Scaled, project
 from xysieve.screening.responses import Responses
 from xysieve.screening.statistics.base import Tuning
 from xysieve.screening.statistics.omnibus import Compared, Omnibus
-from xysieve.screening.statistics.single import Comparison
 
 _FEWEST_TYPICAL, _MOST_TYPICAL, _TYPICAL_CELLS = 4, 24, 2**20
 _MIXED_INTO_ONE = 20  # predictors, whose sum with random signs is more typical than any of them
@@ -102,7 +101,9 @@ class Mixed(Omnibus):
         unit, scales = part = self.parts_by_chromosome[chromosome]
         return replace(
             self,
-            responses=replace(self.responses, unit=unit),
+            responses=replace(
+                self.responses, unit=unit, overlap=replace(self.responses.overlap, unit=unit)
+            ),
             table=np.hstack([self.joint.design, unit, self.axes]),
             parts_by_chromosome={chromosome: part},
             scales=scales,
@@ -112,19 +113,17 @@ class Mixed(Omnibus):
         variances = (self.variances / self.variances[0]).mean(axis=1)
         return rows + (rows @ self.axes * variances[1:]) @ self.axes.T
 
-    def compare(self, x: Scaled) -> Compared:
+    def _project(self, x: Scaled) -> tuple[Projection, Floats, Floats]:
         fit = project(x, self.joint.design, self.table)
         r, on_axes = np.hsplit(fit.correlations, [len(self.lengths)])
         variances = self.variances[0] + on_axes**2 @ self.variances[1:]
         r = np.clip(r * self.scales / np.sqrt(variances), -1, 1)
-        given = np.clip(r @ self.mixing, -1, 1)
-        forms = np.column_stack([(r * given) @ self.lengths, np.einsum("ij,ij->i", r, r)])
-        forms = self.joint.allowing_for_tails(self.joint.allowing_for_gaps(forms, x), x, fit.shape)
-        singles = (
-            Comparison(self.responses, r, x, fit),
-            Comparison(self.given_others, given, x, fit),
-        )
-        return Compared(forms, *singles, fit.varies, np.zeros(len(r), np.int16))
+        return fit, r, np.clip(r @ self.mixing, -1, 1)
+
+    def compare(self, x: Scaled) -> Compared:
+        found = super().compare(x)
+        forms = self.joint.allowing_for_tails(found.forms, x, found.marginal.fit.shape)
+        return found._replace(forms=forms, kind=0 * found.kind)
 
 
 class _Solved(NamedTuple):
