@@ -1,0 +1,206 @@
+"""The mixed model, against dense linear algebra and known truths."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import linalg, stats
+
+import xysieve as xs
+from xysieve.core.linalg import normal_scores
+from xysieve.design.dependence import kinship as kinships
+from xysieve.io.genotypes.kernels import pack
+
+N, P = 300, 2400
+CHROMOSOMES = 1 + np.arange(P) // 600
+NULL = CHROMOSOMES > 2
+CAUSAL = 1500
+
+
+def genotypes(rng, family):
+    first, parts = 4 * (np.arange(N) // family), []
+    for _ in range(P // 20):
+        parents = (rng.random((first[-1] + 4, 20)) < rng.uniform(0.1, 0.5, 20)) * 1
+        parts.append(sum(parents[first + k + rng.integers(2, size=N)] for k in (0, 2)))
+    return np.hstack(parts)
+
+
+def kinship_of(G):
+    return (Z := stats.zscore(G)) @ Z.T / G.shape[1]
+
+
+def traits(rng, G, heritabilities):
+    genetic = stats.zscore(G[:, ~NULL] @ rng.normal(size=(P // 2, len(heritabilities))))
+    noise = rng.normal(size=genetic.shape)
+    return genetic * np.sqrt(heritabilities) + noise * np.sqrt(1 - np.array(heritabilities))
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    rng, stem = np.random.default_rng(0), tmp_path_factory.mktemp("families") / "all"
+    G = genotypes(rng, family=15)
+    Y = traits(rng, G, [0.7, 0.4, 0.7])
+    Y[:, 0] += 0.4 * stats.zscore(G[:, CAUSAL])
+    Y[rng.random(N) < 0.3, 2] = np.nan
+    stem.with_suffix(".bed").write_bytes(b"\x6c\x1b\x01" + pack(G.T.astype(np.int8, "C")).tobytes())
+    variants = (f"{x} v{k} 0 {k + 1} A G\n" for k, x in enumerate(CHROMOSOMES))
+    stem.with_suffix(".bim").write_text("".join(variants))
+    stem.with_suffix(".fam").write_text("".join(f"f s{i} 0 0 1 -9\n" for i in range(N)))
+    return stem.with_suffix(".bed"), G, Y
+
+
+def restricted_maximum(y, K):
+    contrasts = linalg.null_space(np.ones((1, len(y))))
+    values, vectors = np.linalg.eigh(contrasts.T @ K @ contrasts)
+    h = np.arange(100)[:, None] / 100
+    variances, squares = h * values + 1 - h, (y @ contrasts @ vectors) ** 2
+    return (
+        np.argmin(np.log((squares / variances).sum(axis=1)) + np.log(variances).mean(axis=1)) / 100
+    )
+
+
+def generalised_fit(X, y, K, h):
+    """Each column's slope and its standard error, given an intercept."""
+    root = np.linalg.cholesky(h * K + (1 - h) * np.eye(len(y)))
+    white = linalg.solve_triangular(root, np.c_[np.ones(len(y)), y, X], lower=True)
+    white -= np.outer(white[:, 0], white[:, 0] @ white) / (white[:, 0] @ white[:, 0])
+    y, X, squares = white[:, 1], white[:, 2:], (white[:, 2:] ** 2).sum(axis=0)
+    slopes = y @ X / squares
+    return slopes, np.sqrt((y @ y - slopes**2 * squares) / (len(y) - 2) / squares)
+
+
+def z_of(screening):
+    return stats.t.isf(screening.pvalues / 2, len(screening.study.Y) - 2)
+
+
+def test_relatives_are_noticed_and_allowed_for(study):
+    path, _, Y = study
+    plain, screening = xs.screen(path, Y, kinship="none"), xs.screen(path, Y)
+    assert np.mean(plain.pvalues[NULL] < 0.01) > 0.1
+    assert np.mean(screening.pvalues[NULL] < 0.01) < 0.025
+    assert screening.signals["predictor"].tolist() == [f"v{CAUSAL}"]
+    assert screening.pairs.iloc[0]["correlation"] == pytest.approx(
+        screening.correlations.iloc[0, 0]
+    )
+    assert any("leaving out each chromosome" in note for note in screening.notes)
+
+
+@pytest.mark.parametrize("trait", [0, 2])
+def test_statistics_are_those_of_generalised_least_squares(study, trait):
+    path, G, Y = study
+    screening = xs.screen(path, Y[:, trait])
+    seen = ~np.isnan(Y[:, trait])
+    y, G = normal_scores(Y[seen, trait, None])[:, 0], G[seen]
+    h = screening.variance_shares["heritability"].iloc[0]
+    assert h == pytest.approx(restricted_maximum(y, kinship_of(G)), abs=0.04)
+    own = CHROMOSOMES == 3
+    z = np.abs(np.divide(*generalised_fit(G[:, own], y, kinship_of(G[:, ~own]), h)))
+    assert np.abs(z_of(screening)[own] / z - 1)[z > 1].mean() < 0.04
+
+
+def test_a_given_matrix_is_exact_for_any_predictors(study):
+    _, G, Y = study
+    X, K = normal_scores(traits(np.random.default_rng(1), G, [0, 0.5, 0.99])), kinship_of(G)
+    screening = xs.screen(X, Y[:, 0], kinship=7 * K)
+    y, h = normal_scores(Y[:, :1])[:, 0], screening.variance_shares["heritability"].iloc[0]
+    assert z_of(screening) == pytest.approx(abs(np.divide(*generalised_fit(X, y, K, h))), abs=0.02)
+    assert xs.Screener().fit(X, Y[:, 0], kinship=K).pvalues_ == pytest.approx(
+        screening.pvalues, 1e-3
+    )
+
+
+def test_many_samples_need_no_matrix(study, monkeypatch):
+    path, _, Y = study
+    expected = xs.analyze(path, Y)
+    monkeypatch.setattr(kinships, "MOST_FOR_A_MATRIX", 0)
+    assert xs.screen(path, Y).selection.data.adjustment.kinship.matrix is None
+    found = xs.analyze(path, Y, n_jobs=1)
+    pd.testing.assert_frame_equal(found.coefficients, expected.coefficients, rtol=1e-2, atol=1e-4)
+    scores = [x.predictors.sort_values("predictor")["score"].to_numpy() for x in (found, expected)]
+    assert scores[0] == pytest.approx(scores[1], abs=0.02)
+
+
+def test_estimates_heritabilities_and_folds(study, tmp_path):
+    path, G, Y = study
+    xs.analyze(path, Y, subsamples=2, bootstrap=3).save(tmp_path / "run")
+    analysis = xs.Analysis.load(tmp_path / "run")
+    assert analysis.record.kinship == "estimated"
+    assert analysis.responses["heritability"].to_numpy() == pytest.approx([0.7, 0.4, 0.7], abs=0.2)
+    assert analysis.predictors["frequency"][0] == 1
+    x, K = G[:, [CAUSAL]], kinship_of(G)
+    h = restricted_maximum(Y[:, 0] - x[:, 0] * analysis.coefficients["estimate"][0], K)
+    expected = np.ravel(generalised_fit(x, Y[:, 0], K, h))
+    found = analysis.coefficients.loc[0, ["ols_estimate", "ols_std_error"]].to_numpy(float)
+    assert found == pytest.approx(expected, rel=0.03)
+    model = xs.ResponseSelector().fit(x, Y[:, 0], kinship=K)
+    assert [model.coef_[0, 0], model.ols_stderr_[0, 0]] == pytest.approx(expected, rel=0.03)
+    folds = xs.screen(path, Y).selection.data.in_families().resampler.folds(5)
+    split = sum(len({*(one // 15)} & {*(other // 15)}) for one, other in folds)
+    assert split <= 4
+
+
+def test_row_order_and_filters_do_not_matter(study):
+    path, G, Y = study
+    order = np.random.default_rng(0).permutation(N)
+    assert xs.screen(G[order], Y[order]).scores == pytest.approx(xs.screen(G, Y).scores, abs=1e-2)
+    own, whole = CHROMOSOMES == 3, xs.screen(path, Y).scores
+    assert xs.screen(path, Y, chromosomes="3").scores[own] == pytest.approx(whole[own], 0.1, 0.05)
+
+
+def test_relatives_with_repeated_samples(study):
+    _, G, Y = study
+    rng, twice = np.random.default_rng(2), np.repeat(np.arange(N), 2)
+    screening = xs.screen(G[twice], Y[twice] + rng.normal(size=(2 * N, 3)) / 2, subjects=twice)
+    assert np.mean(screening.pvalues[NULL] < 0.01) < 0.025
+    assert screening.variance_shares["between_subjects"].to_numpy() == pytest.approx(0.8, abs=0.07)
+
+
+@pytest.mark.parametrize("heritability", [0.0, 0.9])
+def test_unrelated_samples_keep_the_plain_scan(heritability):
+    rng = np.random.default_rng(0)
+    G = rng.binomial(2, 0.3, (1500, 1000))
+    y = stats.zscore(G @ rng.normal(size=1000)) * heritability**0.5 + rng.normal(size=1500) / 3
+    screening = xs.screen(G, y)
+    assert screening.inflation > 1 + heritability or not heritability
+    assert np.array_equal(screening.scores, xs.screen(G, y, kinship="none").scores)
+
+
+def test_the_papers_statistics_give_no_p_values_for_relatives(study):
+    path, _, Y = study
+    with pytest.raises(xs.InputError, match=r"are related.*use the default method"):
+        xs.screen(path, Y, method="mcc", pvalues=True)
+    assert len(xs.screen(path, Y, method="mcc").pairs) == len(xs.screen(path, Y).pairs)
+
+
+def test_a_matrix_is_matched_by_id(study, tmp_path):
+    path, G, Y = study
+    K, ids = kinship_of(G), [f"s{i}" for i in range(N)]
+    expected, frame = xs.screen(path, Y, kinship=K).scores, pd.DataFrame(K, ids, ids).iloc[::-1]
+    frame.to_csv(tmp_path / "k.csv")
+    np.savetxt(tmp_path / "k.cXX.txt", K)
+    for given in frame, tmp_path / "k.csv", tmp_path / "k.cXX.txt":
+        assert xs.screen(path, Y, kinship=given).scores == pytest.approx(expected, abs=1e-2)
+    for given, message in [
+        (frame.iloc[1:, :-1], r"lacks 1 sample \('s299'\)"),
+        (K[1:, 1:], "must be 300 × 300"),
+        (np.triu(K), "not symmetric"),
+        (K.max() - K, "no covariance"),
+        (K * np.nan, "missing"),
+        ("estimated", "must be auto, estimate, none"),
+    ]:
+        with pytest.raises(xs.InputError, match=message):
+            xs.screen(path, Y, kinship=given)
+    with pytest.raises(xs.InputError, match="needs genotypes"):
+        xs.screen(G + 0.5, Y, kinship="estimate")
+
+
+@pytest.mark.skipif(not shutil.which("plink2"), reason="plink2 is not installed")
+@pytest.mark.parametrize("shape", ["triangle", "square", "square0"])
+def test_plink2s_matrix(study, tmp_path, shape):
+    path, G, Y = study
+    command = ["plink2", "--bfile", path.with_suffix(""), "--make-rel", shape, "--memory", "700"]
+    subprocess.run([*command, "--out", tmp_path / "k"], check=True, capture_output=True)
+    found = xs.screen(path, Y, kinship=tmp_path / "k.rel").study.kinship
+    assert np.corrcoef(found.ravel(), kinship_of(G).ravel())[0, 1] > 0.99

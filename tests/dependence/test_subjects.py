@@ -1,0 +1,162 @@
+"""Repeated samples of a subject, against the classical analyses and statsmodels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import xysieve as xs
+from xysieve.core.linalg import normal_scores
+from xysieve.design.resampling import Resampler
+
+
+def repeated(sizes, p=300, q=4, x_share=0.6, seed=0):
+    rng, subjects = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
+
+    def draw(columns, share):
+        own = rng.normal(size=(len(sizes), columns))[subjects]
+        return share**0.5 * own + (1 - share) ** 0.5 * rng.normal(size=own.shape)
+
+    return draw(p, x_share), draw(q, 0.6), subjects
+
+
+UNEVEN = np.arange(40) % 7 + 1
+
+
+@pytest.mark.parametrize("x_share", [0.0, 0.6, 1.0])
+@pytest.mark.parametrize("sizes", [UNEVEN, [6] * 10], ids=["uneven", "few"])
+def test_p_values_are_uniform(sizes, x_share):
+    X, Y, subjects = repeated(sizes, p=4000, x_share=x_share)
+    screening = xs.screen(X, Y, subjects=subjects)
+    assert np.mean(screening.pvalues < 0.02) == pytest.approx(0.02, abs=0.009)
+    assert screening.inflation == pytest.approx(1, abs=0.15)
+
+
+def test_gaps_on_both_sides_and_covariates_make_no_evidence():
+    X, Y, subjects = repeated(UNEVEN, p=3000)
+    covariate = repeated(UNEVEN, seed=1)[0][:, :1]
+    X, Y, lost = X + covariate, Y + covariate, np.arange(len(Y)) % 3 == 0
+    X[lost], Y[lost, :3] = np.nan, np.nan
+    pvalues = xs.screen(X, Y, covariates=covariate, subjects=subjects).pvalues
+    assert 0.005 < np.mean(pvalues < 0.02) < 0.03
+
+
+def test_a_drift_in_time_makes_no_evidence():
+    X, Y, subjects = repeated([8] * 30, p=2000)
+    rng, time = np.random.default_rng(1), np.tile(np.linspace(-1, 1, 8), 30)[:, None]
+    X, Y = (A + time * rng.normal(size=(30, A.shape[1]))[subjects] for A in (X, Y))
+    assert np.mean(xs.screen(X, Y, subjects=subjects).pvalues < 0.02) < 0.035
+
+
+def test_a_diagnosis_gets_the_t_test_of_the_subjects_means():
+    _, Y, subjects = repeated([5] * 12)
+    y, sick = Y[:, 0] + subjects % 2, subjects % 2.0
+
+    def of_means(values):
+        return stats.ttest_ind(*values.reshape(6, 2, 5).mean(axis=2).T).pvalue
+
+    screened = xs.screen(sick[:, None], y, subjects=subjects).pvalues[0]
+    assert screened == pytest.approx(of_means(normal_scores(y[:, None])), rel=0.03)
+    model = xs.ResponseSelector().fit(sick[:, None], y, subjects=subjects)
+    assert np.log(model.pvalues_[0]) == pytest.approx(np.log(of_means(y)), rel=0.05)
+
+
+def test_pairs_of_samples_get_the_paired_t_test():
+    _, Y, subjects = repeated([2] * 10)
+    treated = np.arange(20) % 2.0
+    y = Y[:, 0] + 0.8 * treated
+    model = xs.ResponseSelector().fit(treated[:, None], y, subjects=subjects)
+    assert model.pvalues_[0] == pytest.approx(stats.ttest_rel(y[1::2], y[::2]).pvalue)
+    assert model.predict(treated[:, None]).mean() == pytest.approx(y.mean())
+    scores = normal_scores(y[:, None])[:, 0]
+    screened = xs.screen(treated[:, None], y, subjects=subjects).pvalues[0]
+    assert screened == pytest.approx(stats.ttest_rel(scores[1::2], scores[::2]).pvalue, rel=0.05)
+
+
+def test_estimates_are_those_of_a_random_intercept_model():
+    from statsmodels.regression.mixed_linear_model import MixedLM
+
+    X, Y, subjects = repeated(np.tile(UNEVEN, 3), p=2, q=2)
+    Y += X @ [[0.4, 0.3], [0, 0.3]]
+    Y[::5, 1] = np.nan
+    analysis = xs.analyze(X, Y, subjects=subjects, bootstrap=60)
+    for y, (_, ours) in zip(Y.T, analysis.coefficients.groupby("response"), strict=True):
+        seen = ~np.isnan(y)
+        theirs = MixedLM(y[seen], np.c_[X, np.ones(len(X))][seen], subjects[seen]).fit()
+        assert ours["estimate"].to_numpy() == pytest.approx(theirs.params[:2], abs=0.01)
+        assert ours["ols_std_error"].to_numpy() == pytest.approx(theirs.bse[:2], rel=0.03)
+        assert ours["bootstrap_std_error"].to_numpy() == pytest.approx(theirs.bse[:2], rel=0.35)
+    assert analysis.responses["between_subjects"].to_numpy() == pytest.approx(0.6, abs=0.12)
+    assert analysis.record.subjects == 120
+
+
+def test_row_order_and_labels_do_not_matter():
+    X, Y, subjects = repeated(UNEVEN)
+    Y[:, 0] += X[:, 0]
+    order = np.random.default_rng(1).permutation(len(Y))
+    one = xs.analyze(X, Y, subjects=subjects, subsamples=3, n_jobs=1)
+    other = xs.analyze(
+        X[order], Y[order], subjects=[f"s{-x}" for x in subjects[order]], subsamples=3
+    )
+    for table in "predictors", "responses", "coefficients":
+        pd.testing.assert_frame_equal(getattr(one, table), getattr(other, table), rtol=1e-6)
+
+
+@given(st.lists(st.integers(1, 5), min_size=3, max_size=20), st.integers(0, 99))
+def test_draws_keep_subjects_whole(sizes, seed):
+    _, Y, subjects = repeated(sizes, p=1)
+    draws = Resampler(Y, seed, groups=subjects)
+    subsamples = [(x, np.setdiff1d(range(len(Y)), x)) for x in draws.subsamples(2, 0.6)]
+    for one, other in [*draws.folds(3), draws.halves(), *subsamples]:
+        assert sorted([*one, *other]) == [*range(len(Y))]
+        assert not set(subjects[one]) & set(subjects[other])
+    signs = next(draws.bootstrap(Y, 1)) / Y
+    assert (pd.DataFrame(signs).groupby(subjects).nunique() == 1).all(axis=None)
+
+
+@pytest.fixture
+def tables():
+    X, Y, subjects = repeated(UNEVEN, p=20)
+    ids = pd.Index([f"s{i}" for i in range(len(Y))], name="sample")
+    X, Y = pd.DataFrame(X, ids).add_prefix("g"), pd.DataFrame(Y, ids).add_prefix("y")
+    return X, Y, pd.Series(subjects, ids), xs.screen(X, Y, subjects=subjects).pvalues
+
+
+@pytest.mark.parametrize("name", ["Subject", "patient_id", "animal", "host_subject_id"])
+@pytest.mark.parametrize("where", ["X", "Y", "covariates", "subjects"])
+def test_a_column_of_subjects_is_found(tables, tmp_path, name, where):
+    X, Y, subjects, expected = tables
+    inputs = {"X": X, "Y": Y}
+    inputs[where] = inputs.get(where, X[[]]).assign(**{name: subjects})[::-1]
+    for role, table in inputs.items():
+        table.to_csv(tmp_path / f"{role}.csv")
+    screening = xs.screen(**{role: tmp_path / f"{role}.csv" for role in inputs})
+    found = screening.to_frame().set_index("predictor")["p_value"][X.columns]
+    assert found.to_numpy() == pytest.approx(expected)
+    assert any(f"40 subjects (column {name!r})" in note for note in screening.notes)
+
+
+def test_other_columns_are_used_only_if_named(tables):
+    X, Y, subjects, expected = tables
+    plain, labels = xs.screen(X, Y).pvalues, "c" + subjects.astype(str)
+    assert xs.screen(X, Y.assign(cage=labels), subjects="cage").pvalues == pytest.approx(expected)
+    with pytest.warns(xs.XysieveWarning, match="set apart"):
+        assert xs.screen(X, Y.assign(donor=labels), subjects="none").pvalues == pytest.approx(plain)
+    assert xs.screen(X, Y.assign(patient=subjects % 2)).study.grouping is None
+    assert xs.Screener().fit(X, Y, subjects=labels).pvalues_ == pytest.approx(expected)
+
+
+def test_bad_subjects_are_refused(tables):
+    X, Y, subjects, _ = tables
+    for options, message in [
+        ({"subjects": "cge"}, "no subject column 'cge'"),
+        ({"subjects": 0 * subjects}, "all the same"),
+        ({"subjects": X.iloc[:, :2]}, "one column of subjects"),
+        ({"covariates": pd.DataFrame({"donor": subjects, "patient": subjects // 2})}, "different"),
+        ({"subjects": subjects, "method": "mrcc2", "fdr": 0.1}, "use the default method"),
+    ]:
+        with pytest.raises(xs.InputError, match=message):
+            xs.screen(X, Y, **options)
+    assert xs.screen(X, Y, subjects=subjects, method="mrcc2").pvalues is None
