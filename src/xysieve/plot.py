@@ -7,14 +7,21 @@ Examples
 'Evidence (−log10 p)'
 """
 
-from xysieve.report.figures import (
-    coefficients,
-    correlations,
-    groups,
-    prediction_error,
-    qq,
-    roles,
-    scores,
-)
+from xysieve.report.figures.links import correlations, pair, signals
+from xysieve.report.figures.prediction import prediction_error, r_squared
+from xysieve.report.figures.ranking import qq, scores
+from xysieve.report.figures.responses import coefficients, groups, roles, volcano
 
-__all__ = ["coefficients", "correlations", "groups", "prediction_error", "qq", "roles", "scores"]
+__all__ = [
+    "coefficients",
+    "correlations",
+    "groups",
+    "pair",
+    "prediction_error",
+    "qq",
+    "r_squared",
+    "roles",
+    "scores",
+    "signals",
+    "volcano",
+]

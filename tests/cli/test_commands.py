@@ -218,7 +218,7 @@ def test_help_and_version(xysieve):
 
 
 def test_names_stay_text_in_the_terminal(xysieve):
-    names = {"GEN2": "[bold]µg\x1b[2J", "GEN1": "<b>$\\frac$</b>"}
+    names = {"GEN2": "[bold]µg\x1b[2J<b>$\\frac$</b>"}
     pd.read_csv(X).rename(columns=names).to_csv("odd.csv", index=False)
     printed = xysieve("run", "odd.csv", Y, "--out", "out").err
     assert "[bold]µg\\x1b[2J" in printed

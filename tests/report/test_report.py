@@ -1,34 +1,23 @@
-"""The figures, and the page in a real browser."""
+"""The page, in a real browser too, and the printed summaries."""
 
 import os
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
+from pandas.testing import assert_frame_equal
 from playwright.sync_api import sync_playwright
 
 import xysieve as xs
+from xysieve.options import ResponsesOptions
+from xysieve.pipeline.analyze import analyze_responses
+from xysieve.report.methods import methods_paragraph
+from xysieve.results.display import brief
 
-ODD = ["<b>x</b>", "$\\frac$", "µg", "=1+1", "<script>alert(1)</script>", "基因"]
-
-
-@pytest.fixture(scope="module")
-def analyses():
-    rng = np.random.default_rng(0)
-    X, Y = rng.normal(size=(200, 80)), rng.normal(size=(6, 80))
-    samples = [f"s{i}" for i in range(80)]
-    x = pd.DataFrame(X, [*ODD, *(f"g{k}" for k in range(194))], samples)
-    x = x.assign(chromosome=np.arange(200) % 2 + 1, position=np.arange(200) * 1000)
-    y = pd.DataFrame(Y + 2 * X[:6], ODD, samples).assign(chromosome=[1, 2] * 3)
-    return {
-        "signal": xs.analyze(x, y),
-        "noise": xs.analyze(X.T, Y.T),
-        "constant": xs.analyze(0 * X.T, Y.T),
-        "grouped": xs.analyze(x, y, by="chromosome"),
-    }
+VERSION_1 = Path(__file__).parents[1] / "analysis" / "format-1"
 
 
 @pytest.fixture(scope="module")
@@ -41,15 +30,9 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=quiet)
 
 
-@pytest.mark.parametrize("name", ["signal", "noise", "constant", "grouped"])
-@pytest.mark.parametrize("width", [360, 1200])
-def test_in_a_browser(analyses, browser, tmp_path, name, width):
-    analysis, page, faults, requests = (
-        analyses[name],
-        browser.new_page(viewport={"width": width, "height": 800}),
-        [],
-        [],
-    )
+@pytest.mark.parametrize("name", ["signal", "noise", "constant", "counts", "grouped"])
+def test_in_a_browser(analyses, browser, tmp_path, name, odd_names):
+    analysis, page, faults, requests = analyses[name], browser.new_page(), [], []
     analysis.save(tmp_path, xs.render_report(analysis))
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda fault: faults.append(fault))
@@ -59,32 +42,78 @@ def test_in_a_browser(analyses, browser, tmp_path, name, width):
     assert page.evaluate(
         "document.images.length && [...document.images].every(i => i.naturalWidth)"
     )
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    for width in (360, 1200):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator("b, script").count() == 0
     assert page.locator(".findings li").all_text_contents() == analysis.findings
     if name in ("signal", "grouped"):
-        assert all(odd in page.text_content("body") for odd in ODD)
+        assert all(odd in page.text_content("body") for odd in odd_names)
+
+
+def test_a_loaded_analysis_gives_the_same_page(analyses, tmp_path):
+    analyses["signal"].save(tmp_path)
+    loaded = xs.Analysis.load(tmp_path)
+    assert_frame_equal(loaded.points, analyses["signal"].points)
+    assert xs.render_report(loaded) == xs.render_report(analyses["signal"])
+
+
+def test_version_1_is_described_as_it_was_made():
+    page = xs.render_report(xs.Analysis.load(VERSION_1))
+    assert "GEN2" in page and "Yekutieli" in page and "multi-response lasso" in page
+    assert "signals" not in page.split("</style>")[1] and "Smyth" not in page
+
+
+def test_roles_alone_have_a_page_without_a_screen():
+    study = xs.datasets.simulate_roles("few_responses")
+    page = xs.render_report(analyze_responses(study.X, study.Y, ResponsesOptions()))
+    assert "<h2>The responses" in page and "Bonferroni" not in page and "Held-out" not in page
+
+
+def test_the_summary_tells_of_signals_and_not_of_their_proxies():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(100, 60))).add_prefix("x")
+    X.iloc[:, 2:14] = X[["x0"]].to_numpy() + 0.6 * rng.normal(size=(100, 12))
+    X.iloc[:, 50:] = 0
+    names = ["k__A", "k__A; p__B", "c", "d"]
+    Y = pd.DataFrame(rng.normal(size=(100, 4)), columns=names)
+    Y[names[1]] += 3 * X["x0"]
+    Y["d"] += 0.8 * X["x1"]
+    findings = xs.analyze(X, Y).findings
+    assert findings[0].startswith("2 independent signals") and "14 of the 50 " in findings[0]
+    assert (
+        findings[1].startswith("Signal 1: x0 and 12 like it") and "with k__A; p__B" in findings[1]
+    )
+    assert findings[2].startswith("Signal 2: x1 (") and findings[2].endswith("with d.")
+    assert xs.screen(X, Y).findings[1:4] == findings[:3]
+
+
+def test_a_small_experiment_leads_with_what_reacts(analyses):
+    assert "inflation" not in repr(analyses["counts"])
+    assert "None of" not in repr(analyses["counts"])
+    assert "log2 counts per million" in methods_paragraph(analyses["counts"])
+
+
+FAMILY = "d__Bacteria;p__Firmicutes_A;c__Clostridia;o__Lachnospirales;f__Lachnospiraceae"
 
 
 @pytest.mark.parametrize(
-    "name", ["scores", "qq", "correlations", "roles", "coefficients", "prediction_error"]
+    ("names", "expected"),
+    [
+        ([f"{FAMILY};g__Blautia"], ["…g__Blautia"]),
+        ([f"{FAMILY};g__;s__"], ["…f__Lachnospiraceae;g__;s__"]),
+        ([f"{FAMILY};g__uncultured".replace(";", "; ")], ["…f__Lachnospiraceae; g__uncultured"]),
+        ([f"{FAMILY};g__Dorea;s__longicatena".replace(";", "|")], ["…g__Dorea|s__longicatena"]),
+        ([f"{FAMILY};g__Blautia".replace(";", ".")], ["…g__Blautia"]),
+        (
+            [f"{FAMILY};g__UCG-1", f"{FAMILY}2;g__UCG-1"],
+            ["…f__Lachnospiraceae;g__UCG-1", "…f__Lachnospiraceae2;g__UCG-1"],
+        ),
+        (["a;b;c", "x" * 60], ["a;b;c", "x" * 60]),
+    ],
 )
-@pytest.mark.filterwarnings("ignore:Glyph")
-def test_figures_take_and_return_axes(analyses, name):
-    ax = Figure().subplots()
-    assert getattr(xs.plot, name)(analyses["signal"], ax) is ax
-    ax.figure.draw_without_rendering()
-    if name in ("correlations", "roles"):
-        assert [label.get_text() for label in ax.get_xticklabels()] == ODD
-
-
-def test_scores_are_placed_by_position_where_it_is_known(analyses):
-    assert xs.plot.scores(analyses["signal"], Figure().subplots()).get_xlabel() == "Chromosome"
-    screening = xs.screen(*xs.datasets.simulate_screening(1)[:2], method="mrcc2")
-    drawn = np.concatenate(
-        [line.get_ydata() for line in xs.plot.scores(screening, Figure().subplots()).lines]
-    )
-    assert sorted(drawn) == sorted(screening.scores)
+def test_a_lineage_keeps_the_ranks_that_name_it(names, expected):
+    assert brief(names) == expected
 
 
 def test_notebooks_get_text_not_markup(analyses):

@@ -232,4 +232,4 @@ def test_inflation():
     X, Y = (rng.normal(size=(200, k)) + 0.3 * batch for k in (3000, 5))
     assert xs.screen(X, Y, covariates=batch).inflation == pytest.approx(1, abs=0.06)
     assert xs.screen(X, Y).inflation > 1.5
-    assert "batch" in xs.screen(X, Y).findings[1]
+    assert any("a batch" in sentence for sentence in xs.screen(X, Y).findings)

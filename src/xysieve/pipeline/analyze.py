@@ -13,6 +13,7 @@ from xysieve.design.dependence.mixed import Shares
 from xysieve.design.gaps import medians
 from xysieve.options import AnalyzeOptions, ResponsesOptions, is_word
 from xysieve.pipeline.counts import refuse_ambiguous_counts
+from xysieve.pipeline.points import best_points
 from xysieve.pipeline.predict import fit_model
 from xysieve.pipeline.reduction import Reduction, as_they_are, reduce_predictors
 from xysieve.pipeline.roles import assign_roles, roles_by_name
@@ -67,9 +68,8 @@ def _analyze_study(study: Study, options: AnalyzeOptions) -> Analysis:
     settings = stated(options, method=options.statistic)
     record = _record(study, data, settings, reduction, fit, unused, screening, blend)
     tables = screening.to_frame(), responses, coefficients, screening.correlations
-    return Analysis(
-        *tables, record, Model.of(study, blend.model), screening.signals, screening.pairs, effects
-    )
+    details = screening.signals, screening.pairs, effects, best_points(screening)
+    return Analysis(*tables, record, Model.of(study, blend.model), *details)
 
 
 def analyze_responses(X: Any, Y: Any, options: ResponsesOptions) -> Analysis:

@@ -5,39 +5,77 @@ from xysieve.core.errors import counted
 from xysieve.results.analysis import Analysis
 from xysieve.results.findings import in_words
 
+_SCALES = {
+    "log": "log2-transformed",
+    "cpm": "transformed to log2 counts per million, by each sample's size factor",
+    "clr": "transformed to centred log-ratios",
+}
+_FILTERS = {
+    "maf": "a minor allele frequency below {:g}",
+    "max_missing": "a share of missing values above {:g}",
+    "min_prevalence": "a prevalence below {:g}",
+}
 _REGRESSORS = {
-    "screen": "the lead predictors of the independent signals among those",
+    "screen": "the signals' lead predictors",
     "pca": "the leading principal components of the standardised predictors",
     "lasso": "the predictors that a lasso picked on the other half of the samples",
     "none": "all predictors",
 }
-REFERENCES = (
-    "He D, Zhou Y, Zou H. On sure screening with multiple responses. "
-    "Statistica Sinica 31 (2021), 1749–1777.",
-    "Khare K, Su Z. Response variable selection in multivariate linear regression. "
-    "Statistica Sinica 34 (2024), 1325–1345.",
+_OMNIBUS = (
+    "Each predictor was tested against all responses jointly, on normal scores{}. Four tests were "
+    "joined by the Cauchy rule: of a shrunken canonical correlation (after He, Zhou and Zou 2021), "
+    "of the sum of squared correlations, and of the best single response, alone and given the "
+    "others."
 )
+_SIGNALS = (
+    "Significant predictors were grouped into independent signals by forward selection at the same "
+    "cut. Pairs of a predictor and a response were called at a false discovery rate of 5% "
+    "(Benjamini–Hochberg)."
+)
+_ROBUST_ROLES = (
+    "The tests allowed for unequal variances and for noise that responses share, took skewed "
+    "variables as normal scores and, with few samples, moderated the variances (Smyth 2004). "
+    "Least-squares coefficients of dynamic responses were moved part of the way toward those given "
+    "their ancillary responses. Their 95% intervals rest on HC2 standard errors, and allow for the "
+    "selection."
+)
+_PLAIN_ROLES = (
+    "Coefficients of dynamic responses were estimated given their ancillary responses, with 95% "
+    "intervals that take the roles as given."
+)
+_REFERENCES = {
+    "He, Zhou and Zou 2021": "He D, Zhou Y, Zou H. On sure screening with multiple responses. "
+    "Statistica Sinica 31 (2021), 1749–1777.",
+    "Khare and Su 2024": "Khare K, Su Z. Response variable selection in multivariate linear "
+    "regression. Statistica Sinica 34 (2024), 1325–1345.",
+    "Smyth 2004": "Smyth GK. Linear models and empirical Bayes methods for assessing differential "
+    "expression in microarray experiments. Statistical Applications in Genetics and Molecular "
+    "Biology 3 (2004), article 3.",
+}
+
+
+def references(paragraph: str) -> list[str]:
+    """The papers that it cites."""
+    return [whole for cited, whole in _REFERENCES.items() if cited in paragraph]
+
+
+def has_robust_roles(analysis: Analysis) -> bool:
+    """Whether the default tests found them. Version 1 had other tests, and no q-values."""
+    settings = analysis.record.settings
+    stepwise = settings["response_method"] == "stepwise" and not settings["roles"]
+    return stepwise and "q_value" in analysis.responses
 
 
 def methods_paragraph(analysis: Analysis, by: str | None = None) -> str:
     """What was done, in the past tense, with the settings of this run."""
-    record, settings = analysis.record, analysis.record.settings
-    sentences = [
-        f"We analysed {counted(len(record.samples_used), 'sample')} with xysieve "
-        f"{record.versions['xysieve']}" + (f", separately for each {by}." if by else ".")
-    ]
-    if record.covariates:
-        sentences.append(f"All steps were adjusted for {in_words(record.covariates, 12)}.")
-    if "method" in settings:
+    sentences = _data(analysis, by)
+    if "method" in analysis.record.settings:
         sentences += _screening(analysis, by)
-    if record.regressors or by:
-        route = _REGRESSORS["screen" if by and settings["reduce"] == "auto" else record.reduce]
-        if by and settings["reduce"] == "auto":
-            route += " (or on all, where they numbered at most a quarter of the samples)"
-        sentences += [f"The responses were regressed on {route}.", *_roles(analysis)]
+    if analysis.record.regressors or by:
+        sentences += [_regressors(analysis, by), *_roles(analysis)]
     else:
         sentences.append("No predictor was left on which to test the responses.")
-    if validation := record.validation:
+    if validation := analysis.validation:
         model = "a multi-response lasso was fitted to the top-ranked predictors. Its penalty"
         if "held_out_r2" in analysis.responses:  # which folders of version 1 lack
             model = "ridge, stagewise and stepwise regressions were blended. Their weights"
@@ -48,15 +86,33 @@ def methods_paragraph(analysis: Analysis, by: str | None = None) -> str:
     return " ".join(sentences)
 
 
-def _screening(analysis: Analysis, by: str | None) -> list[str]:
-    settings, shrinkage = analysis.record.settings, analysis.record.shrinkage
-    statistic = STATISTICS[settings["method"]]
+def _data(analysis: Analysis, by: str | None) -> list[str]:
+    record, settings = analysis.record, analysis.record.settings
     sentences = [
-        "Each predictor was scored against all responses jointly by "
-        f"{statistic.meaning} ({settings['method']}; {statistic.credit})."
+        f"We analysed {counted(len(record.samples_used), 'sample')} with xysieve "
+        f"{record.versions['xysieve']}" + (f", separately for each {by}." if by else ".")
     ]
-    if shrinkage and not by:
-        sentences.append(f"The responses' correlation matrix was shrunk by {shrinkage:.2g}.")
+    for side, option in [("predictors", "x_transform"), ("responses", "y_transform")]:
+        if scale := _SCALES.get(settings.get(option) or ""):
+            sentences.append(f"The {side} were {scale}.")
+    if rules := [rule.format(settings[x]) for x, rule in _FILTERS.items() if settings.get(x)]:
+        sentences.append(f"Predictors with {' or '.join(rules)} were excluded.")
+    if record.covariates:
+        sentences.append(f"All steps were adjusted for {in_words(record.covariates, 12)}.")
+    return sentences
+
+
+def _screening(analysis: Analysis, by: str | None) -> list[str]:
+    record, settings = analysis.record, analysis.record.settings
+    statistic, genotypes = STATISTICS[settings["method"]], "counted_allele" in analysis.predictors
+    sentences = [_OMNIBUS.format(" of the responses and counts of alleles" * genotypes)]
+    if settings["method"] != "omnibus":
+        sentences = [
+            "Each predictor was scored against all responses jointly by "
+            f"{statistic.meaning} ({settings['method']}; {statistic.credit})."
+        ]
+        if record.shrinkage and not by:
+            sentences.append(f"The responses' correlations were shrunk by {record.shrinkage:.2g}.")
     if settings["iterate"]:
         sentences.append("The screen was repeated given the predictors admitted so far.")
     sentences.append(
@@ -67,22 +123,32 @@ def _screening(analysis: Analysis, by: str | None) -> list[str]:
         sentences.append(
             f"Selection held the false discovery rate at {settings['fdr']:g} (Benjamini–Hochberg)."
         )
-    return sentences
+    return sentences + [_SIGNALS] * ("signal" in analysis.predictors)
+
+
+def _regressors(analysis: Analysis, by: str | None) -> str:
+    varies = by and analysis.record.settings["reduce"] == "auto"
+    route = "screen" if varies else analysis.record.reduce
+    regressors = _REGRESSORS[route]
+    if route == "screen" and "signal" not in analysis.predictors:
+        regressors = "the significant predictors"
+    if varies:
+        regressors += " (or on all, where they numbered at most a quarter of the samples)"
+    return f"The responses were regressed on {regressors}."
 
 
 def _roles(analysis: Analysis) -> list[str]:
-    settings = analysis.record.settings
+    settings, robust = analysis.record.settings, has_robust_roles(analysis)
     if settings["roles"]:
         how = "beforehand"
     elif settings["response_method"] == "lasso":
         how = "by two adaptive group lassos"
     else:
         how = (
-            "by xysieve's stepwise tests, at a false discovery rate of "
-            f"{settings['response_fdr']:g} (Benjamini–Yekutieli)"
+            f"by xysieve's tests, at a false discovery rate of {settings['response_fdr']:g} "
+            f"(Benjamini–{'Hochberg' if robust else 'Yekutieli'})"
         )
     return [
         f"They were classed as dynamic, ancillary or static (Khare and Su 2024) {how}.",
-        "Coefficients of dynamic responses were estimated given their ancillary responses, with "
-        "95% intervals conditional on the selection.",
+        _ROBUST_ROLES if robust else _PLAIN_ROLES,
     ]

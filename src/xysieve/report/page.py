@@ -4,6 +4,7 @@ import base64
 import io
 import threading
 import warnings
+from collections.abc import Collection
 from functools import cache
 from typing import Any
 
@@ -11,15 +12,17 @@ import jinja2
 import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from xysieve.core.errors import counted
 from xysieve.datasets import DemoStudy
-from xysieve.report import figures
-from xysieve.report.canvas import short
-from xysieve.report.methods import REFERENCES, methods_paragraph
+from xysieve.report import tables
+from xysieve.report.figures import canvas, links, prediction, ranking, responses
+from xysieve.report.methods import has_robust_roles, methods_paragraph, references
 from xysieve.report.truth import compare_with_truth
 from xysieve.results.analysis import Analysis
-from xysieve.results.findings import in_words
+from xysieve.results.display import brief
+from xysieve.results.findings import FEWEST_FOR_INFLATION, in_words
 from xysieve.results.grouped import GroupedAnalysis
 
 # Text stays text, which the browser draws in any script, and the same run gives the same bytes.
@@ -39,10 +42,13 @@ def render_report(analysis: Analysis | GroupedAnalysis, truth: DemoStudy | None 
     grouped = isinstance(analysis, GroupedAnalysis)
     first = analysis if isinstance(analysis, Analysis) else next(iter(analysis.groups.values()))
     template = _environment().get_template("grouped.html" if grouped else "single.html")
+    methods = methods_paragraph(first, getattr(analysis, "by", None))
     return template.render(
         analysis=analysis,
         record=first.record,
-        methods=methods_paragraph(first, getattr(analysis, "by", None)),
+        methods=methods,
+        robust=has_robust_roles(first),
+        references=references(methods),
         truth=None if truth is None else compare_with_truth(first, truth),
     )
 
@@ -56,14 +62,28 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "in_words": in_words, "counted": counted}
-    environment.filters["rows"] = lambda table, most: table.head(most).to_dict("records")
-    environment.filters["label_height"] = lambda names: (
-        0.07 * max(map(len, map(short, names)), default=0)
-    )
-    environment.filters["has_repeats"] = _has_repeats
-    environment.globals |= {"figures": figures, "drawn": _drawn, "references": REFERENCES}
+    environment.filters |= {
+        "number": _number,
+        "share": lambda value: "–" if value != value else f"{value:z.2f}".replace("-", "−"),
+        "in_words": in_words,
+        "counted": counted,
+        "brief": brief,
+        "rows": lambda table, most: table.head(most).to_dict("records"),
+        "label_height": _label_height,
+        "has_repeats": _has_repeats,
+    }
+    modules = canvas, links, prediction, ranking, responses, tables
+    environment.globals |= {module.__name__.rpartition(".")[2]: module for module in modules}
+    environment.globals |= {"drawn": _drawn, "FEWEST_FOR_INFLATION": FEWEST_FOR_INFLATION}
     return environment
+
+
+def _label_height(names: Collection[object]) -> float:
+    """The inches that these labels take under a figure."""
+    if len(names) > canvas.MOST_COLUMNS:
+        return 0.2
+    labels = canvas.short(names)
+    return 0.068 * max(map(len, labels)) if canvas.stand_upright(labels) else 0.2
 
 
 def _has_repeats(names: pd.Series, most: int) -> bool:
@@ -78,11 +98,13 @@ def _number(value: float) -> str:
     return (f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}").replace("-", "−")
 
 
-def _drawn(draw: Any, analysis: Any, width: float, height: float) -> str:
+def _drawn(draw: Any, analysis: Any, width: float, height: float, **which: int) -> str:
     """A figure as a data address."""
     with _STYLE_LOCK, mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure, svg = Figure(figsize=(width, height), layout="constrained"), io.BytesIO()
-        draw(analysis, figure.subplots())
+        draw(analysis, figure.subplots(), **which)
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)  # or saving would draw it all twice
         figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

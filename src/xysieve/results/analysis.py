@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,14 @@ from xysieve.core.declaring import takes
 from xysieve.core.errors import InputError, listing
 from xysieve.options import LayoutOptions
 from xysieve.prediction.validation import Validation
+from xysieve.results.columns import were_tested
 from xysieve.results.display import Shown
 from xysieve.results.findings import (
+    about_hits,
     about_inflation,
+    about_pairs,
     about_prediction,
-    about_predictors,
+    about_r_squared,
     about_responses,
     about_signals,
     dropped_notes,
@@ -35,7 +39,7 @@ class Analysis(Shown):
 
     Attributes
     ----------
-    predictors, signals, pairs, responses, coefficients, effects : DataFrame
+    predictors, signals, pairs, responses, coefficients, effects, points : DataFrame
         As written to disk.
     correlations : DataFrame
         Selected predictors × responses: their signed correlations.
@@ -54,6 +58,7 @@ class Analysis(Shown):
     signals: pd.DataFrame = field(default_factory=pd.DataFrame)
     pairs: pd.DataFrame = field(default_factory=pd.DataFrame)
     effects: pd.DataFrame = field(default_factory=pd.DataFrame)
+    points: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def validation(self) -> Validation | None:
@@ -70,15 +75,35 @@ class Analysis(Shown):
         """What was set aside or limited on the way."""
         return self.record.notes
 
+    @cached_property
+    def n_tested(self) -> int:
+        """How many predictors were screened, and not set aside."""
+        return int(were_tested(self.predictors).sum()) if len(self.predictors) else 0
+
+    @property
+    def screen_matters(self) -> bool:
+        """Not in a small experiment, where it may find nothing although many responses react."""
+        if self.predictors.empty or self.predictors["significant"].any():
+            return not self.predictors.empty
+        return self.record.reduce != "none" or not (self.responses["role"] == "dynamic").any()
+
     @property
     def findings(self) -> list[str]:
-        """The results in plain sentences."""
-        screened = [about_predictors(self.predictors, self.record)] if len(self.predictors) else []
-        screened += about_signals(self.signals, self.pairs)
-        if self.record.inflation is not None:
-            screened.append(about_inflation(self.record.inflation, len(self.predictors)))
-        predicted = [about_prediction(self.validation)] if self.validation else []
-        return [*screened, *about_responses(self.responses, self.record), *predicted]
+        """The results in plain sentences, the signals first."""
+        record, tested, sentences = self.record, self.n_tested, []
+        if len(self.signals):
+            names = self.responses["response"]
+            sentences += about_signals(self.signals, names, tested, bool(record.covariates))
+        elif self.screen_matters:
+            hits = self.predictors["predictor"][self.predictors["significant"]]
+            sentences.append(about_hits(hits, tested, bool(record.covariates)))
+        sentences += about_pairs(len(self.pairs) if tested > 1 else 0)
+        sentences += about_inflation(record.inflation, tested)
+        sentences += about_responses(self.responses, record)
+        if self.validation:
+            sentences.append(about_prediction(self.validation))
+            sentences += about_r_squared(self.responses) * self.validation.beats_baseline
+        return sentences
 
     @takes(LayoutOptions)
     def predict(self, X: Any, covariates: Any = None, **options: Any) -> pd.DataFrame:
@@ -129,7 +154,8 @@ class Analysis(Shown):
             return cls(record=record, model=model, **{x: _table_of(run, x) for x in TABLES})
 
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
-        top = self.predictors.head(5).filter(
+        rows = min(self.n_tested, 5) if self.signals.empty and self.screen_matters else 0
+        top = self.predictors.head(rows).filter(
             ["predictor", "score", "p_value", "strongest_response", "correlation"]
         )
         return [*self.findings, *dropped_notes(self.record.samples_dropped), *self.notes], top

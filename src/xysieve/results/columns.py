@@ -1,16 +1,19 @@
 """The output tables. Each column is declared here and nowhere else."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.roles.result import ResponseFit
 from xysieve.screening.links import Links
 from xysieve.screening.pairs import Pairs
+from xysieve.study import genomic_positions
 
 ADMITTED = "admitted by iteration"
 
@@ -55,6 +58,11 @@ def predictor_table(links: Links, names: pd.Index, correlations: pd.DataFrame) -
     return pd.DataFrame(table, copy=False)
 
 
+def were_tested(predictors: pd.DataFrame) -> Mask:
+    """The rows of `predictor_table` that were not set aside."""
+    return predictors["note"].isin(["", ADMITTED]).to_numpy()
+
+
 def pair_table(pairs: Pairs, predictors: pd.Index, responses: pd.Index) -> pd.DataFrame:
     """One row for each discovered pair, best first."""
     return pd.DataFrame(
@@ -81,10 +89,49 @@ def signal_table(links: Links, predictors: pd.Index, responses: pd.Index) -> pd.
     )
 
 
+def span_table(links: Links, annotations: pd.DataFrame) -> pd.DataFrame:
+    """For each signal, its first and last hit on the lead's chromosome. Without positions, none."""
+    if (positions := genomic_positions(annotations.iloc[links.hits])) is None:
+        known = not len(links.hits) and genomic_positions(annotations) is not None
+        return pd.DataFrame(columns=["span_start", "span_end"] * known, dtype=float)
+    codes, lead_of = positions[0].codes, links.signals.lead_of
+    places = pd.Series(positions[1]).where((codes == codes[lead_of]) & (codes >= 0))
+    return places.groupby(lead_of).agg(span_start="min", span_end="max")
+
+
+class Points(NamedTuple):
+    """Those of one pair. Each stands for one sample, or is the mean of a group."""
+
+    x: Floats
+    y: Floats
+    samples: Indices | int = 1
+    y_std_error: Floats | float = np.nan
+    log_x: bool = False
+    log_y: bool = False
+
+
+def point_table(found: list[Points], predictors: pd.Index, responses: pd.Index) -> pd.DataFrame:
+    """One row for each point of the best pairs."""
+    parts = [
+        pd.DataFrame({"predictor": str(x), "response": str(y), **points._asdict()})
+        for x, y, points in zip(predictors, responses, found, strict=True)
+    ]
+    if not parts:
+        return point_table([Points(np.empty(0), np.empty(0))], pd.Index([""]), pd.Index([""]))
+    return pd.concat(parts, ignore_index=True)
+
+
 def _in_words(acts_on: csr_array, responses: pd.Index) -> list[str]:
     """The names of each row's responses, strongest first."""
     names, rows = responses.astype(str).to_numpy(), pairwise(acts_on.indptr)
     return ["; ".join(names[acts_on.indices[a:b][np.argsort(-acts_on.data[a:b])]]) for a, b in rows]
+
+
+def names_in_cells(cells: Iterable[str], responses: Iterable[object]) -> list[list[str]]:
+    """The names that `_in_words` joined, of which some may themselves hold its separator."""
+    awkward = sorted((x for x in map(str, responses) if "; " in x), key=len, reverse=True)
+    name = re.compile(f"({'|'.join([*map(re.escape, awkward), '.+?'])})(?:; |\\Z)", re.DOTALL)
+    return [name.findall(cell) for cell in cells]
 
 
 def response_table(fit: ResponseFit, response_names: Sequence[object]) -> pd.DataFrame:

@@ -1,5 +1,8 @@
-"""A few sentences and a short table, for a terminal or a notebook."""
+"""A few sentences and a short table, for a terminal or a notebook, and names that fit in them."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
 from html import escape
 from textwrap import fill
 
@@ -8,6 +11,28 @@ import pandas as pd
 from xysieve.core.errors import printable
 
 _NUMBER = "{:.3g}".format
+_LONG_NAME = 40
+_BEFORE_A_RANK = re.compile(r"[;|]\s*|\.(?=[a-z]__)")  # R turns the other two into dots
+_NAMELESS_RANK = re.compile(
+    r"(\w*__)?((?i:uncultured|unclassified|unknown|other).*|NA)?(\.\d+)?|s__[a-z]+"
+)
+
+
+def brief(names: Iterable[object]) -> list[str]:
+    """Long lineages of taxa lose their first ranks, but none that tells two of them apart."""
+    whole = [*map(str, names)]
+    tails = {name: _tails(name) for name in whole}
+    counts = Counter(tail for choices in tails.values() for tail in choices)
+    return [next((tail for tail in tails[name] if counts[tail] == 1), name) for name in whole]
+
+
+def _tails(name: str) -> list[str]:
+    """The ends of a lineage that begin at a named rank, shortest first."""
+    cuts = [*_BEFORE_A_RANK.finditer(name)]
+    if len(name) <= _LONG_NAME or len(cuts) < 2:
+        return []
+    ends = (name[cut.end() :] for cut in reversed(cuts))
+    return [f"…{x}" for x in ends if not _NAMELESS_RANK.fullmatch(_BEFORE_A_RANK.split(x)[0])]
 
 
 class Shown:
@@ -18,14 +43,23 @@ class Shown:
 
     def __repr__(self) -> str:
         sentences, table = self._shown()
-        lines = [fill(printable(sentence), 100, subsequent_indent="  ") for sentence in sentences]
+        lines = [
+            fill(printable(sentence), 100, subsequent_indent="  ", break_on_hyphens=False)
+            for sentence in sentences
+        ]
         if len(table):
-            lines += ["", printable(table.to_string(index=False, float_format=_NUMBER, na_rep=""))]
+            text = _briefly(table).to_string(index=False, float_format=_NUMBER, na_rep="")
+            lines += ["", printable(text)]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         sentences, table = self._shown()
         body = "".join(f"<p>{escape(sentence)}</p>" for sentence in sentences)
         if len(table):
-            body += table.to_html(index=False, float_format=_NUMBER, na_rep="", border=0)
+            body += _briefly(table).to_html(index=False, float_format=_NUMBER, na_rep="", border=0)
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def _briefly(table: pd.DataFrame) -> pd.DataFrame:
+    names = table.filter(regex="(predictor|response)$")
+    return table.assign(**{str(title): brief(column) for title, column in names.items()})

@@ -1,15 +1,23 @@
 """The findings of an analysis in plain sentences, for the terminal and the report alike."""
 
+from collections.abc import Iterable, Mapping
+
 import pandas as pd
 
 from xysieve.core.errors import counted, listing
 from xysieve.prediction.validation import Validation
+from xysieve.results.columns import names_in_cells
+from xysieve.results.display import brief
 from xysieve.results.record import Record
+from xysieve.study import genomic_positions
+
+FEWEST_FOR_INFLATION = 50  # predictors, of which most must be without effect for a median to tell
+_SIGNALS_TOLD = 5
 
 
 def in_words(names: "pd.Series | list[str]", most: int = 5) -> str:
     """``a, b and c``, or ``a, b, c and 7 more``."""
-    shown = [*map(str, names[: most + 1])]
+    shown = brief(names[: most + 1])
     if len(names) > most + 1:
         shown[most] = f"{len(names) - most:,} more"
     return " and ".join([", ".join(shown[:-1]), shown[-1]] if len(shown) > 1 else shown)
@@ -19,9 +27,15 @@ def _are(count: int) -> str:
     return "is" if count == 1 else "are"
 
 
-def set_aside_notes(noun: str, reasons: dict[str, list[str]]) -> list[str]:
+def _some(names: "pd.Index | list[str]") -> str:
+    """As `listing`, without going through all of a long list."""
+    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
+    return listing(brief(names[:5])) + more
+
+
+def set_aside_notes(noun: str, reasons: Mapping[str, "pd.Index | list[str]"]) -> list[str]:
     return [
-        f"Set aside {counted(len(names), noun)} ({why}): {listing(names)}."
+        f"Set aside {counted(len(names), noun)} ({why}): {_some(names)}."
         for why, names in reasons.items()
     ]
 
@@ -36,7 +50,7 @@ def by_reason(names: pd.Index, reasons: dict[int, str]) -> dict[str, list[str]]:
 def wild_notes(predictors: pd.Index, responses: pd.Index) -> list[str]:
     return [
         f"For prediction, cells that lie very far from all others were taken for missing in "
-        f"{counted(len(names), noun)}: {listing(names)}."
+        f"{counted(len(names), noun)}: {_some(names)}."
         for noun, names in [("predictor", predictors), ("response", responses)]
         if len(names)
     ]
@@ -49,38 +63,74 @@ def dropped_notes(dropped: dict[str, list[str]]) -> list[str]:
     ]
 
 
-def about_predictors(predictors: pd.DataFrame, record: Record) -> str:
-    hits, total = predictors["predictor"][predictors["significant"]], len(predictors)
-    given = ", given the covariates" if record.covariates else ""
+def about_hits(hits: "pd.Series | list[str]", tested: int, adjusted: bool) -> str:
+    """For a run that has no signals: it found nothing, or is of format version 1."""
+    total, given = counted(tested, "predictor"), ", given the covariates" * adjusted
+    if not tested:
+        return "No predictor could be tested."
     if not len(hits):
         return (
-            f"None of the {counted(total, 'predictor')} is linked to the responses more strongly "
-            f"than chance would explain{given}. The top of the ranking may be noise."
+            f"None of the {total} is linked to the responses more strongly than chance would "
+            f"explain{given}. The top of the ranking may be noise."
         )
     return (
-        f"{len(hits):,} of {counted(total, 'predictor')} {_are(len(hits))} linked to the responses "
-        f"beyond chance{given}: {in_words(hits)}."
+        f"{len(hits):,} of {total} {_are(len(hits))} linked to the responses beyond chance{given}: "
+        f"{in_words(hits)}."
     )
 
 
-def about_signals(signals: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
-    sentences = []
-    if len(signals) and signals["members"].max() > 1:
-        groups = counted(len(signals), "independent signal")
-        sentences.append(f"They form {groups}, led by {in_words(signals['predictor'])}.")
-    if len(pairs):
+def about_signals(
+    signals: pd.DataFrame, responses: Iterable[object], tested: int, adjusted: bool
+) -> list[str]:
+    """How many there are, and the best ones with their responses."""
+    count, given = len(signals), ", given the covariates" * adjusted
+    if tested == 1:
+        lead, p_value = brief(signals["predictor"])[0], signals["p_value"].iloc[0]
+        return [f"{lead} is linked to the responses beyond chance{given} (p = {p_value:.2g})."]
+    sentences = [
+        f"{counted(count, 'independent signal' if count > 1 else 'signal')} {_are(count)} linked "
+        f"to the responses beyond chance{given}. {'They hold' if count > 1 else 'It holds'} "
+        f"{signals['members'].sum():,} of the {tested:,} predictors that were tested."
+    ]
+    told = signals.head(_SIGNALS_TOLD + (count == _SIGNALS_TOLD + 1))
+    acts_on = names_in_cells(told["responses"], responses)
+    rows = brief(told["predictor"]), loci(told), told["members"], told["p_value"], acts_on
+    for number, (lead, locus, members, p_value, names) in enumerate(zip(*rows, strict=True), 1):
+        where = f" at {locus}" if locus else ""
+        others = f" and {members - 1:,} like it" if members > 1 else ""
         sentences.append(
-            f"{counted(len(pairs), 'pair')} of a predictor and a response {_are(len(pairs))} "
-            "linked at a false discovery rate of 5%."
+            f"Signal {number}: {lead}{where}{others} (p = {p_value:.2g}), "
+            f"with {in_words(names, 3)}."
         )
+    if len(rest := signals["predictor"].iloc[len(told) :]):
+        sentences.append(f"The other {len(rest):,} are led by {in_words(rest, 3)}.")
     return sentences
 
 
-def about_inflation(inflation: float, predictors: int) -> str:
+def loci(table: pd.DataFrame) -> list[str]:
+    """Each row's place as ``chr1:2,500``, or nothing where that is unknown."""
+    if (positions := genomic_positions(table)) is None:
+        return [""] * len(table)
+    return [
+        "" if pd.isna(chromosome) or pd.isna(place) else f"chr{chromosome}:{place:,.12g}"
+        for chromosome, place in zip(*positions, strict=True)
+    ]
+
+
+def about_pairs(count: int) -> list[str]:
+    return [
+        f"{counted(count, 'pair')} of a predictor and a response {_are(count)} linked at a false "
+        "discovery rate of 5%."
+    ] * (count > 0)
+
+
+def about_inflation(inflation: float | None, tested: int) -> list[str]:
+    if inflation is None or tested < FEWEST_FOR_INFLATION:
+        return []
     sentence = f"The inflation factor is {inflation:.2f}, where chance gives about 1."
-    if inflation < 1.1 + 7 / predictors**0.5:  # three standard errors of a median chi-square
-        return sentence
-    return f"{sentence} Either very many predictors matter, or a batch or the like was missed."
+    if inflation < 1.1 + 7 / tested**0.5:  # three standard errors of a median chi-square
+        return [sentence]
+    return [f"{sentence} Either very many predictors matter, or a batch or the like was missed."]
 
 
 def about_responses(responses: pd.DataFrame, record: Record) -> list[str]:
@@ -89,9 +139,11 @@ def about_responses(responses: pd.DataFrame, record: Record) -> list[str]:
             "With no predictor to test them against, there is no evidence that any response "
             "reacts. Every response is static and inconclusive."
         ]
+    responses = responses.sort_values("p_value", kind="stable")  # the strongest first
     names, total = responses["response"], counted(len(responses), "response")
     dynamic, ancillary = (names[responses["role"] == role] for role in ("dynamic", "ancillary"))
-    static, doubtful = len(names) - len(dynamic) - len(ancillary), responses["inconclusive"].sum()
+    static = len(names) - len(dynamic) - len(ancillary)
+    doubtful = names[responses["inconclusive"] & responses["p_value"].notna()]
     if record.settings["roles"]:
         return [
             f"The roles were given, not found: {len(dynamic):,} dynamic, {len(ancillary):,} "
@@ -112,10 +164,10 @@ def about_responses(responses: pd.DataFrame, record: Record) -> list[str]:
         sentences.append(
             f"For the other {static:,} (static) neither was detected, which is no proof of absence."
         )
-    if doubtful:
+    if len(doubtful):
         sentences.append(
-            f"{counted(doubtful, 'response')} {_are(doubtful)} inconclusive, and may well react: "
-            f"{in_words(names[responses['inconclusive']])}."
+            f"{counted(len(doubtful), 'response')} {_are(len(doubtful))} inconclusive, and may "
+            f"well react: {in_words(doubtful)}."
         )
     return sentences
 
@@ -133,3 +185,13 @@ def about_prediction(validation: Validation) -> str:
     else:
         verdict = "no clear gain over"
     return f"On held-out samples the model's error is {errors}: {verdict} {baseline}."
+
+
+def about_r_squared(responses: pd.DataFrame) -> list[str]:
+    """The responses that are predicted best."""
+    if "held_out_r2" not in responses or len(responses) < 2:
+        return []
+    best = responses[responses["held_out_r2"] >= 0.01].nlargest(3, "held_out_r2")
+    shares = zip(brief(best["response"]), best["held_out_r2"], strict=True)
+    named = in_words([f"{name} ({share:.2f})" for name, share in shares])
+    return [f"The held-out R² is highest for {named}."] * (len(best) > 0)

@@ -117,7 +117,7 @@ def _summarise(name: str, group: Analysis) -> dict[str, Any]:
     assert validation is not None
     return {
         "group": name,
-        "predictors": len(predictors),
+        "predictors": group.n_tested,
         "responses": len(responses),
         "significant": predictors["significant"].sum(),
         **{role: (responses["role"] == role).sum() for role in ROLES},

@@ -8,10 +8,22 @@ import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import InputError, counted
-from xysieve.results.columns import pair_table, predictor_table, signal_table, with_annotations
+from xysieve.results.columns import (
+    pair_table,
+    predictor_table,
+    signal_table,
+    span_table,
+    with_annotations,
+)
 from xysieve.results.dependence import dependence_notes, share_table
 from xysieve.results.display import Shown
-from xysieve.results.findings import about_inflation, by_reason, dropped_notes, set_aside_notes
+from xysieve.results.findings import (
+    about_inflation,
+    about_signals,
+    by_reason,
+    dropped_notes,
+    set_aside_notes,
+)
 from xysieve.screening.links import Links
 from xysieve.screening.selection import Selection
 from xysieve.study import Reading, Study
@@ -143,7 +155,9 @@ class Screening(Shown):
                 f"signals rest on p-values: screen with {self.method} and pvalues=True"
             )
         table = signal_table(self.links, self.study.predictor_names, self.study.response_names)
-        return with_annotations(table, self._annotations.iloc[self.links.leads])
+        annotations = self._annotations
+        table = with_annotations(table, annotations.iloc[self.links.leads])
+        return with_annotations(table, span_table(self.links, annotations))
 
     def to_frame(self) -> pd.DataFrame:
         """Every predictor, best first: the table of ``predictors.tsv``."""
@@ -160,7 +174,8 @@ class Screening(Shown):
     @property
     def notes(self) -> list[str]:
         """What was set aside or shrunk, in sentences."""
-        notes = set_aside_notes("predictor", self.set_aside_predictors)
+        names, reasons = self.study.predictor_names, self.selection.set_aside()
+        notes = set_aside_notes("predictor", {why: names[at] for why, at in reasons.items()})
         notes += set_aside_notes("response", self.set_aside_responses)
         samples = self.selection.data.adjustment
         notes += dependence_notes(self.study, samples, self.method == "omnibus")
@@ -178,13 +193,16 @@ class Screening(Shown):
     @property
     def findings(self) -> list[str]:
         """What was done and met, in sentences."""
-        (n, p), q = self.study.X.shape, self.study.Y.shape[1]
-        headline = (
-            f"{self.method} on {counted(n, 'sample')}, {counted(p, 'predictor')} and "
+        (n, q), tested = self.study.Y.shape, self.selection.table.tested
+        sentences = [
+            f"{self.method} on {counted(n, 'sample')}, {counted(tested, 'predictor')} and "
             f"{counted(q, 'response')} selected {len(self.selected):,}."
-        )
-        inflation = [] if self.inflation is None else [about_inflation(self.inflation, p)]
-        return [headline, *inflation, *dropped_notes(self.dropped_samples), *self.notes]
+        ]
+        if len(self.links.hits):
+            names, adjusted = self.study.response_names, self.study.covariates is not None
+            sentences += about_signals(self.signals, names, tested, adjusted)
+        sentences += about_inflation(self.inflation, tested)
+        return [*sentences, *dropped_notes(self.dropped_samples), *self.notes]
 
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
         top = self.ranking[:10]

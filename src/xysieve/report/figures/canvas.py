@@ -9,13 +9,16 @@ from matplotlib.axis import Axis
 
 from xysieve.core.arrays import Array, Indices
 from xysieve.core.errors import printable
+from xysieve.results.display import brief
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, VERMILION = "#0072B2", "#E69F00", "#D55E00"
 DARK, GREY, LIGHT = "#333333", "#8C8C8C", "#BDBDBD"
 ROLE_STYLES = {"dynamic": (VERMILION, "o"), "ancillary": (BLUE, "s"), "static": (GREY, "^")}
 
-_LONGEST_LABEL = 28
+MOST_ROWS, MOST_COLUMNS = 20, 40  # that can be labelled legibly
+EVIDENCE = "Evidence (−log10 p)"
+_GRID = 700, 250
 
 
 def prepared(ax: Axes | None, height: float = 3.4) -> Axes:
@@ -28,10 +31,15 @@ def prepared(ax: Axes | None, height: float = 3.4) -> Axes:
     return ax
 
 
-def short(name: object) -> str:
-    """A long name loses its middle, since names tend to differ at their ends."""
-    text, half = printable(str(name)).replace("\n", " "), _LONGEST_LABEL // 2
-    return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}"
+def short(names: Iterable[object], longest: int = 36) -> list[str]:
+    """Labels. A name that is still too long loses its middle, as names differ at their ends."""
+    texts, half = (printable(x).replace("\n", " ") for x in brief(names)), longest // 2
+    return [x if len(x) <= longest else f"{x[:half]}…{x[1 - half :]}" for x in texts]
+
+
+def stand_upright(labels: list[str]) -> bool:
+    """Whether they are too long to lie side by side under a figure."""
+    return (max(map(len, labels), default=0) + 1) * len(labels) > 70
 
 
 def name_ticks(axis: Axis, labels: Iterable[str], at: Any = None, **style: Any) -> None:
@@ -62,9 +70,12 @@ def visible(x: Array, y: Array) -> Indices:
     if len(x) <= 2000:
         return np.arange(len(x))
     column, row = (
-        ((v - v.min()) / (np.ptp(v) or 1) * size).astype(int) for v, size in [(x, 700), (y, 250)]
+        ((v - v.min()) * ((size - 1) / (np.ptp(v) or 1))).astype(np.intp)
+        for v, size in zip((x, y), _GRID, strict=True)
     )
-    return np.unique(column * 1000 + row, return_index=True)[1]
+    cells = np.full(_GRID, -1)
+    cells[column, row] = np.arange(len(x))
+    return cells[cells >= 0]
 
 
 def dots(
@@ -77,6 +88,6 @@ def dots(
     mark: str = "o",
 ) -> None:
     if len(x):
-        shown = visible(x, y)
+        shown = visible(np.log(x) if ax.get_xscale() == "log" else x, y)
         many = len(shown) > 300
         ax.plot(x[shown], y[shown], mark, ms=size, mew=0, color=color, label=label, rasterized=many)

@@ -1,0 +1,132 @@
+"""What the figures draw, and the points that are kept for them."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from pandas.testing import assert_frame_equal
+
+import xysieve as xs
+
+pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
+
+
+def axes():
+    return Figure((7.5, 4), layout="constrained").subplots()
+
+
+def drawn(ax):
+    """Each labelled line's x and y."""
+    return {line.get_label(): np.array(line.get_data(), float) for line in ax.lines}
+
+
+@pytest.mark.parametrize("name", sorted({*xs.plot.__all__} - {"groups"}))
+def test_figures_take_and_return_axes(analyses, name, odd_names):
+    ax = axes()
+    assert getattr(xs.plot, name)(analyses["signal"], ax) is ax
+    ax.figure.draw_without_rendering()
+    if name in ("correlations", "roles", "signals", "r_squared"):
+        assert {label.get_text() for label in ax.get_xticklabels()} == {*odd_names}
+
+
+def test_a_screen_without_pvalues_shows_its_scores():
+    screening = xs.screen(*xs.datasets.simulate_screening(1)[:2], method="mrcc2")
+    heights = np.hstack([*drawn(xs.plot.scores(screening, axes())).values()])[1]
+    assert sorted(heights) == sorted(screening.scores)
+
+
+@pytest.mark.parametrize("method", ["omnibus", "mrcc2", "mcc"])
+def test_on_sparse_counts_just_the_hits_lie_above_the_cut(method):
+    rng = np.random.default_rng(0)
+    X = rng.poisson(rng.lognormal(-2, 2, 300), (60, 300)).astype(float)
+    X[:, 0], X[:, 1:20] = rng.normal(size=60), 0
+    Y = rng.poisson(np.exp(rng.normal(-2, 1.5, (60, 5)))) + np.outer(X[:, 0], [1, 0, 0, 0, 0])
+    screening = xs.screen(X, Y, method=method, pvalues=True, x_transform="none")
+    lines, table = drawn(xs.plot.scores(screening, axes())), screening.to_frame()
+    tested = table[table["note"] == ""]
+    cut = lines.pop("The cut")[1, 0]
+    ranks, heights = np.hstack([*lines.values()])
+    assert cut == pytest.approx(np.log10(len(tested) / 0.05))
+    assert sorted(ranks) == tested["rank"].tolist()
+    assert sorted(ranks[heights > cut]) == table["rank"][table["significant"]].tolist() != []
+    assert drawn(xs.plot.qq(screening, axes()))["Predictors"].shape[1] == len(tested) <= 281
+
+
+@pytest.fixture(scope="module")
+def genetic():
+    """Each of two causal variants has copies beside it. One has a copy on another chromosome."""
+    rng = np.random.default_rng(0)
+    G = rng.binomial(2, 0.3, (300, 250)).astype(float)
+    G[:, 12] = np.repeat([0, 1, 2], [240, 57, 3])
+    for causal, copy in [(12, 11), (12, 15), (12, 200), (33, 34)]:
+        G[:, copy] = np.where(rng.random(300) < 0.1, 0, G[:, causal])
+    Y = pd.DataFrame(rng.normal(size=(300, 2)) + 2 * G[:, [12, 33]], columns=["ldl", "hdl"])
+    X = pd.DataFrame(G.T, [f"rs{k}" for k in range(250)]).add_prefix("s")
+    chromosomes = np.repeat([*map(str, range(1, 23)), "X", "Y", "MT"], 10)
+    sizes = np.repeat([*np.linspace(25e6, 5e6, 24).round(), 1600], 10)
+    X = X.assign(chromosome=chromosomes, position=sizes * (np.arange(250) % 10))
+    return X, Y, xs.analyze(X, Y.set_axis(X.columns[:300]))
+
+
+def test_a_locus_spans_its_members_on_the_leads_chromosome(genetic):
+    X, _, analysis = genetic
+    signals = analysis.signals.set_index("predictor")
+    assert signals["members"].to_dict() == {"rs12": 4, "rs33": 2}
+    for lead, ends in {"rs12": ["rs11", "rs15"], "rs33": ["rs33", "rs34"]}.items():
+        assert signals.loc[lead, ["span_start", "span_end"]].tolist() == [*X["position"][ends]]
+
+
+def test_a_manhattan_plot_labels_every_chromosome_and_lead(genetic):
+    X, _, analysis = genetic
+    ax = xs.plot.scores(analysis, axes())
+    ax.figure.draw_without_rendering()
+    labels = ax.get_xticklabels()
+    assert [label.get_text() for label in labels] == [*X["chromosome"].unique()]
+    assert not any(a.overlaps(b) for a, b in pairwise(x.get_window_extent() for x in labels))
+    nearest = {x.get_text(): np.abs(ax.get_xticks() - x.xy[0]).argmin() + 1 for x in ax.texts}
+    assert nearest == {"rs12": 2, "rs33": 4}
+
+
+def test_scaffolds_by_the_hundred_still_fit(genetic):
+    analysis = genetic[2]
+    predictors = analysis.predictors.assign(chromosome=[f"scaffold{k}" for k in range(250)])
+    ax = xs.plot.scores(replace(analysis, predictors=predictors), axes())
+    assert 30 < len(ax.get_xticks()) < 60
+
+
+def test_genotypes_are_kept_only_as_means_of_five_or_more(genetic):
+    X, Y, analysis = genetic
+    points = analysis.points.query("predictor == 'rs12' and response == 'ldl'")
+    groups = Y["ldl"].groupby(X.loc["rs12"].iloc[:300].to_numpy(float))
+    assert points["samples"].tolist() == [240, 57, 3]
+    np.testing.assert_allclose(points["y"], [*groups.mean().iloc[:2], np.nan])
+    np.testing.assert_allclose(points["y_std_error"], [*groups.sem().iloc[:2], np.nan])
+    assert len(analysis.points) <= 18
+
+
+def test_points_are_few_and_tell_nothing_of_the_samples_order():
+    rng = np.random.default_rng(0)
+    X, Z, order = rng.normal(size=(900, 8)), rng.normal(size=(900, 1)), rng.permutation(900)
+    Y = X + 5 * Z + 0.1 * rng.normal(size=X.shape)
+    X[:50, 0] = Y[40:90, 0] = np.nan
+    points = xs.analyze(X, Y, covariates=Z).points
+    assert_frame_equal(xs.analyze(X[order], Y[order], covariates=Z[order]).points, points)
+    pairs = points.groupby(["predictor", "response"])
+    assert pairs.size().tolist() == [400] * 6
+    assert all(pair["x"].corr(pair["y"]) > 0.95 for _, pair in pairs)  # 0.2 but for the covariate
+
+
+def test_skewed_values_get_a_logarithmic_axis():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(80, 1))
+    y = np.exp(2 * x + rng.normal(size=x.shape)) * (x > -1)
+    ax = xs.plot.pair(analysis := xs.analyze(x, y), axes())
+    assert (ax.get_xscale(), ax.get_yscale()) == ("linear", "log")
+    np.testing.assert_allclose(
+        sorted(analysis.points["y"]), sorted(np.maximum(y, y[y > 0].min() / 2)[:, 0])
+    )
+    with pytest.raises(xs.InputError, match="1 pair"):
+        xs.plot.pair(analysis, axes(), which=1)
