@@ -132,6 +132,13 @@ def test_a_first_row_without_numbers_is_no_header(family, bed, genotypes, write)
     assert list(study.dropped_samples) == ["no response"]
 
 
+@pytest.mark.parametrize("delimiter", ",;")
+def test_a_headerless_file_that_a_spreadsheet_has_saved(delimiter, bed, genotypes, write):
+    lines = table_of(genotypes, "", [0, 1, 2, -9])[1:]
+    study = load_study(bed, write("y.csv", *(line.replace(" ", delimiter) for line in lines)))
+    assert_array_equal(study.Y[:, 0], [1, 2] * 9)
+
+
 def test_unknown_sex_among_words(bed, genotypes, traits, write):
     sexes = write("c.txt", *table_of(genotypes, "FID IID SEX", ["M", "F", "0"]))
     assert load_study(bed, traits, sexes).coding.levels == {"SEX": ("F", "M")}

@@ -203,6 +203,17 @@ def test_another_block_can_be_chosen(write, holds):
     holds(load_study(x, Y.add_prefix("Intensity ", axis=0)), X * 3, Y)
 
 
+def test_the_best_quantity_wins_though_another_has_more_columns(write, holds, refusal):
+    def silac(d, *ratios):
+        channels = [under(d * k, f"Intensity {x}{{}}") for k, x in [(3, ""), (1, "L "), (2, "H ")]]
+        first = about(d, "Majority protein IDs|Intensity L|Intensity H")
+        return joined(d, "Protein IDs", first, *channels, *(under(d, form) for form in ratios))
+
+    X, Y, ratio = measured(0), measured(1), "Ratio H/L normalized {}"
+    holds(load_study(write(silac(X, ratio), "x"), write(silac(Y, ratio), "y")), X, Y)
+    assert "--only-samples" in refusal(write(silac(X), "x"), write(silac(Y), "y"))
+
+
 def test_rows_above_the_header_give_ids_and_covariates(write, holds):
     X, Y = measured(0), measured(1)
     holds(load_study(write(metabolon(X)), Y.set_axis(range(5001, 5013))[::-1]), X, Y)

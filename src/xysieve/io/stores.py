@@ -27,9 +27,10 @@ def comfortable_bytes() -> int:
 
 def compact(positions: Selection) -> Selection:
     """Write consecutive positions as a range."""
-    if not isinstance(positions, range) and len(positions) and (np.diff(positions) == 1).all():
-        return range(positions[0], positions[-1] + 1)
-    return positions
+    if isinstance(positions, range) or not len(positions):
+        return positions
+    are_consecutive = (positions[1:] - positions[:-1] == 1).all()
+    return range(positions[0], positions[-1] + 1) if are_consecutive else positions
 
 
 def indexer(positions: Selection) -> slice | Indices:

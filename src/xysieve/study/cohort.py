@@ -195,7 +195,9 @@ class Cohort:
             )
         given = Input.of("covariates", pairing)
         given.variables = variables(given.table)
-        places = pd.Index(pairing.sides[0][1]).get_indexer(side.samples)
+        places = np.full(pairing.first.length, -1)
+        places[pairing.sides[0][1]] = np.arange(pairing.count)
+        places = places[side.samples]
         self.keep(places >= 0, f"not in {given.table.grid.name}")
         given.samples = given.samples[places[places >= 0]]
         return given

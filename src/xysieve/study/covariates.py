@@ -17,8 +17,8 @@ from xysieve.io.names import default_names, natural_order
 from xysieve.study.infer import plink
 from xysieve.study.infer.axes import Axis, Trust
 from xysieve.study.infer.inputs import open_grid
+from xysieve.study.infer.levels import level_keys, usual_spellings
 from xysieve.study.infer.vocabulary import fitting
-from xysieve.study.levels import level_keys, usual_spellings
 from xysieve.study.table import Table
 
 # By name, each covariate's values: floats, or else strings with None for a gap.

@@ -198,13 +198,15 @@ class Table:
     @cached_property
     def _id_variables(self) -> Indices:
         """The variables that hold the ids in use, row numbers or nothing at all."""
-        if self.axis.flipped:
+        if self.axis.flipped or self.grid.is_bare:
             return NOWHERE
         return np.union1d(positions_of(self.axis.labels), self.grid.void_columns)
 
     @cached_property
     def set_apart(self) -> Indices:
         """The variables that say something of the samples, but are no features."""
+        if self.grid.is_bare:
+            return NOWHERE
         flipped = self.axis.flipped
         declared = self.grid.apart[not flipped], class_label(self.grid, self.axis.along)
         others = self._totals() if flipped else self._other_ids()
@@ -215,7 +217,7 @@ class Table:
     def text_variables(self) -> Indices:
         """The variables whose cells are words, but for a stray number or code."""
         samples, flipped = self.axis.positions, self.axis.flipped
-        if not self.grid.non_numbers or self.grid.format == "array":
+        if not self.grid.non_numbers or self.grid.is_bare:
             return NOWHERE
         variables = as_indices(without(range(self._variable_count), self._id_variables))
         non_numbers = self.non_numbers(samples, variables)
@@ -315,6 +317,8 @@ class Table:
     @cached_property
     def _annotation_places(self) -> dict[str, int]:
         """By name, the rows or columns along the samples that describe the features."""
+        if self.grid.is_bare:
+            return {}
         like_samples = np.append(self.axis.samples, self.passed_over)
         places = np.delete(np.arange(self.axis.length), like_samples)
         if self.axis.flipped:

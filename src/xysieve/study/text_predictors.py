@@ -15,7 +15,7 @@ from xysieve.study.covariates import Coding, Covariates, is_text, read_covariate
 from xysieve.study.gathering import column_beside
 from xysieve.study.infer import plink
 from xysieve.study.infer.labels import positions_of
-from xysieve.study.levels import level_key
+from xysieve.study.infer.levels import level_key
 from xysieve.study.table import Table
 
 _MOST_CATEGORIES = 200  # of a table's text variables, so many are read unasked

@@ -20,7 +20,7 @@ _BARCODE = re.compile(r"TCGA[-._]\w\w[-._]\w{4}", re.IGNORECASE)
 # R's prefix before a digit, and the fraction that a spreadsheet gives a whole number.
 _ADDED = re.compile(r"^X(?=[\d._])|(?<=\d)\.0$")
 _DECIMAL = re.compile(r"X?(\d+)[.,](\d*?)0*")
-_RUN = re.compile(r"\d+|[^\W\d_]+")
+_RUN = re.compile(r"(?!0\d)\d+|[^\W\d_]+")  # a number starts after its leading zeros
 _WORD = re.compile(r"[^\W_]+")
 _FOLDERS = re.compile(r".*[/\\](?=.)")
 _PROBE = 2000  # so many of the longer ids show what surrounds the shorter ones
@@ -29,7 +29,7 @@ _PROBE = 2000  # so many of the longer ids show what surrounds the shorter ones
 def _runs(id_: str) -> Runs:
     """Without letter case, punctuation, leading zeros, and what programs add to an id."""
     id_ = _ADDED.sub("", unicodedata.normalize("NFKC", id_)).casefold()
-    return tuple(run.lstrip("0") or "0" for run in _RUN.findall(id_))
+    return tuple(_RUN.findall(id_))
 
 
 def respelt(these: Ids, those: Ids) -> tuple[Ids, Ids]:
@@ -111,8 +111,13 @@ def _within(short: Ids, long: Ids) -> tuple[Ids, Ids]:
     frames = [x for x in ranked if x[0] == side and 2 * len(found[x]) > most]
 
     def key_of(id_: str) -> str:
-        parts = [(frames.index(x), key) for x, key in _parts(id_) if x in frames and key in known]
-        return min(parts, key=lambda part: part[0], default=(0, ""))[1]
+        by_frame: dict[Frame, str] = {}
+        for frame, key in _parts(id_):
+            if key in known:
+                if frame == frames[0]:
+                    return key
+                by_frame.setdefault(frame, key)
+        return next((by_frame[frame] for frame in frames if frame in by_frame), "")
 
     return keys, [key_of(id_) for id_ in long]
 

@@ -46,13 +46,15 @@ def _near(
     first: Axes, second: Axes, pairs: list[AxisPair], exact: Pairing | None
 ) -> Pairing | None:
     """The best pairing of ids that nearly match, if it pairs more than the exact ids do."""
-    respelt = [Pairing.by_near_id(a, b, RESPELLINGS) for a, b in _worth_loosening(pairs, exact)]
+    respelt_pair, *extended_pairs = (
+        cache(partial(Pairing.by_near_id, ways=ways)) for ways in [RESPELLINGS, *EXTENSIONS]
+    )
+    respelt = [respelt_pair(a, b) for a, b in _worth_loosening(pairs, exact)]
     best = max(filter(None, [exact, _best(respelt)]), key=lambda x: x.count, default=None)
-    for ways in [RESPELLINGS, *EXTENSIONS]:
+    for pair in [respelt_pair, *extended_pairs]:
         if best is not None and best.share >= 0.5:
             break
         # A short id may lie within a long one by chance, so most must, and row numbers never count.
-        pair = cache(partial(Pairing.by_near_id, ways=ways))
         with_ids = [[axis for axis in axes if _has_real_ids(axis)] for axes in (first, second)]
         found = (
             [pair(a, b) for a, b in _candidates(with_ids[0], with_ids[1], pair)]
@@ -113,7 +115,9 @@ def _candidates(first: Axes, second: Axes, pair: Pair) -> list[AxisPair]:
     for a, b in pairs:
         families = len(a.labels) == len(b.labels) == 2
         frames = a.is_index and b.is_index and not (a.is_unlikely or b.is_unlikely)
-        if (families or (frames and a.trust is b.trust is Trust.IDS)) and pair(a, b).count:
+        blocks = a.block is not None and b.block is not None  # the best quantity comes first
+        decisive = families or blocks or (frames and a.trust is b.trust is Trust.IDS)
+        if decisive and pair(a, b).count:
             return [(a, b)]
     return pairs
 

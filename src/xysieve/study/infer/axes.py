@@ -83,7 +83,7 @@ class Axis:
         grid = self.grid
         if self.block is not None:
             return self.block
-        if grid.declares_ids or grid.is_plink:
+        if grid.declares_ids or grid.is_bare or grid.is_plink:
             return np.arange(self.length)
         apart = np.zeros(self.length, dtype=bool)
         apart[grid.apart[self.flipped]] = apart[grid.passed_over[self.flipped]] = True
@@ -223,7 +223,7 @@ def _family_axes(grid: Grid) -> list[Axis]:
 
 
 def _row_axes(grid: Grid) -> list[Axis]:
-    found = [] if grid.format == "array" else [(_trust(x, grid), x) for x in grid.labels]
+    found = [] if grid.is_bare else [(_trust(x, grid), x) for x in grid.labels]
     axes = [Axis(grid, "rows", trust, (label,)) for trust, label in found if trust is not None]
     if all(axis.trust > Trust.NUMBERING for axis in axes):
         axes.append(Axis(grid, "rows", Trust.NUMBERING))

@@ -105,6 +105,11 @@ class Grid:
     def shape(self) -> tuple[int, int]:
         return self.numbers.shape
 
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is an array, which has no labels, so that all its cells are data."""
+        return self.format == "array"
+
     def setting_apart(self, rows: Iterable[int] = (), columns: Iterable[int] = ()) -> "Grid":
         """The grid in which these, too, are no data."""
         more = [np.fromiter(positions, np.intp) for positions in (rows, columns)]

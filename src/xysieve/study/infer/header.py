@@ -70,13 +70,17 @@ def take_head(records: Iterator[Record]) -> list[Record]:
     return head
 
 
+def _leading_cells(head: Sequence[Record]) -> list[Row]:
+    return [[cell.strip() for cell in r.text.split(JOINT, _GLANCE)[:_GLANCE]] for r in head]
+
+
 def take_rows_above(head: list[Record]) -> tuple[list[Record], list[Record]]:
     """Part the rows that describe the samples from the table below them, if there are any.
 
     Each has its name above the last column of annotations, and the header is the first row to fill
     the corner that they leave empty. They are returned without any notes in that corner.
     """
-    rows = [[cell.strip() for cell in r.text.split(JOINT, _GLANCE)[:_GLANCE]] for r in head]
+    rows = _leading_cells(head)
     widest = max(map(filled_width, rows), default=0)
     wide = [i for i, row in enumerate(rows) if 2 * filled_width(row) > max(widest, 4)]
     upper = list(takewhile(lambda i: not all(rows[i][:2]), wide))
@@ -98,7 +102,7 @@ def take_rows_above(head: list[Record]) -> tuple[list[Record], list[Record]]:
 
 def find_layout(head: Sequence[Record], name: str, starts_with_header: bool = False) -> Layout:
     """Skip comments and titles, and tell the header from the body."""
-    rows = [[cell.strip() for cell in r.text.split(JOINT, _GLANCE)[:_GLANCE]] for r in head]
+    rows = _leading_cells(head)
     if not any(map(any, rows)):
         raise InputError(f"{name} is empty")
     top = 0 if starts_with_header else _find_top(head, rows)

@@ -19,7 +19,7 @@ _GLANCE = 300
 
 def as_tools_write(grid: Grid) -> Grid:
     """The grid with what `TOOLS` knows of it. Any other table comes back as it is."""
-    if grid.declares_ids or 0 in grid.shape:
+    if grid.declares_ids or grid.is_bare or 0 in grid.shape:
         return grid
     has_header = grid.columns is not None and grid.columns.inferred_type == "string"
     if has_header and grid.header is not None:

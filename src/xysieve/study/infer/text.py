@@ -39,8 +39,7 @@ def text_grid(file: TextFile) -> Grid:
         records = _to_end_marker(first, records, name)
     plink.refuse_probabilities(first, name)
     head = Head.of(first[2:] if size else first, name)
-    known_ids = request.plink if delimiter in "\t " else ()
-    layout = plink.with_header(head.layout, head.records, path, known_ids)
+    layout = plink.with_header(head.layout, head.records, path, request.plink)
     gap_code = _GCT_GAP if size else None
     builder = GridBuilder(replace(head, layout=layout), request, delimiter == ";", gap_code)
     chunks = builder.numbers(records)

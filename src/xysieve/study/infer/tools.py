@@ -97,7 +97,7 @@ TOOLS = (
             "reporter intensity corrected (.+)",
             "reporter intensity (?!corrected |count )(.+)",
             "ratio h l normalized (.+)",
-            "intensity (?![lmh]$)(.+)",
+            "intensity (.+)",
             "ibaq (?!peptides$)(.+)",
         ),
         flags="reverse|decoy|(potential )?contaminant|only identified by site",
