@@ -214,7 +214,7 @@ def test_an_interval_near_a_cut_inverts_the_truncated_normal(z, margin):
 def evidence_of(support, best_pair=None, hits=None):
     q, leads = support.shape
     best_pair = np.full(q, np.nan) if best_pair is None else best_pair
-    return Evidence(support, np.full(leads, 30.0), best_pair, hits or leads, 4000)
+    return Evidence(support, np.full(leads, 30.0), best_pair, hits or leads)
 
 
 def test_each_response_is_fitted_on_its_own_leads_when_they_outnumber_the_samples():
@@ -231,6 +231,17 @@ def test_each_response_is_fitted_on_its_own_leads_when_they_outnumber_the_sample
     peer = sm.OLS(Y[:, 0], sm.add_constant(X[:, [5, 0]])).fit()
     assert_allclose(fit.ols_coef[0], peer.params[1:])
     assert_allclose(fit.predict(X)[:, 0], peer.fittedvalues)
+
+
+@pytest.mark.parametrize(("n", "q", "effect", "least"), [(380, 200, 0.42, 190), (100, 120, 2, 120)])
+def test_responses_that_each_have_their_own_predictor_are_dynamic(n, q, effect, least):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 4000))
+    analysis = xs.analyze(X, effect * X[:, :q] + rng.normal(size=(n, q)))
+    assert np.sum(analysis.responses["role"] == "dynamic") >= least
+    table = analysis.coefficients
+    own = table[table["response"].str[1:] == table["predictor"].str[1:]]
+    assert np.mean((own["ci_low"] < effect) & (effect < own["ci_high"])) > 0.9
 
 
 def test_a_hit_that_is_no_lead_counts_towards_its_response():

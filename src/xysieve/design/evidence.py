@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
-from xysieve.core.arrays import Floats, Mask
+import numpy as np
+
+from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.core.linalg import unit_columns
+from xysieve.design.adjustment import Adjustment
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,4 +17,19 @@ class Evidence:
     margins: Floats  # (K,) by how much each lead passed the screen's cut, in chi-square
     best_pair: Floats  # (q,) the least natural log p-value of a pair with any hit, lead or not
     hits: int  # the significant predictors, over which `best_pair` was taken
-    screened: int  # all the predictors that were tested
+
+    def own_leads(self, X: Floats, Y: Floats, adjustment: Adjustment) -> Indices | None:
+        """Each response's leads, best first and padded with −1; or None if all can share them all.
+
+        They are those that it is paired with, and in any case the one that it correlates with most.
+        """
+        most = max((len(X) - adjustment.rank - 1) // 4, 1)
+        if X.shape[1] <= most:
+            return None
+        responses = unit_columns(adjustment.residuals(Y, np.isnan(Y)))
+        strength = np.abs(responses.T @ unit_columns(adjustment.residuals(X)))
+        wanted = self.support.copy()
+        wanted[np.arange(len(wanted)), strength.argmax(axis=1)] = True
+        order = np.argsort(np.where(wanted, -strength, 1.0), axis=1, kind="stable")
+        own = order[:, : min(wanted.sum(axis=1).max(), most)]
+        return np.where(np.take_along_axis(wanted, own, axis=1), own, -1)

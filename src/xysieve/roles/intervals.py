@@ -7,8 +7,8 @@ from scipy.special import log_ndtr, ndtri, stdtr, stdtrit
 
 from xysieve.core.arrays import Floats
 from xysieve.core.errors import InputError
-from xysieve.roles.ftest import SMALLEST_P, chi_square
 from xysieve.roles.ols import LeastSquares
+from xysieve.roles.testing.ftest import SMALLEST_P, chi_square
 from xysieve.roles.variances import Variance, moderated_variances
 
 _HALVINGS = 40

@@ -89,6 +89,4 @@ class Links:
         )
         np.fmin.at(best_pair, pairs.responses[of_hits], pairs.log_p[of_hits])
         support = self.signals.pooled(self.acts_on).astype(bool).T.toarray()
-        return Evidence(
-            support, np.maximum(chi2[:-1] - chi2[-1], 0), best_pair, len(self.hits), tested
-        )
+        return Evidence(support, np.maximum(chi2[:-1] - chi2[-1], 0), best_pair, len(self.hits))

@@ -10,8 +10,8 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.discoveries import qvalues
-from xysieve.roles.ftest import Tests, chi_square, simes
 from xysieve.roles.stepwise.noise import Neighbours, less_factors
+from xysieve.roles.testing.ftest import Tests, chi_square, simes
 
 _FDR = 0.05  # at which a response is taken to react here, so that p-values do not depend on `fdr`
 _MOST_SEARCHES = 2000  # for neighbours, among the responses that have the smallest p-values

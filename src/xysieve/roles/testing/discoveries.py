@@ -6,9 +6,11 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.discoveries import qvalues
-from xysieve.roles.ftest import chi_square
 from xysieve.roles.ols import LeastSquares
+from xysieve.roles.testing.ftest import chi_square
 
+# A response with a p-value this small is no ancillary. Unless dynamic, it is inconclusive.
+DOUBT = 0.01
 # In Benjamini and Hochberg's procedure, each finding raises the cut for the next. Up to ten that
 # are beyond doubt do not, or a handful of sure findings would often buy one that is chance.
 _BEYOND_DOUBT = 1e-6

@@ -16,7 +16,7 @@ from xysieve.core.linalg import COLLINEAR
 from xysieve.design.evidence import Evidence
 from xysieve.design.regression import Design, Regression
 from xysieve.roles.ols import LeastSquares
-from xysieve.roles.scales import Scales
+from xysieve.roles.testing.scales import Scales
 from xysieve.roles.variances import (
     EXACT,
     Variance,

@@ -1,0 +1,1 @@
+"""The robust test of each response, and the false discovery rate among them."""
