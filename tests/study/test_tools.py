@@ -152,6 +152,9 @@ WRITERS = {
     "oxford": lambda d: pd.concat(
         [pd.DataFrame({"ID_2": d.index, "missing": 0.01}, d.index), d], axis=1
     ).to_csv(sep=" ", index_label="ID_1"),
+    "maxquant, renamed": lambda d: joined(
+        d, "Protein IDs", about(d, "Peptide counts (all)|Reverse").assign(Reverse=""), d.T
+    ),
     "htseq": lambda d: with_rows(d, HTSEQ).to_csv(sep="\t"),
     "old htseq": lambda d: with_rows(d, ["no_feature", "ambiguous"]).to_csv(sep="\t"),
     "htseq, turned": lambda d: with_rows(d, HTSEQ).T.to_csv(),

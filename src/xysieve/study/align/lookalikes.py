@@ -27,6 +27,7 @@ from xysieve.study.table import Table
 
 _FEATURES = 200  # of each table, evenly spaced, are looked at
 _FEWEST_USUAL = 4
+_FIRST_ROWS = 30  # of a frame, which show whether they are a tool's annotations
 # How far a sample's values must lie from the others', in the median feature. The unit is the
 # distance within which four fifths of the samples lie, and an ordinary sample has about 0.5.
 _FAR_IF_NAMED_OTHERWISE, _FAR_AS_A_BLOCK, _FAR = 2, 3, 5
@@ -66,7 +67,8 @@ def refuse_lookalikes(x: Side, y: Side) -> None:
 
 
 def _is_header_of_a_tool(axis: Axis) -> bool:
-    return axis.values.inferred_type == "string" and tool_of(axis.values) is not None
+    first = axis.values[:_FIRST_ROWS]
+    return first.inferred_type == "string" and tool_of(first) is not None
 
 
 def _named_blocks(ids: pd.Index) -> list[str]:

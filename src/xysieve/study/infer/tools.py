@@ -34,9 +34,9 @@ class Tool:
     gaps: tuple[str, ...] = ()  # its own words for a missing value
 
     def described(self, names: list[str]) -> list[int]:
-        """The columns that `about` and `about_until` mean, among a header's plain names."""
+        """The columns that hold no measurements, among a header's plain names."""
         last = max(named(self.about_until, names), default=-1)
-        about = named(self.about, names)
+        about = [*named(self.about, names), *named(self.flags, names)]
         if 2 * min([*about, *self.naming(names), last]) > last + 2:
             return about  # the columns were reordered, so those before that one are samples
         return sorted({*about, *range(last + 1)})
@@ -47,7 +47,7 @@ class Tool:
 
     def labels(self, names: list[str]) -> list[int]:
         """The columns to keep as they are written."""
-        return [*self.described(names), *self.naming(names)[:1], *named(self.flags, names)]
+        return [*self.described(names), *self.naming(names)[:1]]
 
 
 TOOLS = (
