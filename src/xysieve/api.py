@@ -10,7 +10,8 @@ from xysieve.io.watch import unchanged
 from xysieve.options import AnalyzeOptions, ScreenOptions
 from xysieve.pipeline.analyze import analyze_inputs
 from xysieve.pipeline.counts import refuse_ambiguous_counts
-from xysieve.pipeline.screen import screen_study, study_of
+from xysieve.pipeline.screen import data_of, screen_study, study_of
+from xysieve.pipeline.summary_stats import summaries_of
 from xysieve.results.analysis import Analysis
 from xysieve.results.findings import set_aside_notes
 from xysieve.results.grouped import GroupedAnalysis
@@ -46,10 +47,10 @@ def screen(X: Any, Y: Any, **options: Any) -> Screening:
     ['x7', 'x8']
     """
     chosen = ScreenOptions.given_to("screen", options)
-    with unchanged(chosen, X, Y):
+    with summaries_of(chosen, X, Y) as summaries, unchanged(chosen, X, Y):
         study = study_of(X, Y, chosen)
         refuse_ambiguous_counts(study, chosen)
-        screening = screen_study(study, chosen)
+        screening = screen_study(study, chosen, data_of(study, chosen), summaries)
         if files_of(X):
             _ = screening.correlations  # now, as the file may be another by the time they are used
     if screening.selection.scorer.set_aside:
@@ -96,5 +97,6 @@ def analyze(X: Any, Y: Any, **options: Any) -> Analysis | GroupedAnalysis:
     >>> analysis.responses["role"].tolist()
     ['dynamic', 'ancillary', 'static']
     """
-    with unchanged(chosen := AnalyzeOptions.given_to("analyze", options), X, Y):
-        return analyze_inputs(X, Y, chosen)
+    chosen = AnalyzeOptions.given_to("analyze", options)
+    with summaries_of(chosen, X, Y) as summaries, unchanged(chosen, X, Y):
+        return analyze_inputs(X, Y, chosen, summaries)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from numbers import Integral
+from os import PathLike
 from typing import Any
 
 from xysieve.catalogue import STATISTICS
@@ -348,6 +349,14 @@ class RoleOptions(RunOptions):
 @dataclass(frozen=True, eq=False)
 class ScreenOptions(ReadOptions, ScreeningOptions):
     """Those of `screen`."""
+
+    summary_stats: str | PathLike[str] | None = option(
+        None,
+        Values("DIR", wanted="name a folder", holds=lambda v: v and isinstance(v, str | PathLike)),
+        "For genotypes, write each variant's effect on each response to this folder, as a "
+        "GWAS-SSF file for each response. That of a binary one is a log odds ratio.",
+        saved=False,
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,6 +32,11 @@ def jit_sums(function: Function) -> Function:
     return jit(function, fastmath={"reassoc", "contract"})
 
 
+def jit_inline(function: Function) -> Function:
+    """Like `jit`, for a helper so small that a call would cost more than its work."""
+    return jit(function, forceinline=True)
+
+
 @contextmanager
 def on_first_compile(callback: Callable[[], object]) -> Iterator[None]:
     """Call back once if a kernel has to be compiled, rather than loaded from the cache."""

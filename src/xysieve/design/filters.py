@@ -138,7 +138,7 @@ class Filters:
         observed, frequency = _count(values)
         for chosen, copies in self.ploidy.weights(columns) if self.ploidy else ():
             if chosen.any():
-                frequency[chosen] = _weighted_frequency(values[:, chosen], copies)
+                frequency[chosen] = weighted_frequency(values[:, chosen], copies)
         return self.judged(observed, frequency, values.shape[0])
 
     def judged(self, observed: Array, frequency: Floats, n: int) -> Census:
@@ -168,7 +168,8 @@ def _count(values: "Array | Calls") -> tuple[Array, Floats]:
         return observed, totals / (2 * observed)
 
 
-def _weighted_frequency(values: "Array | Calls", copies: Floats) -> Floats:
+def weighted_frequency(values: "Array | Calls", copies: Floats) -> Floats:
+    """Of the counted allele, where each sample carries so many copies of the chromosome."""
     with np.errstate(invalid="ignore"):
         if not isinstance(values, np.ndarray):
             one, two = (values[values.samples.on(copies == count), :] for count in (1, 2))

@@ -27,6 +27,7 @@ from xysieve.results.grouped import GroupedAnalysis
 from xysieve.results.model import Model
 from xysieve.results.record import Record, stated
 from xysieve.results.screening import Screening
+from xysieve.results.summary_stats.folder import SummaryFolder
 from xysieve.roles.result import ResponseFit
 from xysieve.screening.engine.scorer import BadCell
 from xysieve.screening.responses import FEWEST_SAMPLES
@@ -35,15 +36,17 @@ from xysieve.study import Study
 Chosen = TypeVar("Chosen", bound=ResponsesOptions)
 
 
-def analyze_inputs(X: Any, Y: Any, options: AnalyzeOptions) -> Analysis | GroupedAnalysis:
+def analyze_inputs(
+    X: Any, Y: Any, options: AnalyzeOptions, summaries: SummaryFolder | None = None
+) -> Analysis | GroupedAnalysis:
     """The whole job, for each group if there are any."""
     study, options = _load(X, Y, replace(options, pvalues=True), by := options.by)
     if by is None:
-        return _analyze_study(study, options)
+        return _analyze_study(study, options, summaries)
     parts, groups, unusable = study.split(by), {}, []
     for done, (name, part) in enumerate(parts.items(), 1):
         try:
-            groups[name] = _analyze_study(part, replace(options, progress=None))
+            groups[name] = _analyze_study(part, replace(options, progress=None), summaries)
         except NothingToTest as reason:
             unusable.append(f"{by} {name}, where {reason}")
         if options.progress:
@@ -53,10 +56,12 @@ def analyze_inputs(X: Any, Y: Any, options: AnalyzeOptions) -> Analysis | Groupe
     return GroupedAnalysis(by, groups, [f"Left out: {x}." for x in study.left_out(by) + unusable])
 
 
-def _analyze_study(study: Study, options: AnalyzeOptions) -> Analysis:
+def _analyze_study(
+    study: Study, options: AnalyzeOptions, summaries: SummaryFolder | None
+) -> Analysis:
     data = data_of(study, options)
     with single_blas_thread():
-        screening = screen_study(study, options, data)
+        screening = screen_study(study, options, data, summaries)
         data = screening.selection.data.in_families()
         reduction = reduce_predictors(screening, data, options)
         fit, responses, coefficients, effects = assign_roles(

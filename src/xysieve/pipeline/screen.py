@@ -12,7 +12,9 @@ from xysieve.design.data import Data
 from xysieve.design.dependence.kinship import Kinship
 from xysieve.design.resampling import Resampler
 from xysieve.options import ResponsesOptions, RunOptions, ScreeningOptions, ScreenOptions
+from xysieve.pipeline.summary_stats import require_independent, summary_tasks
 from xysieve.results.screening import Screening
+from xysieve.results.summary_stats.folder import SummaryFolder
 from xysieve.screening.engine.scorer import BadCell
 from xysieve.screening.select import select_predictors
 from xysieve.study import Study, load_study
@@ -54,8 +56,14 @@ def _ranks_of_ids(ids: pd.Index) -> Indices:
     return text.argsort().argsort()[:, None]
 
 
-def screen_study(study: Study, options: ScreeningOptions, data: Data | None = None) -> Screening:
+def screen_study(
+    study: Study, options: ScreeningOptions, data: Data, summaries: SummaryFolder | None = None
+) -> Screening:
+    riders = summary_tasks(study, data, summaries)
     try:
-        return Screening(study, select_predictors(data or data_of(study, options), options))
+        selection = select_predictors(data, options, riders)
     except BadCell as cell:
         raise cell.named(study.readings[0].file, study.samples, study.predictor_names) from None
+    if summaries:
+        require_independent(selection.data)
+    return Screening(study, selection)

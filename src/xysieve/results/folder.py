@@ -23,7 +23,7 @@ _GENERATOR = b'<meta name="generator" content="xysieve'
 
 def check_writable(folder: Path, names: Iterable[str]) -> None:
     """Refuse, before the work is done, a folder in which these files cannot be put."""
-    with _writing(folder):
+    with writing(folder):
         existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not existing.is_dir():
             raise InputError(f"cannot write to {folder}: {existing} is a file, not a folder")
@@ -61,7 +61,7 @@ def publish(folder: Path, files: Files, report: str | None) -> None:
     """Put a run's files in the place of the earlier run's."""
     files = {**files, REPORT: [report.encode()]} if report else files
     check_writable(folder, ())
-    with _writing(folder):
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with _taking_over(folder):
             work = folder / f"{WORK}{token_hex(4)}"
@@ -79,15 +79,26 @@ def publish(folder: Path, files: Files, report: str | None) -> None:
 @contextmanager
 def _taking_over(folder: Path) -> Iterator[None]:
     """Wait for any other writer, and leave no work unfinished, neither a killed run's nor ours."""
+    with locked(folder):
+        _clear_work(folder)
+        try:
+            yield
+        finally:
+            _clear_work(folder)
+
+
+@contextmanager
+def locked(folder: Path, wait: bool = True) -> Iterator[bool]:
+    """Keep other writers out, and say whether that could be done."""
     with ExitStack() as stack:
+        held = False
         with suppress(ImportError, OSError):  # Windows and some network drives have no such lock
             import fcntl
 
             stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        _clear_work(folder)
-        stack.callback(_clear_work, folder)
-        yield
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            held = True
+        yield held
 
 
 def _clear_work(folder: Path) -> None:
@@ -130,7 +141,7 @@ def _move(names: Iterable[str], source: Path, target: Path) -> None:
 
 def replace_file(path: Path, chunks: Iterable[bytes]) -> None:
     """Write one file whole, or not at all."""
-    with _writing(path):
+    with writing(path):
         if path.exists() and not path.is_file():  # such as /dev/null, which must not be replaced
             with path.open("wb") as file:
                 file.writelines(chunks)
@@ -154,7 +165,8 @@ def _write(path: Path, chunks: Iterable[bytes]) -> None:
 
 
 @contextmanager
-def _writing(target: Path) -> Iterator[None]:
+def writing(target: Path) -> Iterator[None]:
+    """Blame any failure of the file system on this target."""
     try:
         yield
     except OSError as error:

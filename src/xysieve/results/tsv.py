@@ -28,8 +28,8 @@ def _text(column: pd.Series | pd.Index) -> pa.Array:
     return pc.fill_null(text, "").cast(pa.string())
 
 
-def _bytes(text: pa.Array) -> bytes:
-    """All cells, run together."""
+def run_together(text: pa.Array) -> bytes:
+    """The bytes of all cells."""
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     whole = pa.ListArray.from_arrays([0, len(text)], text.cast(pa.binary()))
     return pc.binary_join(whole, b"")[0].as_py()
@@ -37,7 +37,7 @@ def _bytes(text: pa.Array) -> bytes:
 
 def _has_any(text: pa.Array, characters: bytes) -> bool:
     """Far faster than a pattern on each cell, and most columns need no more."""
-    whole = _bytes(text)
+    whole = run_together(text)
     return any(character in whole for character in characters)
 
 
@@ -54,7 +54,8 @@ def guarded_names(frame: pd.DataFrame) -> list[str]:
     return [name for text in texts for name in text.filter(_is_formula(text)).unique().to_pylist()]
 
 
-def _text_cells(column: pd.Series | pd.Index) -> pa.Array:
+def text_cells(column: pd.Series | pd.Index) -> pa.Array:
+    """Quoted where need be, and safe in a spreadsheet."""
     text = _text(column)
     if not _has_any(text, b'\t\r\n"' + _SIGNS):
         return text
@@ -65,7 +66,7 @@ def _text_cells(column: pd.Series | pd.Index) -> pa.Array:
 
 def _cells(column: pd.Series) -> pa.Array:
     if column.dtype.kind not in "fiub":
-        return _text_cells(column)
+        return text_cells(column)
     values = pa.array(column, from_pandas=True)
     if column.dtype.kind == "b":
         values = pc.if_else(values, "True", "False")
@@ -73,7 +74,7 @@ def _cells(column: pd.Series) -> pa.Array:
 
 
 def header_line(columns: pd.Index) -> bytes:
-    return "\t".join(_text_cells(columns).to_pylist()).encode()
+    return "\t".join(text_cells(columns).to_pylist()).encode()
 
 
 def tsv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:
@@ -82,7 +83,7 @@ def tsv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:
     for at in range(0, len(frame), _ROWS_AT_ONCE):
         cells = [_cells(column) for _, column in frame.iloc[at : at + _ROWS_AT_ONCE].items()]
         cells[-1] = pc.binary_join_element_wise(cells[-1], "", "\n")
-        yield _bytes(pc.binary_join_element_wise(*cells, "\t"))
+        yield run_together(pc.binary_join_element_wise(*cells, "\t"))
 
 
 def read_tsv(data: bytes, types: list[list[str]], guarded: list[str]) -> pd.DataFrame:

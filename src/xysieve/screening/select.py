@@ -1,6 +1,6 @@
 """A whole screen on arrays: score, rank, test and select."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -16,6 +16,7 @@ from xysieve.design.filters import Census
 from xysieve.options import ScreeningOptions, is_word
 from xysieve.screening.engine.scorer import Scorer, score_all
 from xysieve.screening.engine.scores import Scores
+from xysieve.screening.engine.sweep import Task
 from xysieve.screening.pvalues import log_pvalues, ranked
 from xysieve.screening.relatives import (
     HARMLESS_INFLATION,
@@ -30,10 +31,12 @@ from xysieve.screening.statistics.omnibus import Omnibus
 _SUBSET_BYTES = 2**28  # what the subsets that share a pass may hold together
 
 
-def select_predictors(data: Data, options: ScreeningOptions) -> Selection:
-    """Screen on all samples."""
+def select_predictors(
+    data: Data, options: ScreeningOptions, riders: Sequence[Task] = ()
+) -> Selection:
+    """Screen on all samples. The `riders` are further tasks for the first pass over X."""
     with single_blas_thread():
-        data, scorer, table, census = scan(data, options)
+        data, scorer, table, census = scan(data, options, riders)
         selection = _select(data, options, scorer, table, census)
         if table.parts is None:
             _refuse_if_related(selection)
@@ -42,10 +45,12 @@ def select_predictors(data: Data, options: ScreeningOptions) -> Selection:
     return selection
 
 
-def scan(data: Data, options: ScreeningOptions) -> tuple[Data, Scorer, Scores, Census]:
+def scan(
+    data: Data, options: ScreeningOptions, riders: Sequence[Task] = ()
+) -> tuple[Data, Scorer, Scores, Census]:
     """Score every predictor and, if the samples turn out to be related, do so again."""
     scorer = _scorer(data, options, pairs=True)
-    (table,), census = score_all(data, [(scorer, None)], options)
+    (table,), census = score_all(data, [(scorer, None)], options, riders)
     data = data.after(census)
     if _needs_kinship(data, options, scorer, table):
         data = with_kinship(data, table, census)

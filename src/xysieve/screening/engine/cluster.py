@@ -32,7 +32,9 @@ def on_cluster(
         else:
             futures = client.compute(tasks)
             stack.callback(client.cancel, futures)
-            yield from (future.result() for future in futures)
+            futures.reverse()
+            while futures:  # a worker keeps a result for as long as its future lives
+                yield futures.pop().result()
 
 
 def _remotely(shared: list[Callable[[int, Array], Any]], first: int, block: Array | Loader) -> Any:

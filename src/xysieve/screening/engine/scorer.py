@@ -167,12 +167,18 @@ class BadCell(InputError):
 
 
 def score_all(
-    data: Data, scorers: Sequence[tuple[Scorer, Indices | None]], options: ScreeningOptions
+    data: Data,
+    scorers: Sequence[tuple[Scorer, Indices | None]],
+    options: ScreeningOptions,
+    riders: Sequence[Task] = (),
 ) -> tuple[list[Scores], Census]:
-    """Score every predictor with each scorer, on its rows, in one pass. Stops at a bad cell."""
+    """Score every predictor with each scorer, on its rows, in one pass. Stops at a bad cell.
+
+    The `riders` are further tasks that share the pass, unless it is split by chromosome.
+    """
     kinship = data.adjustment.kinship
     if kinship is None or kinship.chromosomes is None:
-        return _score_all(data, scorers, options)
+        return _score_all(data, scorers, options, riders)
     census, quiet = data.filters.settled(data.X.shape[1]), replace(options, progress=None)
     columns, order, found = np.flatnonzero(census.verdicts == 0), [], []
     for parts in zip(*(scorer.split(columns) for scorer, _ in scorers), strict=True):
@@ -186,7 +192,10 @@ def score_all(
 
 
 def _score_all(
-    data: Data, scorers: Sequence[tuple[Scorer, Indices | None]], options: ScreeningOptions
+    data: Data,
+    scorers: Sequence[tuple[Scorer, Indices | None]],
+    options: ScreeningOptions,
+    riders: Sequence[Task] = (),
 ) -> tuple[list[Scores], Census]:
     (n, p), complete = data.X.shape, options.missing == "error"
     kinds = options.pvalues or options.fdr is not None or options.iterate
@@ -218,7 +227,7 @@ def _score_all(
                 scorer.packed_width,
             )
         )
-    census = sweep(data.X, data.filters, tasks, options)
+    census = sweep(data.X, data.filters, [*tasks, *riders], options)
     tables = [Scores.join(tiles)._replace(pairs=best.all()) for tiles, best in kept]
     return [table.among_all(census) for table in tables], census
 

@@ -35,6 +35,7 @@ class Task:
     tile_width: int  # the most columns that suit `work`
     rows: Indices | None = None  # by default, all
     packed_width: int | None = None  # if `work` also takes `Calls`, the most that suit it
+    result_cells: int = 0  # numbers that `work` returns for each column, if they may be many
 
 
 def sweep(
@@ -51,7 +52,7 @@ def sweep(
 
     def width(cells: int) -> int:
         """Whole tiles, so that a predictor meets the same arithmetic however work is shared."""
-        return tile * max(cells // (n * tile), 1)
+        return tile * max(cells // (max(n, sum(task.result_cells for task in tasks)) * tile), 1)
 
     if options.scheduler is not None or hasattr(source, "delayed_blocks"):
         cells = CLUSTER_BLOCK_CELLS * (1 if columns is source else 16)

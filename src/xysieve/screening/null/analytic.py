@@ -10,10 +10,10 @@ from xysieve.core.arrays import Floats
 _MANY = 100  # times the degrees of freedom make a sphere as good as a normal distribution
 
 
-def log_r2_tail(r2: Floats, regressors: int, df: int) -> Floats:
+def log_r2_tail(r2: Floats, regressors: int, df: int | Floats) -> Floats:
     """log P(R² ≥ r2), by the tail's leading term where the probability underflows."""
     a, b = (df - regressors) / 2, regressors / 2
-    if a <= 0:
+    if np.all(a <= 0):
         return np.zeros(len(r2))
     left = np.clip(1 - r2, 1e-16, 1 - 1e-16)
     p = betainc(a, b, left)

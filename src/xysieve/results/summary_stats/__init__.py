@@ -1,0 +1,1 @@
+"""Summary statistics in GWAS-SSF, the GWAS Catalog's format: two files for each response."""

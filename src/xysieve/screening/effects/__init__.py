@@ -1,0 +1,1 @@
+"""The effect of each variant on each trait, by itself and in the trait's own units."""
