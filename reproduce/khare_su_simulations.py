@@ -73,7 +73,7 @@ def digits(value):
     return 3 if value <= 1 else 2 if value < 20 else 0
 
 
-def main(replications=100):
+def main(replications=200):
     for kind, (predictors, title) in enumerate(PREDICTORS.items()):
         print(f"\n### {title}\n")
         print("| q | Method |", " | ".join(MEASURES), "|")
@@ -92,5 +92,5 @@ def main(replications=100):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replications", type=int, default=100)
+    parser.add_argument("--replications", type=int, default=200)
     main(parser.parse_args().replications)

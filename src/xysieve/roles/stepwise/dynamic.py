@@ -19,6 +19,7 @@ _TRIAL_SEARCHES = 100
 _SUSPECT = 0.02  # the p-value of a neighbour that may itself react
 _NULL_SHARES = 0.6, 0.8  # between which the trust in the second test rises from none to full
 _PRIOR_FINDINGS = 5
+_FACTOR_ERROR = 2  # k factors from q responses inflate a chi-square by about this times k/q
 
 
 def borrowed_pvalues(tests: Tests) -> Floats:
@@ -29,7 +30,9 @@ def borrowed_pvalues(tests: Tests) -> Floats:
         return plain
     if len(responses) < 2 or shared.df < 4 or not _trust(responses, plain, np.ones(len(plain))):
         return plain
-    values, given = _given_neighbours(*_given_factors(tests, responses), responses)
+    before, factors = _given_factors(tests, responses)
+    values, given = _given_neighbours(before, factors, responses)
+    given = given ** (1 - _FACTOR_ERROR * factors / len(responses))
     # A response gets no credit for having moved less than the others.
     predictors = shared.basis[:, shared.nuisance :].T
     opposed = np.sum((predictors @ values) * (predictors @ tests.values), axis=0) < 0
@@ -54,32 +57,31 @@ def _trust(responses: Indices, plain: Floats, given: Floats) -> float:
 
 
 def _given_factors(plain: Tests, responses: Indices) -> tuple[Tests, int]:
-    """The tests less the common factors, and the degrees of freedom that those leave.
+    """The tests less the common factors, and how many those are.
 
     The factors stay in where neighbours alone do better, as they do along a chain.
     """
     shared, values = plain.scales.designs[0].shared, plain.values.copy()
     values[:, responses], count = less_factors(values[:, responses], shared)
     values *= plain.ols.observed
-    df = shared.df + shared.tested
     if count:
-        alone = _neighbours(plain, df, responses)
-        both = replace(alone, values=values, df=df - count)
+        alone = _neighbours(plain, 0, responses)
+        both = replace(alone, values=values, df=alone.df - count)
         trial = responses[
             np.argsort(plain.pvalues[responses])[:: 1 + len(responses) // _TRIAL_SEARCHES]
         ]
         if both.cost(trial) < alone.cost(trial):
-            return plain.on(values), both.df
-    return plain, df
+            return plain.on(values), count
+    return plain, 0
 
 
-def _given_neighbours(before: Tests, df: int, responses: Indices) -> tuple[Floats, Floats]:
+def _given_neighbours(before: Tests, factors: int, responses: Indices) -> tuple[Floats, Floats]:
     """The responses less their neighbours, and their p-values.
 
     A response that reacts passes its effect on to those whose neighbour it is. So each that looks
     significant must look so again without the neighbours that have half of its chi-square or more.
     """
-    neighbours = _neighbours(before, df, responses)
+    neighbours = _neighbours(before, factors, responses)
     targets = responses[np.argsort(before.pvalues[responses], kind="stable")[:_MOST_SEARCHES]]
     first = before.on(neighbours.removed(targets, before.values))
     strength = chi_square(np.log(np.minimum(first.pvalues, before.pvalues)))
@@ -89,8 +91,9 @@ def _given_neighbours(before: Tests, df: int, responses: Indices) -> tuple[Float
     return second.values, np.maximum(first.pvalues, second.pvalues)
 
 
-def _neighbours(tests: Tests, df: int, responses: Indices) -> Neighbours:
+def _neighbours(tests: Tests, factors: int, responses: Indices) -> Neighbours:
     usable = np.isin(np.arange(len(tests.pvalues)), responses) & ~_reacting(
         tests.pvalues, responses
     )
-    return Neighbours(tests.values, tests.ols.observed, df, usable)
+    shared = tests.scales.designs[0].shared
+    return Neighbours(tests.values, tests.ols.observed, shared.df + shared.tested - factors, usable)
