@@ -57,6 +57,18 @@ def test_a_dense_truth_does_as_well_as_ridge():
     assert error_of(X, Y)[0] < 1.02 * error(ridge.predict(X[N:]), Y)
 
 
+@pytest.mark.parametrize("p", [40, 300])
+def test_spectra_get_the_tiny_penalty_that_they_need(p):
+    """The response is the difference of two broad peaks that nearly coincide."""
+    rng, centres = np.random.default_rng(0), np.linspace(0, 1, 12)
+    amounts = rng.normal(size=(N + 400, 12))
+    peaks = np.exp(-(((np.linspace(0, 1, p) - centres[:, None]) / 0.2) ** 2))
+    X = amounts @ peaks + 1e-5 * rng.normal(size=(N + 400, p))
+    Y = amounts[:, 5:7] @ [[1], [-1]] + 0.1 * rng.normal(size=(N + 400, 1))
+    ridge = RidgeCV(np.geomspace(1e-8, 100, 25), gcv_mode="svd").fit(X[:N], Y[:N])
+    assert error_of(X, Y)[0] < 1.1 * error(ridge.predict(X[N:]).reshape(-1, 1), Y)
+
+
 @pytest.mark.parametrize(("truth", "wanted"), [("dense", True), ("own", False)])
 def test_costly_ridge_runs_only_on_a_sign_of_many_effects(monkeypatch, truth, wanted):
     monkeypatch.setattr(learners, "_RIDGE_ON_TRUST", 0)

@@ -24,7 +24,7 @@ from xysieve.prediction.validation import Validation
 # The folds learn from fewer samples than the model, which overstates its error. That matters most
 # in a small study, which can afford more folds.
 _FOLDS, _FOLDS_OF_FEW, _FEW_SAMPLES = 5, 10, 160
-_BYTES_PER_CELL = 260  # of Y: each setting's held-out errors, and each fold's copy
+_BYTES_PER_CELL = 280  # of Y: each setting's held-out errors, and each fold's copy
 _CELLS_AT_ONCE = 2**13
 
 
@@ -41,7 +41,7 @@ def fit_blend(data: Data, scan: Scan, most: int | None, progress: Progress | Non
     job = f"predicting {data.Y.shape[1]:,} responses"
     require_memory(_BYTES_PER_CELL * data.Y.size, job, "take them in parts")
     responses = Responses.of(data, _FOLDS_OF_FEW if data.n <= _FEW_SAMPLES else _FOLDS)
-    pool = gather(data, responses, scan, most)
+    pool = gather(data, responses, scan, most).widened_if_collinear(responses.design)
     learners, (*folds, final) = learners_for(pool, responses.folds), responses.folds
     errors = []
     for fold in folds:

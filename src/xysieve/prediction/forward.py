@@ -56,7 +56,7 @@ def forward(X: Array, Y: Array, df: Array, most: int, least_f: float) -> Steps:
 
 def stagewise(X: Array, Y: Array, stops: tuple[int, ...]) -> Array:
     """Coefficients (stops, m, responses) for X (m, n) and Y (n, responses) after so many steps."""
-    gram, products = X @ X.T, X @ Y
+    gram, products = (X @ X.T).astype(np.float32), (X @ Y).astype(np.float32)
     sizes = np.where(gram.diagonal() > 1e-6, gram.diagonal(), np.inf)
     path = np.zeros((len(stops), *products.shape), np.float32)
     for step in range(stops[-1] if len(X) else 0):

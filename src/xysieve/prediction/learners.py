@@ -22,6 +22,7 @@ from xysieve.prediction.rankings import Rankings
 from xysieve.prediction.smoother import Smoother
 
 _PENALTIES = np.geomspace(100, 0.001, 11, dtype=np.float32)  # times the kernel's mean diagonal
+_TINY_PENALTIES = np.append(_PENALTIES, np.geomspace(1e-4, 1e-10, 7))  # for a collinear pool
 _SIZES = 12  # of the shared selection, on a log scale
 _STAGES = (8, 16, 32, 64, 128)
 # The least F for a step of a response's own selection, in units of log p. Noise reaches about 2.
@@ -32,6 +33,7 @@ _CELLS_AT_ONCE = 2**20
 # without a sign that it will be of use.
 _BUDGET = 2**30
 _RIDGE_ON_TRUST = 2**33
+_CLEAR_SIGNAL = 2.5  # as a z-score
 
 
 class Factors(NamedTuple):
@@ -63,8 +65,10 @@ def learners_for(pool: Pool, folds: list[Fold]) -> dict[str, Learner]:
         "shared selection": SharedSelection(pool, rankings, shared, min(max(n // 64, 64), 512)),
         "own selection": OwnSelection(pool, rankings),
     }
+    # Unless predictors far outnumber samples, ridge finds effects that no single correlation shows.
+    outnumbered = (pool.allowed is not None or k > 4 * n) and not pool.collinear
     dear = n * k * min(n, k) + 10 * len(folds) * min(n, k) ** 3 > _RIDGE_ON_TRUST
-    if dear and k > soft and rankings.signal_beyond(soft) < 2.5:
+    if dear and outnumbered and k > soft and rankings.signal_beyond(soft) < _CLEAR_SIGNAL:
         del learners["ridge"]
     return learners
 
@@ -118,7 +122,8 @@ class Ridge:
             values, directions = _spectrum(training)
             duals = directions / values
             onward, maps = held_out.T @ duals, [duals.T, rows.T]
-        shares = values / (values + _PENALTIES[:, None] * (values.sum() / len(fold.Y)))
+        penalties = _TINY_PENALTIES if self.pool.collinear else _PENALTIES
+        shares = values / (values + penalties[:, None] * (values.sum() / len(fold.Y)))
         return Smoother(fold, directions, onward, shares), maps
 
 
@@ -229,7 +234,7 @@ def _spread(coef: Array, places: Indices, pool: Pool) -> coo_array:
 
 
 def _spectrum(gram: Array) -> tuple[Array, Array]:
-    """The eigenvalues that single precision can tell from zero, and their vectors."""
+    """The eigenvalues that the precision can tell from zero, and their vectors."""
     values, vectors = eigh(gram, driver="evd", check_finite=False)
-    kept = values > 1e-6 * values.max(initial=1e-3)
+    kept = values > (1e-6 if gram.dtype == np.float32 else 1e-13) * values.max(initial=1e-3)
     return values[kept], vectors[:, kept]

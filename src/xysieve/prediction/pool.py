@@ -21,6 +21,7 @@ from xysieve.prediction.tails import Limits, beyond
 
 POOL_CELLS = 2**26
 _NARROWEST_POOL = 1500
+_COLLINEAR = 1e-3  # the share of the variance in the weaker half of the principal components
 _TILE_CELLS = 2**18
 
 # Reads X once. Each tile goes to the first function, which must pickle. Its columns' positions and
@@ -53,6 +54,7 @@ class Pool:
     excess: csr_array  # (k, n) what the wide limits add to that
     standard: Standard
     allowed: Mask | None  # (folds, k) which of them each fold chose, unless the pool is all of X
+    collinear: bool = False  # as spectra are. The rows are then wide, and in double precision
 
     def wide(self, places: Indices) -> Array:
         """The rows at these places, of any shape, within their wide limits."""
@@ -60,6 +62,26 @@ class Pool:
         excess = self.excess[places.ravel()].tocoo()
         rows[excess.coords] += excess.data
         return rows.reshape(*places.shape, rows.shape[1])
+
+    def widened_if_collinear(self, design: Floats) -> "Pool":
+        """Where predictors nearly repeat each other, their small differences may hold the signal.
+
+        Clipping one of them, or rounding, would swamp those. A sample of the pool shows that.
+        """
+        varying = np.flatnonzero(np.isfinite(self.standard.scale))
+        some = self.wide(varying[:: len(varying) // 256 + 1])[:, :: len(design) // 64 + 1]
+        sizes = np.linalg.svd(some, compute_uv=False)[: len(design) - design.shape[1]] ** 2
+        if not sizes[(len(sizes) + 1) // 2 :].sum() < _COLLINEAR * sizes.sum() or len(sizes) < 2:
+            return self
+        rows = self.rows.astype(float) + self.excess
+        explained, norms = _to_unit_residuals(rows, design)
+        standard = self.standard._replace(
+            scale=self.standard.scale * norms,
+            explained=self.standard.explained / norms[:, None] + explained,
+            limits=self.standard.limits[:, [1, 1, 2]],
+        )
+        nothing = csr_array(rows.shape, dtype=np.float32)
+        return Pool(self.columns, rows, nothing, standard, self.allowed, collinear=True)
 
 
 def gather(data: Data, responses: Responses, scan: Scan, most: int | None) -> Pool:
@@ -120,38 +142,52 @@ def _as_rows(block: Array, order: Indices) -> tuple[Array, Limits, Array]:
 
 def _standardised(order: Indices, design: Array, block: Array) -> _Tile:
     values, limits, fill = _as_rows(block, order)
+    odd, excess, mostly_missing, has_wild = _tame(values, limits, fill)
     width = limits.narrow[1] - limits.narrow[0]
-
-    # Most predictors have neither a gap nor an extreme cell, and are spared these steps.
-    lowest, highest = values.min(axis=1), values.max(axis=1)
-    odd = np.flatnonzero(~((lowest >= limits.narrow[0]) & (highest <= limits.narrow[1])))
-    cells, has_wild = values[odd].T, np.zeros(len(values), bool)
-    gaps = np.isnan(cells) | (wild := beyond(cells, limits.wild[:, odd]))
-    width[odd[2 * gaps.sum(axis=0) > len(cells)]] = 0
-    cells = np.where(gaps, fill[odd], cells)
-    narrow = np.clip(cells, *limits.narrow[:, odd])
-    values[odd], has_wild[odd] = narrow.T, wild.any(axis=0)
-    excess = np.clip(cells, *limits.wide[:, odd]) - narrow
+    usable = (width > 0) & ~mostly_missing
 
     # In units of its width, any predictor suits single precision.
-    usable = width > 0
     values[~usable], fill[~usable], width[~usable] = 0, 0, 1
     values -= fill[:, None]
     values /= width[:, None]
     rows = values.astype(np.float32, copy=False)
+    explained, norms = _to_unit_residuals(rows, design)
+
+    scale, bounds = norms * width.astype(float), np.array(limits, float).transpose(2, 0, 1)
+    standard = Standard(fill.astype(float), scale, explained, bounds, has_wild & usable)
+    samples, among_odd = np.nonzero((excess != 0) & usable[odd])
+    sizes = (excess[samples, among_odd] / scale[odd[among_odd]]).astype(np.float32)
+    return _Tile(rows, (sizes, odd[among_odd], samples), standard)
+
+
+def _tame(values: Array, limits: Limits, fill: Array) -> tuple[Indices, Array, Mask, Mask]:
+    """Fill gaps and wild cells, and clip to the narrow limits, in place.
+
+    Returns the rows that needed it, with what the wide limits would add to them, (n, rows). Then
+    come which of all rows are mostly missing, and which had a wild cell.
+    """
+    low, high = limits.narrow
+    odd = np.flatnonzero(~((values.min(axis=1) >= low) & (values.max(axis=1) <= high)))
+    cells, (mostly_missing, has_wild) = values[odd].T, np.zeros((2, len(values)), bool)
+    gaps = np.isnan(cells) | (wild := beyond(cells, limits.wild[:, odd]))
+    mostly_missing[odd], has_wild[odd] = 2 * gaps.sum(axis=0) > len(cells), wild.any(axis=0)
+    cells = np.where(gaps, fill[odd], cells)
+    narrow = np.clip(cells, low[odd], high[odd])
+    values[odd] = narrow.T
+    return odd, np.clip(cells, *limits.wide[:, odd]) - narrow, mostly_missing, has_wild
+
+
+def _to_unit_residuals(rows: Array, design: Array) -> tuple[Array, Array]:
+    """Remove the design and scale to norm one, in place. A row that it explains becomes zero.
+
+    Returns what was removed, in the new units, and the divisors.
+    """
     explained = rows @ design
     rows -= explained @ design.T if design.shape[1] > 1 else explained * design[0]
     norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     norms[norms < 1e-4 * np.linalg.norm(explained, axis=1) + 1e-6] = np.inf
     rows *= 1 / norms[:, None]
-
-    scale, (samples, places) = norms * width.astype(float), np.nonzero((excess != 0) & usable[odd])
-    sizes = (excess[samples, places] / scale[odd[places]]).astype(np.float32)
-    bounds = np.array(limits, float).transpose(2, 0, 1)
-    standard = Standard(
-        fill.astype(float), scale, explained / norms[:, None], bounds, has_wild & usable
-    )
-    return _Tile(rows, (sizes, odd[places], samples), standard)
+    return explained / norms[:, None], norms
 
 
 def _rows(standardise: Callable[[Array], _Tile], block: Array) -> Array:

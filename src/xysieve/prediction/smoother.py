@@ -22,7 +22,7 @@ class Smoother:
     def predictions(self) -> Array:
         """What each setting adds to the baseline: (settings, held out, q)."""
         onward = np.hstack([self.fold.onward, self.onward])
-        return np.array([onward @ fit for fit in self._fits()])
+        return np.array([onward @ fit for fit in self._fits()], np.float32)
 
     def loadings(self, weights: Floats) -> Array:
         """A weighted sum of the fits, along the directions: (q, r)."""
