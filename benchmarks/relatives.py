@@ -1,11 +1,18 @@
 """The mixed model against GEMMA and BOLT-LMM, and what `subjects` costs."""
 
+import shutil
+import sys
+import tempfile
+from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from genotypes import write_labels
+from harness import Timing, heading, race, report, run_process
 
+import xysieve as xs
 from xysieve.io.genotypes.kernels import pack
 
 SAMPLES, VARIANTS, TRAITS = 20_000, 50_000, 10
@@ -34,3 +41,65 @@ def write_families(stem, n, p):
     Y += rng.normal(size=Y.shape) * (1 - shares) ** 0.5
     ids = pd.MultiIndex.from_product([[0], [f"s{i}" for i in range(n)]], names=["FID", "IID"])
     pd.DataFrame(Y, ids).add_prefix("y").to_csv(f"{stem}.pheno", sep=" ")
+
+
+def ours(*arguments):
+    command = [sys.executable, "-m", "xysieve", "screen", *arguments, "--threads", 1, "--quiet"]
+    return run_process(*command, "--out", "scores.tsv")
+
+
+def mice(stem):
+    """CD8 and MCH together, from the files to the p-values."""
+    if not shutil.which("gemma") or not Path(f"{stem}.bed").exists():
+        return report("The mice", "gemma and the data", None, None)
+    mine = min(
+        (ours(f"{stem}.bed", f"{stem}.fam", "--responses", "V1,V6") for _ in range(2)),
+        key=lambda timing: timing.seconds,
+    )
+    kinship = run_process("gemma", "-bfile", stem, "-gk", 1, "-o", "k")
+    scan = run_process("gemma", "-bfile", stem, "-k", "output/k.cXX.txt", "-lmm", 1, "-n", 1, 6)
+    theirs = pd.read_csv("output/result.assoc.txt", sep="\t").query("p_wald < 1e-10 and ps > 0")
+    found = pd.read_csv("scores.tsv", sep="\t").query("significant")["predictor"]
+    both = Timing(kinship.seconds + scan.seconds, scan.peak)
+    agree = theirs["rs"].isin(found).all()
+    report("`xysieve screen`, the mice, CD8 and MCH", "GEMMA `-gk`, `-lmm`", mine, both, agree)
+
+
+def biobank():
+    """BOLT-LMM takes one trait at a time, so its time for one counts ten times."""
+    if not shutil.which("bolt"):
+        return report("Families", "bolt", None, None)
+    write_families("fam", SAMPLES, VARIANTS)
+    mine = ours("fam.bed", "fam.pheno")
+    arguments = "--bfile fam --phenoFile fam.pheno --phenoCol y5 --lmmInfOnly --noMapCheck"
+    bolt = run_process("bolt", *arguments.split(), "--numThreads", 1, "--statsFile", "bolt.tsv")
+    theirs = pd.read_csv("bolt.tsv", sep="\t").query("P_BOLT_LMM_INF < 1e-9")
+    found = pd.read_csv("scores.tsv", sep="\t").query("significant")["predictor"]
+    job = f"`xysieve screen`, {SAMPLES:,} × {VARIANTS:,}, {TRAITS} traits"
+    report(job, "BOLT-LMM, 10 × one", mine, bolt.scaled(TRAITS), theirs["SNP"].isin(found).all())
+
+
+def subjects():
+    rng = np.random.default_rng(0)
+    for n, p, q in (500, 50_000, 20), (3000, 20_000, 30), (200, 20_000, 2000):
+        X, labels = rng.normal(size=(n, p)), rng.integers(n // 4, size=n)
+        Y = rng.normal(size=(n, q)) + rng.normal(size=(n, q))[labels]
+        jobs = (partial(xs.screen, X, Y, subjects=x, n_jobs=1) for x in (labels, "none"))
+        report(f"`screen` with subjects, {(n, p, q)}", "without", *race(*jobs, memory=False))
+
+
+def main():
+    heading("Relatives and repeated samples")
+    data = Path(__file__).resolve().parents[2] / "shared" / "data"
+    for name, part in [
+        ("subjects", subjects),
+        ("mice", partial(mice, data / "related_mice" / "mice")),
+        ("biobank", biobank),
+    ]:
+        if name in sys.argv or len(sys.argv) == 1:
+            with tempfile.TemporaryDirectory() as folder, chdir(folder):
+                part()
+
+
+if __name__ == "__main__":
+    main()
