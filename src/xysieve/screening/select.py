@@ -14,16 +14,16 @@ from xysieve.core.threads import single_blas_thread
 from xysieve.design.data import Data
 from xysieve.design.filters import Census
 from xysieve.options import ScreeningOptions, is_word
-from xysieve.screening.engine.scorer import Scorer, score_all
-from xysieve.screening.engine.scores import Scores
-from xysieve.screening.engine.sweep import Task
-from xysieve.screening.pvalues import log_pvalues, ranked
-from xysieve.screening.relatives import (
+from xysieve.screening.dependence.relatives import (
     HARMLESS_INFLATION,
     are_related,
     may_be_inflated,
     with_kinship,
 )
+from xysieve.screening.engine.scorer import Scorer, score_all
+from xysieve.screening.engine.scores import Scores
+from xysieve.screening.engine.sweep import Task
+from xysieve.screening.pvalues import log_pvalues, ranked
 from xysieve.screening.responses import FEWEST_SAMPLES
 from xysieve.screening.selection import Selection, default_keep, family_wise_cut
 from xysieve.screening.statistics.omnibus import Omnibus

@@ -14,13 +14,13 @@ from xysieve.design.data import Data
 from xysieve.design.dependence.mixed import Shares
 from xysieve.design.filters import NO_FILTERS, Census
 from xysieve.options import ScreeningOptions
+from xysieve.screening.dependence.mixed import Mixed
+from xysieve.screening.dependence.repeated import Repeated
 from xysieve.screening.engine.scorer import Scorer
 from xysieve.screening.engine.scores import Scores
 from xysieve.screening.engine.sweep import Task, sweep
 from xysieve.screening.engine.tile import Status
-from xysieve.screening.statistics.mixed import Mixed
 from xysieve.screening.statistics.omnibus import Omnibus
-from xysieve.screening.statistics.repeated import Repeated
 
 FAMILY_WISE_LEVEL = 0.05
 _SET_ASIDE = {Status.CONSTANT: "constant", Status.MOSTLY_MISSING: "more than half missing"}

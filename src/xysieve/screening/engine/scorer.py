@@ -18,6 +18,8 @@ from xysieve.design.adjustment import Adjustment
 from xysieve.design.data import Data
 from xysieve.design.filters import NO_FILTERS, Census
 from xysieve.options import ScreeningOptions
+from xysieve.screening.dependence.mixed import Mixed
+from xysieve.screening.dependence.repeated import Repeated
 from xysieve.screening.engine.dense import DenseTile
 from xysieve.screening.engine.packed import PackedTile
 from xysieve.screening.engine.scores import Scores
@@ -29,9 +31,7 @@ from xysieve.screening.null.kinds import classify
 from xysieve.screening.pairs import BestPairs, pair_cut
 from xysieve.screening.responses import prepare_responses
 from xysieve.screening.statistics.base import Method, Statistic, Tuning
-from xysieve.screening.statistics.mixed import Mixed
 from xysieve.screening.statistics.omnibus import Omnibus
-from xysieve.screening.statistics.repeated import Repeated
 
 MOST_PAIRED_SAMPLES = 30_000  # for a statistic that keeps an n × n matrix
 _NARROWEST_TILE, _WIDEST_TILE = 32, 2048

@@ -143,29 +143,31 @@ class Slopes(NamedTuple):
 
 
 @jit_sums
-def contenders(one: Slopes, other: Slopes, least: float, margin: float) -> Mask:
+def contenders(one: Slopes, other: Slopes, least: float, margin: float) -> tuple[Indices, Indices]:
     """The pairs whose weighted z may pass the `least`, or be their predictor's best."""
-    found, squares = np.empty(one.correlations.shape, np.bool_), np.empty(len(one.scales))
+    (w, q), count = one.correlations.shape, 0
+    cells, squares = np.empty(w * q, np.intp), np.empty(q)
     roots, other_roots = np.sqrt(one.of_responses), np.sqrt(other.of_responses)
-    for k in range(len(found)):
-        r, s, mine = one.correlations[k], other.correlations[k], found[k]
-        x, other_x = np.sqrt(one.of_predictors[k]), np.sqrt(other.of_predictors[k])
-        for j in range(len(squares)):
+    scales, other_scales = one.scales, other.scales
+    for k in range(w):
+        r, s = one.correlations[k], other.correlations[k]
+        x, other_x, passing = np.sqrt(one.of_predictors[k]), np.sqrt(other.of_predictors[k]), 0
+        for j in range(q):
             a, b = x * roots[j], other_x * other_roots[j]
-            z = a * one.scales[j] * _stretched(r[j]) + b * other.scales[j] * _stretched(s[j])
-            squares[j] = z * z / (a * a + b * b + 1e-300)
-        bar = least**2
-        if np.count_nonzero(squares > bar) == 0:
-            bar = squares.max()
-        for j in range(len(squares)):
-            mine[j] = squares[j] >= margin**2 * bar
-    return found
+            z = a * scales[j] * _stretched(r[j]) + b * other_scales[j] * _stretched(s[j])
+            squares[j] = square = z * z / (a * a + b * b + 1e-300)
+            passing += square > least**2
+        bar = margin**2 * (least**2 if passing else squares.max())
+        for j in range(q):
+            cells[count] = k * q + j
+            count += squares[j] >= bar
+    return cells[:count] // q, cells[:count] % q
 
 
 @jit_sums
 def _stretched(r: float) -> float:
     """About √−log(1 − r²), with r's sign."""
-    return r * (1 + r * r * (0.25 + 0.4 * r**4))
+    return r * (1 + r * r * (0.25 + 0.4 * r * r * r * r))
 
 
 @jit_sums

@@ -56,7 +56,7 @@ class Side(NamedTuple):
             np.sqrt((self.comparison.columns.df - 1.5) / self.errors.drift),
         )
         r = found.plain if found.shared is None else np.copysign(found.sizes, found.plain)
-        return Slopes(r, scales, self.squares, self.errors.precision)
+        return Slopes(np.ascontiguousarray(r), scales, self.squares, self.errors.precision)
 
     def z(self, rows: Indices, columns: Indices) -> Floats:
         found = self.comparison
@@ -76,12 +76,13 @@ class Pooled(Comparison):
         self.columns, self.sides = columns, sides
         slopes = [side.slopes for side in sides]
         slopes.append(slopes[0]._replace(of_predictors=0 * slopes[0].of_predictors))  # if alone
-        wanted = contenders(*slopes[:2], float(deviance_of(least, columns.df)) ** 0.5, _MARGIN)
-        cells = np.divmod(np.flatnonzero(wanted), wanted.shape[1])
-        self.sizes = np.zeros(wanted.shape)
+        cells = contenders(
+            slopes[0], slopes[1], float(deviance_of(np.array(least), columns.df)) ** 0.5, _MARGIN
+        )
+        self.sizes = np.zeros(slopes[0].correlations.shape)
         self.sizes[cells] = self._sizes(*cells)
         heavy = any(side.comparison.columns.heavy for side in sides)
-        self.undiscounted = wanted if heavy else None
+        self.undiscounted = np.ones(self.sizes.shape, bool) if heavy else None
 
     def _weights(self, rows: Indices, columns: Indices) -> Floats:
         """Their squares are the strata's shares of the information on a slope."""
@@ -101,7 +102,9 @@ class Pooled(Comparison):
 
     def correlations(self, cells: Cells = ALL) -> Floats:
         """The strata's, each counting as much as it adds to z."""
-        rows, columns = np.indices(self.sizes.shape) if isinstance(cells, slice) else cells
+        rows, columns = (
+            np.indices(self.sizes.shape, sparse=True) if isinstance(cells, slice) else cells
+        )
         found, weights = [side.comparison for side in self.sides], self._weights(rows, columns)
         weights = (weights.T * [x.columns.df**0.5 for x in found]).T
         mean = (weights * [x.correlations(cells) for x in found]).sum(axis=0)

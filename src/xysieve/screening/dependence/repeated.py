@@ -16,6 +16,7 @@ from xysieve.core.source import Source, evenly_spaced
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.mixed import Shares
 from xysieve.design.dependence.subjects import Subjects
+from xysieve.screening.dependence.strata import Pooled, Stratum
 from xysieve.screening.engine.dense import DenseTile
 from xysieve.screening.engine.scaled import Scaled, ScaledRows
 from xysieve.screening.kernels.scratch import Scratch
@@ -24,7 +25,6 @@ from xysieve.screening.null.analytic import fisher
 from xysieve.screening.responses import Responses
 from xysieve.screening.statistics.base import Tuning
 from xysieve.screening.statistics.omnibus import Compared, Omnibus
-from xysieve.screening.statistics.strata import Pooled, Stratum
 
 # A drift is looked for in so many slopes of a subject on a predictor, if that is not too much work.
 _SLOPES, _DRIFT_CELLS, _FEWEST_TYPICAL = 4000, 2**23, 4
@@ -46,9 +46,8 @@ class Repeated(Omnibus):
         assert samples.subjects is not None
         layers = Layers.of(samples.subjects.codes)
         subjects, count = Subjects(layers.codes), layers.widths[0]
-        Y, raw, gaps, basis = (
-            A[layers.order] for A in (plain.unit, responses.raw, responses.gaps, samples.basis)
-        )
+        Y, raw, basis = (A[layers.order] for A in (plain.unit, responses.raw, samples.basis))
+        gaps = responses.gaps[layers.order]
         shares, sizes = subjects.shares(np.where(gaps, np.nan, Y), basis), subjects.sums(~gaps)
         # Removing covariates could lend a response a variation that it lacks.
         raw = Adjustment.of(None, len(raw)).residuals(raw, gaps)
@@ -75,8 +74,14 @@ class Repeated(Omnibus):
             within = within.drifting_with(
                 x, np.zeros(x.rows.shape, bool) if lost is None else lost, subjects
             )
-        found = Shares(0 * shares, shares), between, within
-        return cls(*plain.parts().values(), samples.subjects, layers, *found)
+        return cls(
+            **plain.parts(),
+            subjects=samples.subjects,
+            layers=layers,
+            shares=Shares(0 * shares, shares),
+            between=between,
+            within=within,
+        )
 
     def weighted(self, rows: Floats) -> Floats:
         share = min(float(np.median(self.shares.subjects)), 0.9)
@@ -97,7 +102,7 @@ class Repeated(Omnibus):
                 self.responses, marginal, min(least, self.least_pair) if self.pair_cut else least
             ),
             Pooled(self.given_others, given, least),
-            squares.any(axis=0),
+            squares.sum(axis=0) > 0,
             np.zeros(len(log_p), np.int16),
         )
 

@@ -1,0 +1,1 @@
+"""The omnibus test where samples are not independent."""
