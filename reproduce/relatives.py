@@ -17,7 +17,7 @@ from common import header, row
 import xysieve as xs
 from xysieve.io.genotypes.kernels import pack
 
-RUNS, PLANTED_RUNS = 40, 3
+RUNS, PLANTED_RUNS = 30, 5
 HERITABILITIES = np.array([0.2, 0.4, 0.6, 0.8])
 SAMPLES, CHROMOSOMES, EACH = 1000, 10, 600
 LINKED = 100  # variants that a child inherits together

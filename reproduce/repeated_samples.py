@@ -12,7 +12,7 @@ from statsmodels.regression.mixed_linear_model import MixedLM
 import xysieve as xs
 from xysieve.screening.null.analytic import log_r2_tail
 
-SWAPS, NULL_RUNS, POWER_RUNS = 200, 20, 300
+SWAPS, NULL_RUNS, POWER_RUNS = 100, 20, 200
 LEVEL = 1e-3
 
 
