@@ -281,13 +281,35 @@ def test_annotations_that_only_their_names_betray(write, refusal):
 
 
 @pytest.mark.parametrize("in_rows", [False, True])
-@pytest.mark.parametrize("name", ["SD", "mean_A1", "Blank1"])
+@pytest.mark.parametrize("name", ["SD", "mean_A1", "MS2 score", "Mass", "Blank1"])
 def test_summaries_and_blanks_among_the_samples(name, in_rows, write, refusal):
     frames = measured(0), measured(1)
     for d in frames:
         d.loc[name] = d.mean() / (1000 if name == "Blank1" else 1)
     x, y = (write(d if in_rows else d.T, file) for d, file in zip(frames, "xy", strict=True))
     assert f"share {name!r}, which" in refusal(x, y)
+
+
+def test_properties_among_samples_without_numbers(write, holds, refusal):
+    words = [
+        "liver",
+        "lung",
+        "heart",
+        "brain",
+        "kidney",
+        "spleen",
+        "muscle",
+        "skin",
+        "colon",
+        "testis",
+        "SD",
+    ]
+    replicates = [f"{group}_{i}" for group in ("mass", "SD", "RT") for i in range(4)]
+    X, Y = measured(0), measured(1)
+    x, y = (write(d.set_axis([*words, "Mass"]).T, name) for d, name in [(X, "x"), (Y, "y")])
+    assert "share 'Mass', which" in refusal(x, y)
+    x, y = (write(d.set_axis(replicates).T, name) for d, name in [(X, "x"), (Y, "y")])
+    holds(load_study(x, y), X, Y)
 
 
 def test_a_tools_table_that_pandas_has_turned(write, holds, refusal):

@@ -17,8 +17,9 @@ from xysieve.study.infer.axes import Axis, Trust
 from xysieve.study.infer.tools import plain_names, tool_of
 from xysieve.study.infer.vocabulary import (
     BLANK,
+    PROPERTY,
     QUANTITY,
-    SUMMARY,
+    SHORT_PROPERTY,
     UNNUMBERED_SAMPLE,
     WITH_DIGIT,
     fitting,
@@ -52,12 +53,13 @@ def refuse_lookalikes(x: Side, y: Side) -> None:
             f"{both} hold each sample in several blocks, as in {listing(blocks, 10)}: choose one "
             f"with {ONLY_SAMPLES} and a pattern, in which * stands for any text"
         )
-    usual = _usually_named(ids)
+    properties = _name_properties(ids)
+    usual = _usually_named(ids) & ~properties
     if usual.sum() < _FEWEST_USUAL or (usual.all() and not in_columns):
         return
     limits = np.where(usual, _FAR if in_columns else np.inf, _FAR_IF_NAMED_OTHERWISE)
     unlike = _unlike(_glance(*x), usual, limits) & _unlike(_glance(*y), usual, limits)
-    unlike |= fitting(ids, SUMMARY) & ~usual
+    unlike |= properties | (fitting(ids, SHORT_PROPERTY) & ~usual)
     if unlike.any() or (in_columns and _words_around_numbers(ids)):
         raise InputError(
             f"{both} share {listing(ids[unlike | ~usual], 20)}, which are unlike the other samples "
@@ -110,9 +112,16 @@ def _words_around_numbers(ids: pd.Index) -> bool:
     return are_alike and len(words) > 1
 
 
+def _name_properties(ids: pd.Index) -> Mask:
+    """Which ids have a word such as "mass", unless they are most, or replicates: mass 1, mass 2."""
+    if not (found := fitting(ids, PROPERTY)).any() or found.mean() > 0.5:
+        return np.zeros(len(ids), dtype=bool)
+    return found & ~ids.str.replace(r"\d+", "0", regex=True).duplicated(keep=False)
+
+
 def _usually_named(ids: pd.Index) -> Mask:
     """The numbered samples or, if there are too few, the ids with the commonest word at an end."""
-    numbered = fitting(ids, WITH_DIGIT) & ~fitting(ids, SUMMARY) & ~fitting(ids, BLANK)
+    numbered = fitting(ids, WITH_DIGIT) & ~fitting(ids, BLANK)
     if numbered.sum() >= _FEWEST_USUAL:
         return numbered
     ends = [re.split(r"[\W_]+", id_) for id_ in ids]

@@ -76,11 +76,14 @@ QUANTITY = re.compile(
     "|total|raw|norm|normali[sz]ed|scaled|log2?|ratio|score|coverage|rt|mz|beta|detection"
     "|[pq]val(ue)?"
 )
-# What is computed from the samples. The short ones may also be parts of ids, as in "SD_1".
-SUMMARY = re.compile(
-    r"(?i)(.*[\W_])?(mean|average|median|stdev|stddev)([\W_].*)?"
-    r"|\W*(avg|sd|std|sem|var|variance|cv|rsd|iqr|min|max|minimum|maximum)\W*"
+# What programs compute or record of a feature, as a word within a name.
+PROPERTY = re.compile(
+    r"(?i)(.*[^a-z])?(mean|average|median|std?dev|variance|minimum|maximum|mass|charge|adducts?"
+    r"|precursor|retention|m/z|kda|score|quality|confidence|probability|[pq].?val(ue)?|padj"
+    r"|log2?.?fc|(log2)?fold.?change)([^a-z].*)?"
 )
+# The same in short. As these may be initials, they tell only among numbered samples.
+SHORT_PROPERTY = re.compile(r"(?i)\W*(avg|sd|std|sem|var|cv|rsd|iqr|min|max|mw|ri|ret|ccs|fdr)\W*")
 # What is measured among the samples, but holds none of them.
 BLANK = re.compile(r"(?i)(.*[^a-z])?(blank|blk|solvent|ntc)([^a-z].*)?")
 # What samples are called when they have no number.
