@@ -130,6 +130,21 @@ def test_counts_whose_totals_follow_the_other_table_stop_the_run():
         assert len(xs.screen(X, Y, x_transform=kind, y_transform=kind, fdr=0.05).selected) < 3
 
 
+def test_estimated_counts_stop_the_run_too():
+    X = counts(DEPTHS)
+    shared_out = X + np.random.default_rng(0).random(X.shape).round(2) * (X % 2)
+    with pytest.raises(xs.InputError, match="totals that follow"):
+        xs.screen(shared_out, counts(DEPTHS, seed=1), y_transform="none")
+
+
+def test_clr_makes_nothing_of_a_feature_that_is_never_present():
+    table = counts(DEPTHS).assign(absent=0)
+    with pytest.warns(xs.XysieveWarning, match="absent"):
+        found = xs.screen(table, table, x_transform="clr", y_transform="clr")
+    assert found.set_aside_predictors == {"zero in every sample": ["absent"]}
+    assert found.set_aside_responses == {"constant": ["absent"]}
+
+
 def test_other_tables_are_left_as_they_are():
     rng, follower = np.random.default_rng(0), np.log(DEPTHS)
     flat = counts(np.ones(60))

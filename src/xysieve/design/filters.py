@@ -32,6 +32,7 @@ class Verdict(IntEnum):
     OFTEN_MISSING = 5
     RARE = 6
     MOSTLY_ZERO = 7
+    ALL_ZERO = 8
 
 
 _REASONS = {
@@ -42,6 +43,7 @@ _REASONS = {
     Verdict.OFTEN_MISSING: "missing more often than max_missing",
     Verdict.RARE: "rarer than maf",
     Verdict.MOSTLY_ZERO: "present less often than min_prevalence",
+    Verdict.ALL_ZERO: "zero in every sample",
 }
 
 

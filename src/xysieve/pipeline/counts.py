@@ -20,6 +20,7 @@ from xysieve.study import Study
 
 _WIDE = 50  # features
 _FEWEST_COUNTED = 10  # the largest cell is above this, unlike genotypes and ratings
+_WHOLE_SHARE = 0.4  # of the positive cells
 _RISES_WITH_TOTAL = 0.15  # the median feature's rank correlation with the total of the others
 # So many features, evenly spaced, stand for a table. A few adjacent ones show if it holds counts.
 _MOST_FEATURES, _MOST_CELLS, _FIRST_FEW = 2000, 1 << 21, (8, 200)
@@ -57,13 +58,17 @@ def _may_hold_counts(table: Source) -> bool:
         return False
     for count in _FIRST_FEW:
         values = table.take(np.arange(min(count, table.shape[1])))
-        if not _are_whole(values):
+        if not _are_counts(values):
             return False
     return bool((values > 2).any() or (values == 0).mean() > 0.95)
 
 
-def _are_whole(values: Floats) -> bool:
-    return not ((values < 0) | (np.floor(values) < values) | np.isinf(values)).any()
+def _are_counts(values: Floats) -> bool:
+    """RSEM and salmon share out ambiguous reads, so only some of their counts are whole."""
+    if ((values < 0) | np.isinf(values)).any():
+        return False
+    positive = values[values > 0]
+    return bool(np.count_nonzero(positive % 1 == 0) >= _WHOLE_SHARE * len(positive))
 
 
 def _glance(table: Source) -> Floats:
@@ -74,7 +79,7 @@ def _glance(table: Source) -> Floats:
 
 def _follows(table: Source, other: Source, covariates: Floats | None) -> bool:
     counts = np.nan_to_num(_glance(table))
-    if not _are_whole(counts) or counts.max() <= _FEWEST_COUNTED or not other.shape[1]:
+    if not _are_counts(counts) or counts.max() <= _FEWEST_COUNTED or not other.shape[1]:
         return False
     level = _level(len(counts))
     return _rises_with_total(counts) and _pvalue(counts, _glance(other), covariates) < level

@@ -23,8 +23,10 @@ def with_scaled_predictors(study: Study, in_use: Indices, options: ReadOptions) 
         return study
     predictors, filters = study.predictors, study.filters
     data = Labelled(study.X, predictors.table.grid.name, study.samples, predictors.names)
-    if least is not None:
+    if least:
         filters = filters.stopping(prevalences(data) < least - _ROUNDING, Verdict.MOSTLY_ZERO)
+    elif kind == "clr":  # which would make a column of zeros follow the samples' mean logarithms
+        filters = filters.stopping(prevalences(data) == 0, Verdict.ALL_ZERO)
     if kind == "none":
         return replace(study, filters=filters)
     if options.maf is not None:
@@ -58,6 +60,9 @@ def with_scaled_responses(
     data = Labelled(source, table.grid.name, study.samples, table.names[features])
     transform, sizing = Transform.learn(kind, data)
     Y = transform.applied(transform.sizes(data.only(sizing)), study.Y)
+    if kind == "clr":  # what is never present stays constant
+        absent = ~(study.Y > 0).any(axis=0)
+        Y[:, absent] = study.Y[:, absent]
     kept = _prevalent(study.Y, options.min_prevalence or 0)
     x_reading, reading, *others = study.readings
     reading = replace(reading, mostly_zero=tuple(study.response_names.delete(kept)))
