@@ -94,21 +94,35 @@ def test_a_small_experiment_leads_with_what_reacts(analyses):
     assert "log2 counts per million" in methods_paragraph(analyses["counts"])
 
 
+def test_the_page_says_how_dependence_was_handled(analyses):
+    rng, subjects = np.random.default_rng(0), np.repeat(np.arange(30), 3)
+    X, Y = rng.normal(size=(90, 3)), rng.normal(size=(90, 2))
+    Y[:, 1] += 3 * rng.normal(size=30)[subjects]
+    analysis = xs.analyze(X, Y, subjects=subjects)
+    page, share = xs.render_report(analysis), analysis.responses["between_subjects"].max()
+    assert share == pytest.approx(0.9, abs=0.1) and f'<td class="n">{share:.2f}</td>' in page
+    assert page.count("a random intercept for each of 30 subjects") == 2
+    assert "subjects kept whole" in page and "taken as independent" not in page
+    assert "subjects" not in methods_paragraph(analyses["signal"])
+
+
 FAMILY = "d__Bacteria;p__Firmicutes_A;c__Clostridia;o__Lachnospirales;f__Lachnospiraceae"
 
 
 @pytest.mark.parametrize(
     ("names", "expected"),
     [
-        ([f"{FAMILY};g__Blautia"], ["…g__Blautia"]),
-        ([f"{FAMILY};g__;s__"], ["…f__Lachnospiraceae;g__;s__"]),
-        ([f"{FAMILY};g__uncultured".replace(";", "; ")], ["…f__Lachnospiraceae; g__uncultured"]),
-        ([f"{FAMILY};g__Dorea;s__longicatena".replace(";", "|")], ["…g__Dorea|s__longicatena"]),
-        ([f"{FAMILY};g__Blautia".replace(";", ".")], ["…g__Blautia"]),
+        ([f"{FAMILY};g__Blautia"], ["g__Blautia"]),
+        ([f"{FAMILY};g__;s__"], ["f__Lachnospiraceae;g__;s__"]),
+        ([f"{FAMILY};g__uncultured".replace(";", "; ")], ["f__Lachnospiraceae; g__uncultured"]),
+        ([f"{FAMILY};g__Dorea;s__longicatena".replace(";", "|")], ["g__Dorea|s__longicatena"]),
+        ([f"{FAMILY};g__Blautia".replace(";", ".")], ["g__Blautia"]),
         (
             [f"{FAMILY};g__UCG-1", f"{FAMILY}2;g__UCG-1"],
-            ["…f__Lachnospiraceae;g__UCG-1", "…f__Lachnospiraceae2;g__UCG-1"],
+            ["f__Lachnospiraceae;g__UCG-1", "f__Lachnospiraceae2;g__UCG-1"],
         ),
+        (["Bacteria;Firmicutes;Clostridia;Lachnospirales;Blautia"], ["…Blautia"]),
+        (["P02768;" * 6 + "Q56G89"], ["P02768;" * 6 + "Q56G89"]),
         (["a;b;c", "x" * 60], ["a;b;c", "x" * 60]),
     ],
 )

@@ -3,7 +3,9 @@
 from xysieve.catalogue import STATISTICS
 from xysieve.core.errors import counted
 from xysieve.results.analysis import Analysis
+from xysieve.results.dependence import BY_CHROMOSOME
 from xysieve.results.findings import in_words
+from xysieve.results.record import Record
 
 _SCALES = {
     "log": "log2-transformed",
@@ -33,11 +35,10 @@ _SIGNALS = (
     "(Benjamini–Hochberg)."
 )
 _ROBUST_ROLES = (
-    "The tests allowed for unequal variances and for noise that responses share, took skewed "
-    "variables as normal scores and, with few samples, moderated the variances (Smyth 2004). "
-    "Least-squares coefficients of dynamic responses were moved part of the way toward those given "
-    "their ancillary responses. Their 95% intervals rest on HC2 standard errors, and allow for the "
-    "selection."
+    "The tests allowed for unequal variances{shared}, took skewed variables as normal scores and, "
+    "with few samples, moderated the variances (Smyth 2004). {fit} coefficients of dynamic "
+    "responses were moved part of the way toward those given their ancillary responses. Their 95% "
+    "intervals rest on HC2 standard errors, and allow for the selection."
 )
 _PLAIN_ROLES = (
     "Coefficients of dynamic responses were estimated given their ancillary responses, with 95% "
@@ -68,20 +69,22 @@ def has_robust_roles(analysis: Analysis) -> bool:
 
 def methods_paragraph(analysis: Analysis, by: str | None = None) -> str:
     """What was done, in the past tense, with the settings of this run."""
-    sentences = _data(analysis, by)
+    sentences = _data(analysis, by) + about_dependence(analysis.record)
     if "method" in analysis.record.settings:
         sentences += _screening(analysis, by)
     if analysis.record.regressors or by:
         sentences += [_regressors(analysis, by), *_roles(analysis)]
     else:
         sentences.append("No predictor was left on which to test the responses.")
-    if validation := analysis.validation:
+    if validation := (record := analysis.record).validation:
         model = "a multi-response lasso was fitted to the top-ranked predictors. Its penalty"
         if "held_out_r2" in analysis.responses:  # which folders of version 1 lack
             model = "ridge, stagewise and stepwise regressions were blended. Their weights"
+        units = ["subjects"] * bool(record.subjects) + ["families"] * bool(record.kinship)
+        whole = f", and {in_words(units)} kept whole" if units else ""
         sentences.append(
             f"For prediction, {model} and error came from {validation.folds}-fold "
-            "cross-validation, with all screening repeated inside each fold."
+            f"cross-validation, with all screening repeated inside each fold{whole}."
         )
     return " ".join(sentences)
 
@@ -99,6 +102,23 @@ def _data(analysis: Analysis, by: str | None) -> list[str]:
         sentences.append(f"Predictors with {' or '.join(rules)} were excluded.")
     if record.covariates:
         sentences.append(f"All steps were adjusted for {in_words(record.covariates, 12)}.")
+    return sentences
+
+
+def about_dependence(record: Record) -> list[str]:
+    """How repeated samples and relatives were allowed for, if they were."""
+    sentences = []
+    if record.subjects:
+        sentences.append(
+            "Repeated samples were allowed for by a random intercept for each of "
+            f"{counted(record.subjects, 'subject')}."
+        )
+    if record.kinship:
+        source = "given" if record.kinship == "given" else "estimated from the genotypes"
+        source += BY_CHROMOSOME * any(BY_CHROMOSOME in note for note in record.notes)
+        sentences.append(
+            f"Relatedness was allowed for by a linear mixed model, whose kinship was {source}."
+        )
     return sentences
 
 
@@ -127,11 +147,14 @@ def _screening(analysis: Analysis, by: str | None) -> list[str]:
 
 
 def _regressors(analysis: Analysis, by: str | None) -> str:
-    varies = by and analysis.record.settings["reduce"] == "auto"
-    route = "screen" if varies else analysis.record.reduce
+    record = analysis.record
+    varies = by and record.settings["reduce"] == "auto"
+    route = "screen" if varies else record.reduce
     regressors = _REGRESSORS[route]
     if route == "screen" and "signal" not in analysis.predictors:
         regressors = "the significant predictors"
+    elif route == "screen" and 5 * len(record.regressors) > len(record.samples_used):
+        regressors += " (each on those that it was paired with, if they were too many for one fit)"
     if varies:
         regressors += " (or on all, where they numbered at most a quarter of the samples)"
     return f"The responses were regressed on {regressors}."
@@ -148,7 +171,10 @@ def _roles(analysis: Analysis) -> list[str]:
             f"by xysieve's tests, at a false discovery rate of {settings['response_fdr']:g} "
             f"(Benjamini–{'Hochberg' if robust else 'Yekutieli'})"
         )
+    wording = {"shared": " and for noise that responses share", "fit": "Least-squares"}
+    if analysis.record.subjects or analysis.record.kinship:
+        wording = {"shared": "", "fit": "Generalised least-squares"}
     return [
         f"They were classed as dynamic, ancillary or static (Khare and Su 2024) {how}.",
-        _ROBUST_ROLES if robust else _PLAIN_ROLES,
+        _ROBUST_ROLES.format(**wording) if robust else _PLAIN_ROLES,
     ]

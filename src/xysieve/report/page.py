@@ -18,7 +18,7 @@ from xysieve.core.errors import counted
 from xysieve.datasets import DemoStudy
 from xysieve.report import tables
 from xysieve.report.figures import canvas, links, prediction, ranking, responses
-from xysieve.report.methods import has_robust_roles, methods_paragraph, references
+from xysieve.report.methods import about_dependence, has_robust_roles, methods_paragraph, references
 from xysieve.report.truth import compare_with_truth
 from xysieve.results.analysis import Analysis
 from xysieve.results.display import brief
@@ -47,6 +47,7 @@ def render_report(analysis: Analysis | GroupedAnalysis, truth: DemoStudy | None 
         analysis=analysis,
         record=first.record,
         methods=methods,
+        dependence=about_dependence(first.record),
         robust=has_robust_roles(first),
         references=references(methods),
         truth=None if truth is None else compare_with_truth(first, truth),

@@ -9,6 +9,8 @@ from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.mixed import Shares
 from xysieve.study import Study
 
+BY_CHROMOSOME = ", leaving out each chromosome in turn"
+
 
 def share_table(samples: Adjustment, shares: Shares, responses: Indices, q: int) -> pd.DataFrame:
     """A row for each of q responses, of which these have `shares`."""
@@ -28,7 +30,7 @@ def dependence_notes(study: Study, samples: Adjustment, allowed_for: bool = True
     """In sentences. The papers' statistics do not allow for either."""
     notes, kinship = [study.grouping.note] if study.grouping else [], samples.kinship
     if kinship and kinship.variants:
-        how = "" if kinship.chromosomes is None else ", leaving out each chromosome in turn"
+        how = "" if kinship.chromosomes is None else BY_CHROMOSOME
         notes.append(
             "Relatives and populations were allowed for by a mixed model, with a kinship from "
             f"{counted(kinship.variants.count, 'variant')}{how}."

@@ -13,6 +13,7 @@ from xysieve.core.errors import printable
 _NUMBER = "{:.3g}".format
 _LONG_NAME = 40
 _BEFORE_A_RANK = re.compile(r"[;|]\s*|\.(?=[a-z]__)")  # R turns the other two into dots
+_ACCESSION = re.compile(r"[A-Za-z]+\d")  # begins a group of proteins, which is no lineage
 _NAMELESS_RANK = re.compile(
     r"(\w*__)?((?i:uncultured|unclassified|unknown|other).*|NA)?(\.\d+)?|s__[a-z]+"
 )
@@ -29,10 +30,11 @@ def brief(names: Iterable[object]) -> list[str]:
 def _tails(name: str) -> list[str]:
     """The ends of a lineage that begin at a named rank, shortest first."""
     cuts = [*_BEFORE_A_RANK.finditer(name)]
-    if len(name) <= _LONG_NAME or len(cuts) < 2:
+    if len(name) <= _LONG_NAME or len(cuts) < 2 or _ACCESSION.match(name):
         return []
     ends = (name[cut.end() :] for cut in reversed(cuts))
-    return [f"…{x}" for x in ends if not _NAMELESS_RANK.fullmatch(_BEFORE_A_RANK.split(x)[0])]
+    named = (x for x in ends if not _NAMELESS_RANK.fullmatch(_BEFORE_A_RANK.split(x)[0]))
+    return [x if x[1:3] == "__" else f"…{x}" for x in named]  # g__ itself shows that it is a rank
 
 
 class Shown:

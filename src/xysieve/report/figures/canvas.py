@@ -56,7 +56,9 @@ def inches(ax: Axes) -> float:
 def legend(ax: Axes) -> None:
     """Above the axes, where it hides no data."""
     style: dict[str, Any] = {"frameon": False, "fontsize": 9, "borderaxespad": 0.2}
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4 if inches(ax) > 5.5 else 2, **style)
+    letters = sum(len(label) + 8 for label in ax.get_legend_handles_labels()[1])
+    columns = 5 if letters < 14 * inches(ax) else 2
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, **style)
 
 
 def say_nothing_to_show(ax: Axes, message: str) -> Axes:

@@ -12,6 +12,7 @@ from xysieve.catalogue import STATISTICS
 from xysieve.core.errors import InputError, counted
 from xysieve.report.figures.canvas import (
     BLUE,
+    LIGHT,
     MOST_COLUMNS,
     MOST_ROWS,
     name_ticks,
@@ -67,9 +68,10 @@ def _heat_map(ax: Axes, table: pd.DataFrame, kind: str) -> Axes:
     image = ax.imshow(
         table, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto", interpolation="none"
     )
-    name_ticks(ax.yaxis, short(table.index), fontsize=9)
+    name_ticks(ax.yaxis, short(table.index, 26), fontsize=9)
     upright = stand_upright(names := short(table.columns))
-    name_ticks(ax.xaxis, names, fontsize=8 if upright else 9, rotation=90 * upright)
+    name_ticks(ax.xaxis, names, fontsize=7 if len(names) > 25 else 8.5, rotation=90 * upright)
+    ax.hlines(np.arange(len(table) + 1) - 0.5, *ax.get_xlim(), color=LIGHT, lw=0.4, clip_on=False)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     ax.figure.colorbar(image, ax=ax, label=f"Correlation\n({kind})", fraction=0.04, pad=0.02)
@@ -110,7 +112,7 @@ def _scale(axis: Axis, name: object, logarithmic: bool) -> None:
     axis.set_tick_params(labelsize=8)
     if logarithmic:
         axis.axes.set(**{f"{'x' if axis is axis.axes.xaxis else 'y'}scale": "log"})
-        axis.get_major_locator().set_params(numticks=5)  # type: ignore[call-arg]
+        axis.get_major_locator().set_params(numticks=4)  # type: ignore[call-arg]
         axis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axis.minorticks_off()
     else:

@@ -74,6 +74,8 @@ def mark_responses(ax: Axes, table: pd.DataFrame, heights: Floats, order: str) -
     for label, (members, color, marker) in kinds.items():
         x = np.flatnonzero(members)
         dots(ax, x + 1, heights[x], color, label, size, marker)
+    for above, line in enumerate(reversed(ax.lines)):  # so that the dynamic ones are not hidden
+        line.set_zorder(2 + above / 10)
     if len(table) <= MOST_COLUMNS:
         upright = stand_upright(names := short(table["response"]))
         name_ticks(ax.xaxis, names, range(1, len(table) + 1), fontsize=8, rotation=90 * upright)
@@ -96,12 +98,13 @@ def coefficients(analysis: Analysis, ax: Axes | None = None) -> Axes:
     if table.empty:
         return say_nothing_to_show(ax, "No response is dynamic, so there are no coefficients")
     rows, shown = np.arange(len(table)), table[["ci_low", "ci_high", "estimate", "ols_estimate"]]
-    ax.set_xlabel("Change in the response per unit of the predictor")
+    ax.set_xlabel("Change per unit of the predictor")
     if (errors := table["std_error"]).max() > _UNLIKE_UNITS * errors.min() > 0:
         shown = shown.div(errors, axis=0)
-        ax.set_xlabel("In standard errors. The estimates are on the right")
+        ax.set_xlabel("In standard errors (estimates at right)")
         right = ax.secondary_yaxis("right")
         right.set_ticks(rows, [f"{x:.3g}".replace("-", "−") for x in table["estimate"]], fontsize=8)
+        right.tick_params(length=0)
         right.spines[:].set_visible(False)
     low, high, estimate, least_squares = shown.to_numpy().T
     ax.hlines(rows - 0.17, low, high, color=VERMILION)
