@@ -174,6 +174,7 @@ def test_two_against_two_from_end_to_end(tmp_path):
     analysis.save(tmp_path)
     effects = xs.Analysis.load(tmp_path).effects
     assert effects["response_q_value"].is_monotonic_increasing
+    assert f"{effects['response'][0]}, {effects['response'][1]}, " in " ".join(analysis.findings)
     in_order = effects.set_index("response").loc[analysis.responses["response"], "estimate"]
     assert_allclose(in_order, np.polyfit(x[:, 0], Y, 1)[0], atol=1e-12)
 

@@ -67,9 +67,8 @@ def _given_factors(plain: Tests, responses: Indices) -> tuple[Tests, int]:
     if count:
         alone = _neighbours(plain, 0, responses)
         both = replace(alone, values=values, df=alone.df - count)
-        trial = responses[
-            np.argsort(plain.pvalues[responses])[:: 1 + len(responses) // _TRIAL_SEARCHES]
-        ]
+        strongest_first = responses[np.argsort(plain.pvalues[responses])]
+        trial = strongest_first[:: 1 + len(responses) // _TRIAL_SEARCHES]
         if both.cost(trial) < alone.cost(trial):
             return plain.on(values), count
     return plain, 0
@@ -92,8 +91,7 @@ def _given_neighbours(before: Tests, factors: int, responses: Indices) -> tuple[
 
 
 def _neighbours(tests: Tests, factors: int, responses: Indices) -> Neighbours:
-    usable = np.isin(np.arange(len(tests.pvalues)), responses) & ~_reacting(
-        tests.pvalues, responses
-    )
+    usable = np.isin(np.arange(len(tests.pvalues)), responses)
+    usable &= ~_reacting(tests.pvalues, responses)
     shared = tests.scales.designs[0].shared
     return Neighbours(tests.values, tests.ols.observed, shared.df + shared.tested - factors, usable)
