@@ -11,6 +11,8 @@ REAL_DATA = [
     "he_breast",
     "khare_su_real_data",
     "count_totals",
+    "repeated_samples",
+    "relatives",
     "role_real_data",
     "prediction",
 ]

@@ -60,6 +60,11 @@ class Adjustment:
         subjects = None if labels is None else Subjects.of(labels)
         return replace(self, subjects=subjects if subjects and subjects.repeat else None)
 
+    @property
+    def effective_n(self) -> int:
+        """The samples, as far as they bear regressors that may vary only between subjects."""
+        return min(self.n, max(2 * len(self.subjects.sizes), 12)) if self.subjects else self.n
+
     @cached_property
     def groups(self) -> Indices | None:
         """A label for each sample, equal for those that must be drawn together."""

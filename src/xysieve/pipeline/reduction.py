@@ -44,7 +44,9 @@ def reduce_predictors(screening: Screening, data: Data, options: AnalyzeOptions)
     if route == "auto":
         p = np.count_nonzero(screening.selection.census.verdicts == Verdict.PASSES)
         # An experiment's levels stay together, so that each is compared with its reference.
-        are_few = p <= max(data.n / 4, len(screening.study.predictors.coding.names))
+        are_few = p <= max(
+            data.adjustment.effective_n / 4, len(screening.study.predictors.coding.names)
+        )
         route = "pca" if options.components is not None else "none" if are_few else "screen"
     usable = np.flatnonzero(np.isfinite(screening.selection.table.rank_key))
     if route == "none" or not len(usable):
@@ -129,7 +131,7 @@ def _principal_components(data: Data, columns: Indices, wanted: float | None) ->
         count = int(wanted)
     else:
         count = int(np.searchsorted(shares, (wanted or _VARIANCE_SHARE) - 1e-12)) + 1
-        count = count if wanted else min(count, max(n // 4, 1))
+        count = count if wanted else min(count, max(data.adjustment.effective_n // 4, 1))
     count = min(count, int((variances > 1e-10 * variances[0]).sum()))
     scores = scores[:, :count] * np.sqrt(n - 1)
     scores *= np.sign(scores[np.abs(scores).argmax(axis=0), np.arange(count)])

@@ -26,6 +26,8 @@ def subject_column(table: Table) -> Indices:
     variables = np.union1d(as_indices(table.feature_positions), table.set_apart)
     if len(named := variables[fitting(map(str, table.names[variables]), SUBJECT)]) == 1:
         return named
+    if not len(variables) and table.grid.shape[1] == 1:  # labels that seldom repeat look like ids
+        return positions_of(table.axis.labels)
     if len(variables) != 1:
         raise InputError(
             f"{table.grid.name} must hold the samples' ids and one column of subjects, and has "

@@ -102,9 +102,8 @@ class Pooled(Comparison):
 
     def correlations(self, cells: Cells = ALL) -> Floats:
         """The strata's, each counting as much as it adds to z."""
-        rows, columns = (
-            np.indices(self.sizes.shape, sparse=True) if isinstance(cells, slice) else cells
-        )
+        everything = np.ix_(*map(np.arange, self.sizes.shape))
+        rows, columns = everything if isinstance(cells, slice) else cells
         found, weights = [side.comparison for side in self.sides], self._weights(rows, columns)
         weights = (weights.T * [x.columns.df**0.5 for x in found]).T
         mean = (weights * [x.correlations(cells) for x in found]).sum(axis=0)
