@@ -204,3 +204,53 @@ def test_plink2s_matrix(study, tmp_path, shape):
     subprocess.run([*command, "--out", tmp_path / "k"], check=True, capture_output=True)
     found = xs.screen(path, Y, kinship=tmp_path / "k.rel").study.kinship
     assert np.corrcoef(found.ravel(), kinship_of(G).ravel())[0, 1] > 0.99
+
+
+def test_summary_statistics_are_the_mixed_models_in_the_traits_units(study, tmp_path, monkeypatch):
+    path, G, Y = study
+    Y = pd.DataFrame(Y * [1, 1, 50], columns=["full", "other", "gappy"]).assign(constant=1.0)
+    Y.index = [f"s{i}" for i in range(N)]
+    K, own = kinship_of(G), CHROMOSOMES == 3
+    with pytest.warns(xs.XysieveWarning, match="constant"):
+        xs.screen(path, Y, summary_stats=tmp_path / "auto")
+    xs.screen(path, Y.iloc[:, :3], summary_stats=tmp_path / "given", kinship=K)
+    xs.screen(path, Y["full"], summary_stats=tmp_path / "common", kinship=K, maf=0.301)
+    common = pd.read_csv(tmp_path / "common/full.tsv", sep="\t")
+    assert len(common) == np.sum(abs(G.mean(axis=0) / 2 - 0.5) < 0.199)
+    monkeypatch.setattr(kinships, "MOST_FOR_A_MATRIX", 0)
+    xs.screen(path, Y.iloc[:, :3], summary_stats=tmp_path / "large", kinship="estimate")
+    assert pd.read_csv(tmp_path / "auto/constant.tsv", sep="\t").empty
+    others = kinship_of(G[:, ~own])
+    for folder, used, tolerance in [
+        ("auto", others, 0.02),
+        ("given", K, 0.02),
+        ("large", others, 0.08),
+    ]:
+        for trait in ("full", "gappy"):
+            table = pd.read_csv(tmp_path / folder / f"{trait}.tsv", sep="\t")
+            assert table["predictor"].tolist() == [f"v{k}" for k in range(P)]
+            assert np.mean(table["p_value"][NULL] < 0.01) < 0.025
+            seen, y = Y[trait].notna().to_numpy(), Y[trait].dropna().to_numpy()
+            h = restricted_maximum(y, K[seen][:, seen])
+            beta, error = generalised_fit(G[seen][:, own], y, used[seen][:, seen], h)
+            assert np.mean(abs(table["beta"][own] - beta) / error) < tolerance
+            assert np.mean(abs(table["standard_error"][own] / error - 1)) < tolerance
+
+
+@pytest.mark.parametrize("kinship", ["auto", "estimate"])
+def test_relatives_get_no_summary_statistics_with_wrong_p_values(study, tmp_path, kinship):
+    path, _, Y = study
+    with pytest.raises(ValueError, match=r"related.* binary trait"):
+        xs.screen(path, 1.0 * (Y[:, 0] > 0), summary_stats=tmp_path, kinship=kinship)
+    with pytest.raises(ValueError, match="related, which msis cannot allow for"):
+        xs.screen(path, Y[:, 0], summary_stats=tmp_path, kinship=kinship, method="msis")
+    assert not [*tmp_path.iterdir()]
+
+
+def test_the_heritabilities_of_mice_are_those_of_exact_reml(real_data):
+    """Strong linkage gives their kinship many tiny eigenvalues."""
+    mice = real_data / "related_mice/mice"
+    screening = xs.screen(f"{mice}.bed", f"{mice}.fam", responses=["V1", "V6"])
+    assert screening.variance_shares["heritability"].tolist() == pytest.approx(
+        [0.6, 0.63], abs=0.03
+    )

@@ -12,7 +12,7 @@ from xysieve.design.data import Data
 from xysieve.design.dependence.kinship import Kinship
 from xysieve.design.resampling import Resampler
 from xysieve.options import ResponsesOptions, RunOptions, ScreeningOptions, ScreenOptions
-from xysieve.pipeline.summary_stats import require_independent, summary_tasks
+from xysieve.pipeline.summary_stats import select_and_summarise
 from xysieve.results.screening import Screening
 from xysieve.results.summary_stats.folder import SummaryFolder
 from xysieve.screening.engine.scorer import BadCell
@@ -59,11 +59,9 @@ def _ranks_of_ids(ids: pd.Index) -> Indices:
 def screen_study(
     study: Study, options: ScreeningOptions, data: Data, summaries: SummaryFolder | None = None
 ) -> Screening:
-    riders = summary_tasks(study, data, summaries)
     try:
-        selection = select_predictors(data, options, riders)
+        if summaries:
+            return Screening(study, select_and_summarise(study, data, options, summaries))
+        return Screening(study, select_predictors(data, options))
     except BadCell as cell:
         raise cell.named(study.readings[0].file, study.samples, study.predictor_names) from None
-    if summaries:
-        require_independent(selection.data)
-    return Screening(study, selection)

@@ -90,6 +90,8 @@ class Table:
     pending: bytearray = field(default_factory=lambda: bytearray(HEADER))
     checksum: Any = field(default_factory=new_md5)
     rows: int = 0
+    last: int = -1  # of the variants so far
+    in_order: bool = True  # of X
 
     def flush(self) -> None:
         with writing(self.path), self.path.open("ab") as file:
@@ -104,7 +106,15 @@ class Tables:
     def __init__(self, study: Study, paths: list[Path]) -> None:
         self.study, self.labels = study, Labels.of(study)
         self.tables = [*map(Table, paths)]
+        self._method = "Least squares"  # for the quantitative responses
         self._most_pending = min(_PENDING_BYTES // len(paths), _MOST_PENDING)
+
+    def start_again(self, method: str) -> None:
+        """For the effects of another method."""
+        self._method = method
+        for table in self.tables:
+            table.path.unlink(missing_ok=True)
+        self.tables = [Table(table.path) for table in self.tables]
 
     def add(self, responses: Indices, variants: Indices, effects: Effects) -> None:
         text, starts, copies = self.labels.text, self.labels.starts, self.labels.copies[variants]
@@ -119,6 +129,8 @@ class Tables:
             table = self.tables[response]
             table.pending += out[:size].data
             table.rows += rows
+            table.in_order &= bool(table.last < variants[0])
+            table.last = variants[-1]
             if len(table.pending) > self._most_pending:
                 table.flush()
 
@@ -129,7 +141,7 @@ class Tables:
         samples: dict[str, Any] = {"sample_size": n, "case_control_study": cases is not None}
         if cases is None:
             kind = study.y_transform.kind
-            method = "Least squares" + (f", on the {kind} scale." if kind != "none" else ".")
+            method = self._method + (f", on the {kind} scale." if kind != "none" else ".")
         else:
             samples |= {"case_count": int(cases.sum()), "control_count": n - int(cases.sum())}
             method = (
@@ -151,5 +163,5 @@ class Tables:
             "analysis_software": f"xysieve {__version__}",
             "adjusted_covariates": [*map(str, study.coding.names)],
             "is_harmonised": False,
-            "is_sorted": self.labels.is_sorted,
+            "is_sorted": self.labels.is_sorted and table.in_order,
         }

@@ -33,10 +33,17 @@ class Linear:
         sums = self.traits.sums(variants)
         xx = np.where(sums.varies & (sums.df > 1), sums.xx, np.nan)[:, None]
         yy = np.where(sums.yy > COLLINEAR**2, sums.yy, np.nan)
-        slopes, df = sums.xy / xx, sums.df[:, None] - 1.0
-        r2 = np.minimum(slopes * sums.xy / yy, 1 - 1e-16)
-        errors = np.sqrt((1 - r2) * (yy / (df * xx)))
-        return slopes * self.scales, errors * self.scales, log_t_test(r2, df)
+        return least_squares(xx, sums.xy, yy, sums.df[:, None] - 1.0, self.scales)
+
+
+def least_squares(
+    xx: Floats, xy: Floats, yy: Floats, df: Floats, scales: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Slopes, standard errors and log p-values, from the sums of y in units of its `scales`."""
+    slopes = xy / xx
+    r2 = np.minimum(slopes * xy / yy, 1 - 1e-16)
+    errors = np.sqrt((1 - r2) * (yy / (df * xx)))
+    return slopes * scales, errors * scales, log_t_test(r2, df)
 
 
 def log_t_test(r2: Floats, df: Array) -> Floats:

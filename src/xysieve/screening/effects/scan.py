@@ -1,7 +1,7 @@
 """The effects as tasks of the screen's pass: one for each model and set of samples."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from sys import maxsize
 from typing import NamedTuple
@@ -14,12 +14,16 @@ from xysieve.core.memory import require_memory
 from xysieve.core.packed.calls import Calls
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.data import Data
-from xysieve.design.filters import weighted_frequency
+from xysieve.design.filters import Filters, Verdict, weighted_frequency
 from xysieve.design.gaps import gap_patterns
+from xysieve.options import ScreeningOptions
 from xysieve.screening.effects.linear import Linear
 from xysieve.screening.effects.logistic import Logistic
+from xysieve.screening.effects.related import Related, by_chromosome
 from xysieve.screening.effects.variants import Variants
-from xysieve.screening.engine.sweep import Task
+from xysieve.screening.engine.sweep import BLOCK_CELLS, Task, sweep
+
+_MOST_PACKED = 200  # columns of a table: a matrix product serves more of them faster
 
 
 class Effects(NamedTuple):
@@ -32,6 +36,7 @@ class Effects(NamedTuple):
     frequency: Floats  # (w,) among those
 
 
+Model = Linear | Logistic | Related
 Receiver = Callable[[Indices, Indices, Effects], None]  # is given their traits and variants first
 
 
@@ -50,25 +55,71 @@ def effect_tasks(data: Data, receive: Receiver) -> list[Task]:
         f"summary_stats for {counted(data.Y.shape[1], 'response')}",
         "take fewer responses at a time",
     )
-    ploidy, everywhere = data.filters.ploidy, np.arange(data.X.shape[1])
-    by_sex = [x for x in ploidy.weights(everywhere) if x[0].any()] if ploidy else []
-
-    def deliver(traits: Indices, variants: Indices, found: tuple[Effects, list[Floats]]) -> None:
-        for (chosen, _), frequency in zip(by_sex, found[1], strict=True):
-            found[0].frequency[chosen[variants]] = frequency[chosen[variants]]
-        receive(traits, variants, found[0])
-
-    tasks = []
-    for rows, traits, cases in groups:
-        with single_blas_thread():
-            Y, adjustment = data.Y[np.ix_(rows, traits)], data.adjustment.on(rows)
-            model = Linear.fit(Y, adjustment) if cases is None else Logistic.fit(cases, adjustment)
-        scan = _Scan(model, [copies[rows] for _, copies in by_sex])
-        # Samples of its own let a model keep its tables arranged for packed calls.
-        own = None if rows.all() and cases is None else np.flatnonzero(rows)
-        reduce = partial(deliver, traits)
-        tasks.append(Task(scan.work, reduce, maxsize, own, maxsize, result_cells=3 * len(traits)))
+    by_sex, tasks = _sex_chromosomes(data), []
+    with single_blas_thread():
+        for rows, traits, cases in groups:
+            Y, samples = data.Y[np.ix_(rows, traits)], data.adjustment.on(rows)
+            model = Linear.fit(Y, samples) if cases is None else Logistic.fit(cases, samples)
+            tasks.append(_task(model, rows, traits, by_sex, receive))
     return tasks
+
+
+def scan_relatives(data: Data, options: ScreeningOptions, receive: Receiver) -> None:
+    """Hand over the effects under the data's kinship, a chromosome at a time.
+
+    Its filters must be settled. Traits with other gaps take another pass, so that one mixed
+    model is in memory at a time.
+    """
+    by_sex, groups, quiet = (
+        _sex_chromosomes(data),
+        [*_groups(data.Y)],
+        replace(options, progress=None),
+    )
+    for done, (rows, traits, _) in enumerate(groups, 1):
+        X, Y = data.X.subset(np.flatnonzero(rows)), data.Y[np.ix_(rows, traits)]
+        with single_blas_thread():
+            for variants, usable, model in by_chromosome(X, Y, data.adjustment.on(rows)):
+                others = ~np.isin(np.arange(X.shape[1]), variants)
+                own = Filters(data.filters.verdicts).stopping(others, Verdict.OTHER_CHROMOSOME)
+                packed = 512 if model.traits.table.shape[1] <= _MOST_PACKED else None
+                task = _task(model, rows, traits[usable], by_sex, receive)
+                task = replace(task, tile_width=max(BLOCK_CELLS // data.n, 1), packed_width=packed)
+                sweep(data.X, own, [task], quiet)
+        if options.progress:
+            options.progress("Summary statistics", done, len(groups))
+
+
+def _sex_chromosomes(data: Data) -> list[tuple[Mask, Floats]]:
+    """The variants on X and those on Y, if there are any, with each sample's copies of them."""
+    ploidy = data.filters.ploidy
+    return [x for x in ploidy.weights(np.arange(data.X.shape[1])) if x[0].any()] if ploidy else []
+
+
+def _task(
+    model: Model, rows: Mask, traits: Indices, by_sex: list[tuple[Mask, Floats]], receive: Receiver
+) -> Task:
+    """It takes tiles of any width, and so leaves the screen's as they are."""
+
+    def deliver(variants: Indices, found: tuple[Effects, list[Floats]]) -> None:
+        effects, frequencies = found
+        for (chosen, _), frequency in zip(by_sex, frequencies, strict=True):
+            effects.frequency[chosen[variants]] = frequency[chosen[variants]]
+        receive(traits, variants, effects)
+
+    work = partial(_effects, model, [copies[rows] for _, copies in by_sex])
+    # Each of many logistic models needs samples of its own, which keep its tables arranged.
+    own = None if rows.all() and not isinstance(model, Logistic) else np.flatnonzero(rows)
+    return Task(work, deliver, maxsize, own, maxsize, result_cells=3 * len(traits))
+
+
+def _effects(
+    model: Model, ploidies: list[Floats], block: Array | Calls
+) -> tuple[Effects, list[Floats]]:
+    """The effects, and the frequencies that the variants would have under these ploidies."""
+    variants = Variants.of(block)
+    with np.errstate(divide="ignore", invalid="ignore"):  # constant variants give 0/0
+        effects = Effects(*model.estimates(variants), variants.observed, variants.means / 2)
+    return effects, [weighted_frequency(block, copies) for copies in ploidies]
 
 
 def _groups(Y: Floats) -> Iterator[tuple[Mask, Indices, Mask | None]]:
@@ -80,17 +131,3 @@ def _groups(Y: Floats) -> Iterator[tuple[Mask, Indices, Mask | None]]:
     for trait, own in enumerate(cases):
         if own is not None:
             yield observed[:, trait], np.array([trait]), own[observed[:, trait]]
-
-
-@dataclass(frozen=True)
-class _Scan:
-    model: Linear | Logistic
-    copies: list[Floats]  # that each sample has of X, and of Y, if the study has variants there
-
-    def work(self, block: Array | Calls) -> tuple[Effects, list[Floats]]:
-        """The effects, and the frequencies that the variants would have on those chromosomes."""
-        variants = Variants.of(block)
-        with np.errstate(divide="ignore", invalid="ignore"):  # constant variants give 0/0
-            estimates = self.model.estimates(variants)
-        effects = Effects(*estimates, variants.observed, variants.means / 2)
-        return effects, [weighted_frequency(block, copies) for copies in self.copies]

@@ -76,6 +76,14 @@ class Traits:
         weighted = table if weights is None else table * np.sqrt(weights)
         return cls(table, design.shape[1], weights, weighted)
 
+    @property
+    def design(self) -> Floats:
+        return self.table[:, : self.c]
+
+    @property
+    def unit(self) -> Floats:
+        return self.table[:, self.c :]
+
     def sums(self, variants: Variants) -> Sums:
         x, c = variants.centred, self.c
         products = np.ascontiguousarray(x.products(self.weighted))
