@@ -116,7 +116,8 @@ def _restricted_likelihood(samples: Adjustment, Y: Floats) -> Floats:
     clean = patterns.residuals(
         np.r_[patterns.of_response, np.repeat(range(count), probes.shape[1])]
     )
-    starts, found = clean(np.hstack([np.nan_to_num(Y), np.tile(probes, count)])), np.full(q, np.inf)
+    starts = clean(np.hstack([np.nan_to_num(Y), np.tile(probes, count)]))
+    found = least = np.full(q, np.inf)
     for nodes, weights in krylov.spectra(lambda A: clean(kinship.times(A)), starts, _STEPS_A_LOOK):
         deviances = []
         for h in _HERITABILITIES:
@@ -125,7 +126,9 @@ def _restricted_likelihood(samples: Adjustment, Y: Floats) -> Floats:
             logs = (weights[q:] * np.log(variances[q:])).sum(axis=1).reshape(count, -1).mean(axis=1)
             deviances.append(np.log(squares) + logs[patterns.of_response])
         before, found = found, _HERITABILITIES[np.argmin(np.round(deviances, 7), axis=0)]
-        if np.abs(found - before).max() < 0.015:
+        earlier, least = least, np.min(deviances, axis=0)
+        # Too few steps can favour the highest heritability twice running, but not by as much.
+        if np.abs([found - before, least - earlier]).max() < 0.015:
             break
     return found
 
