@@ -179,12 +179,12 @@ class Screening(Shown):
         notes += set_aside_notes("response", self.set_aside_responses)
         samples = self.selection.data.adjustment
         notes += dependence_notes(self.study, samples, self.method == "omnibus")
-        if self.shrinkage and self.selection.table.parts is None:
+        if self.shrinkage and not self.selection.scorer.omnibus:
             notes.append(
                 f"The responses' correlations were shrunk by {self.shrinkage:.3g}, "
                 "which steadies the scores when responses are many for the samples."
             )
-        if self.selection.table.parts is not None and not self.links.pairs.complete:
+        if self.selection.scorer.omnibus and not self.links.pairs.complete:
             notes.append(
                 f"There are more pairs than the best {len(self.pairs):,}, which are listed."
             )

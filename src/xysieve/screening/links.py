@@ -13,11 +13,10 @@ from xysieve.design.evidence import Evidence
 from xysieve.screening.engine.scorer import Scorer
 from xysieve.screening.engine.scores import Scores
 from xysieve.screening.pairs import Pairs
-from xysieve.screening.pvalues import as_omnibus
-from xysieve.screening.select import scan
+from xysieve.screening.pvalues.omnibus import as_omnibus
+from xysieve.screening.scan import scan
 from xysieve.screening.selection import Selection, family_wise_cut
 from xysieve.screening.signals import Signals, find_signals
-from xysieve.screening.statistics.omnibus import Omnibus
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Links:
     @cached_property
     def _omnibus(self) -> tuple[Scorer, Scores]:
         selection, options = self.selection, as_omnibus(self.selection.options)
-        if selection.table.parts is not None:
+        if selection.scorer.omnibus:
             return selection.scorer, selection.table
         with single_blas_thread():
             return scan(selection.data, options)[1:3]
@@ -37,8 +36,8 @@ class Links:
     @cached_property
     def pairs(self) -> Pairs:
         scorer, table = self._omnibus
-        assert isinstance(scorer.statistic, Omnibus) and table.pairs is not None
-        responses = scorer.statistic.responses, scorer.responses
+        assert scorer.omnibus and table.pairs is not None
+        responses = scorer.omnibus.responses, scorer.responses
         return Pairs.among(table.pairs, *responses, table.tested, scorer.tuning.pair_cut)
 
     @cached_property

@@ -59,10 +59,8 @@ class Pairs(NamedTuple):
     ) -> "Pairs":
         """From the pairs that a pass `kept` up to a `cut`, of `tested` predictors."""
         tests, room = tested * len(responses), len(kept) < MOST_PAIRS
-        before = 0
-        while 0 < len(kept) != before:  # no discovery has a p-value above FDR · count / tests
-            before = len(kept)
-            kept = kept[kept["strength"] >= columns.critical(PAIR_FDR * before / tests)]
+        # No discovery has a p-value above the FDR times the kept pairs' share of all.
+        kept = kept[kept["strength"] >= columns.critical(PAIR_FDR * max(len(kept), 1) / tests)]
         log_p = log_r2_tail(kept["strength"] ** 2, 1, columns.df)
         order = np.argsort(log_p.round(9), kind="stable")
         adjusted = qvalues(np.maximum(np.exp(log_p[order]), 1e-300)) * tests / max(len(kept), 1)

@@ -5,7 +5,6 @@ from functools import cached_property, partial
 from math import ceil, log
 
 import numpy as np
-from scipy.special import ndtri, ndtri_exp
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.discoveries import qvalues
@@ -20,7 +19,6 @@ from xysieve.screening.engine.scorer import Scorer
 from xysieve.screening.engine.scores import Scores
 from xysieve.screening.engine.sweep import Task, sweep
 from xysieve.screening.engine.tile import Status
-from xysieve.screening.statistics.omnibus import Omnibus
 
 FAMILY_WISE_LEVEL = 0.05
 _SET_ASIDE = {Status.CONSTANT: "constant", Status.MOSTLY_MISSING: "more than half missing"}
@@ -33,10 +31,11 @@ class Selection:
     data: Data
     options: ScreeningOptions
     scorer: Scorer
-    table: Scores
     census: Census
+    table: Scores  # this and the next three are as in `Ranked`
     ranking: Indices
     log_p: Floats | None
+    inflation: float | None
     admitted: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # by `iterate`
     frequency: Floats | None = None
 
@@ -83,15 +82,6 @@ class Selection:
         passed = self.log_p <= family_wise_cut(self.table.tested)
         passed[self.admitted] = True
         return passed
-
-    @property
-    def inflation(self) -> float | None:
-        """The median test statistic over its null median, if there are p-values."""
-        if self.log_p is None or not (scored := self.table.scored).any():
-            return None
-        if isinstance(self.scorer.statistic, Omnibus) and self.table.parts is not None:
-            return self.scorer.statistic.inflation(self.table.parts.statistics[scored])
-        return float((ndtri_exp(np.median(self.log_p[scored]) - log(2)) / ndtri(0.25)) ** 2)
 
     @property
     def shares(self) -> Shares:

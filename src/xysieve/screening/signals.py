@@ -58,8 +58,8 @@ def find_signals(
 def _signals(
     X: Source, scorer: Scorer, hits: Indices, log_p: Floats, acts_on: csr_array, cut: float
 ) -> Signals:
-    omnibus, n = scorer.statistic, X.shape[0]
-    assert isinstance(omnibus, Omnibus)
+    omnibus, n = scorer.omnibus, X.shape[0]
+    assert omnibus is not None
     leads, lead_of = _Leads(omnibus, acts_on.astype(bool)), np.empty(len(hits), np.intp)
     size = min(max(_CELLS_AT_ONCE // (n + 4 * acts_on.shape[1]), 16), _HITS_AT_ONCE)
     for batch in np.split(np.arange(len(hits)), range(size, len(hits), size)):

@@ -70,9 +70,16 @@ class Scorer:
         elif isinstance(statistic, Omnibus) and data.adjustment.subjects:
             statistic = Repeated.upon(statistic, ready, tuning, data.X)
         gap_share = ready.gaps.mean(axis=1) if ready.adjusted else np.zeros(data.n)
-        watch = None if null.simulates else Watch.of(statistic.unit, null.shuffles_residuals)
+        watch = None
+        if not isinstance(statistic, Omnibus):
+            watch = Watch.of(statistic.unit, linear=null.shuffles_residuals)
         responses = ready.kept, ready.set_aside
         return cls(method, tuning, statistic, ready.adjustment, gap_share, *responses, watch)
+
+    @property
+    def omnibus(self) -> Omnibus | None:
+        """The statistic, if it is the one that gives pairs and allows for dependence."""
+        return self.statistic if isinstance(self.statistic, Omnibus) else None
 
     def split(self, columns: Indices) -> Iterator[tuple[Indices, "Scorer"]]:
         """Places among the columns, and their scorer: in a mixed model, by chromosome."""

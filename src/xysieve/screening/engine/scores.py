@@ -45,10 +45,20 @@ class Scores(NamedTuple):
         """Make room for the predictors that the filters set aside."""
         if (passed := census.verdicts == 0).all():
             return self
-        fillers = 0, -np.inf, -np.inf, census.observed, Status.FILTERED, 0, 0
-        columns = [_spread(own, passed, x) for own, x in zip(self, fillers, strict=False)]
+        fillers = {
+            "rank_key": -np.inf,
+            "pivot": -np.inf,
+            "observed": census.observed,
+            "status": Status.FILTERED,
+        }
+        vectors = {
+            name: getattr(self, name) for name in self._fields if name not in ("parts", "pairs")
+        }
+        spread: dict[str, Any] = {
+            name: _spread(x, passed, fillers.get(name, 0)) for name, x in vectors.items()
+        }
         parts = self.parts and Parts(*(_spread(own, passed, 0) for own in self.parts))
-        return Scores._make([*columns, parts, self.pairs])
+        return self._replace(parts=parts, **spread)
 
     @property
     def scored(self) -> Mask:

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from xysieve.core.arrays import Array, Floats
 from xysieve.core.jit import jit_sums
-from xysieve.screening.kernels.ranks import rank_rows
+from xysieve.screening.kernels.ranks import Ranks, rank_rows
 from xysieve.screening.kernels.scratch import Scratch
 
 _GAP = np.finfo(float).max  # ranks above every value
@@ -24,7 +24,7 @@ def score_rows(rows: Floats, observed: Array, dosages: bool, scratch: Scratch) -
     if observed.min() < n:
         np.fmin(rows, _GAP, out=rows)
     ranks, sums = rank_rows(rows, scratch), np.empty((3, w))
-    _score(rows, observed, dosages, ranks.centred, ranks.levels, ranks.codes, _quantiles(n), sums)
+    _score(rows, observed, dosages, ranks, _quantiles(n), sums)
     return sums
 
 
@@ -39,16 +39,15 @@ def _score(
     rows: Floats,
     observed: Array,
     dosages: bool,
-    ranks: Floats,
-    levels: Array,
-    codes: Array,
+    ranks: Ranks,
     quantiles: Floats,
     sums: Floats,
 ) -> None:
     w, n = rows.shape
+    untied_row = -1  # all rows without ties or gaps have the same scores, and so the same sums
     for k in range(w):
-        x, rank, code, gappy = rows[k], ranks[k], codes[k], observed[k] < n
-        if 0 < levels[k] <= _MOST_LEVELS + gappy:
+        x, rank, code, gappy = rows[k], ranks.centred[k], ranks.codes[k], observed[k] < n
+        if 0 < ranks.levels[k] <= _MOST_LEVELS + gappy:
             for i in range(n):
                 x[i] = _GAP if x[i] == _GAP else code[i]
         elif dosages or _are_dosages(x):
@@ -56,6 +55,12 @@ def _score(
         elif not gappy:
             for i in range(n):
                 x[i] = quantiles[np.uint32(rank[i] + (n - 1))]
+            if ranks.untied[k] == n * (n - 1) / 2:
+                if untied_row >= 0:
+                    for power in range(3):
+                        sums[power, k] = sums[power, untied_row]
+                    continue
+                untied_row = k
         else:  # stretch the ranks of the observed cells over the table, and interpolate
             stretch = (n + 1) / (observed[k] + 1)
             for i in range(n):

@@ -1,11 +1,13 @@
 """Null distributions that have a formula."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import betainc, betaln, gammaln, log_ndtr
 
 from xysieve.core.arrays import Floats
+from xysieve.screening.null.curve import Curve
 
 _MANY = 100  # times the degrees of freedom make a sphere as good as a normal distribution
 
@@ -102,7 +104,13 @@ class QuadraticTail:
     def __call__(self, values: Floats) -> Floats:
         """log P(xᵀHx ≥ value)."""
         closeness = -np.log(np.maximum(1 - values / self.largest, 1e-15))
-        return np.interp(closeness, self.closeness, self.log_p)
+        return np.minimum(self._curve(closeness), 0)
+
+    @cached_property
+    def _curve(self) -> Curve:
+        median, above = np.interp([0.7, 2], -self.log_p, self.closeness)
+        width = above - median or 1.0
+        return Curve.of(lambda x: np.interp(x, self.closeness, self.log_p), median, width, 36)
 
     def value_with(self, log_p: Floats) -> Floats:
         """The inverse: the values that have these log p-values."""

@@ -90,7 +90,11 @@ class Joint:
         return cauchy(*(tail(form) for tail, form in zip(self.tails, forms.T, strict=True)))
 
     def strained(self, x: Shape) -> Mask:
-        """For which predictors the formula could be off by half at a p-value of 1e-6."""
+        """For which predictors the formula could be off by half at a p-value of 1e-6.
+
+        The terms are Edgeworth's for one response at z = 4.9: z⁶/72 of the product of the squared
+        skewnesses, and z⁴/24 of that of the kurtoses, each over n.
+        """
         error = 200 * x.skewness * self.skewness + 50 * x.kurtosis * self.unevenness
         return error > 0.5 * len(self.axes)
 

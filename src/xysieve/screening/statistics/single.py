@@ -10,6 +10,7 @@ from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.screening.engine.scaled import Projection, Scaled, Shape
 from xysieve.screening.kernels.saddlepoint import Histograms, log_tails
 from xysieve.screening.null.analytic import log_arrangements, log_r2_tail, sidak
+from xysieve.screening.null.curve import Curve
 from xysieve.screening.statistics.base import PAIR
 from xysieve.screening.statistics.overlap import Overlap
 
@@ -49,14 +50,16 @@ class Columns:
 
     def log_p_of_best(self, sizes: Floats) -> Floats:
         """The t test with Šidák's correction, from a table of all but its leading term."""
-        (grid, rest), closeness = self._tail, -np.log1p(-np.minimum(sizes**2, 1 - 1e-16))
-        log_p = np.interp(np.sqrt(closeness), grid, rest) - (self.df - 1) / 2 * closeness
+        closeness = -np.log1p(-np.minimum(sizes**2, 1 - 1e-16))
+        log_p = self._tail(np.sqrt(closeness)) - (self.df - 1) / 2 * closeness
         return sidak(log_p, self.unit.shape[1])
 
     @cached_property
-    def _tail(self) -> tuple[Floats, Floats]:
-        grid = np.sinh(np.linspace(0, np.arcsinh(5 * self.df**0.5), 600)) / self.df**0.5
-        return grid, log_r2_tail(-np.expm1(-(grid**2)), 1, self.df) + (self.df - 1) / 2 * grid**2
+    def _tail(self) -> Curve:
+        def rest(root: Floats) -> Floats:
+            return log_r2_tail(-np.expm1(-(root**2)), 1, self.df) + (self.df - 1) / 2 * root**2
+
+        return Curve.of(rest, 0, self.df**-0.5, 5)
 
     @cached_property
     def contending(self) -> float:
@@ -152,5 +155,5 @@ def _critical(p: Floats | float, df: int) -> Floats:
 
 
 def _strained(x: Shape, y: Shape, n: int) -> Mask:
-    """Whether Edgeworth's terms change the tail at 5.5 standard errors by a tenth."""
+    """Whether Edgeworth's terms change the tail at z = 5.5 by a tenth: z⁶/72 and z⁴/24."""
     return 384 * x.skewness * y.skewness + 38 * x.kurtosis * y.kurtosis > 0.1 * n

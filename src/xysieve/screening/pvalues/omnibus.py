@@ -1,0 +1,53 @@
+"""The omnibus test's p-values, which are also its scores."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from xysieve.core.arrays import Floats, Indices
+from xysieve.design.data import Data
+from xysieve.design.filters import NO_FILTERS
+from xysieve.options import ScreeningOptions
+from xysieve.screening.engine.scorer import Scorer, score_all
+from xysieve.screening.engine.scores import Scores
+from xysieve.screening.null.analytic import cauchy, log_arrangements
+from xysieve.screening.null.permutation import simulated_log_pvalues
+from xysieve.screening.pvalues.ranking import Ranked, best_first
+
+_SMALL_STUDY = 64  # samples
+_COLUMNS_AT_ONCE = 2**14
+
+
+def as_omnibus(options: ScreeningOptions) -> ScreeningOptions:
+    """The options for an omnibus test beside another statistic."""
+    return replace(options, method="omnibus", shrinkage="auto", progress=None)
+
+
+def ranked(
+    scorer: Scorer, table: Scores, data: Data, options: ScreeningOptions, rough: bool
+) -> Ranked:
+    """A `rough` simulation, where one is needed at all, serves only to rank."""
+    omnibus, scored = scorer.omnibus, table.scored
+    assert omnibus is not None and table.parts is not None
+    statistics = table.parts.statistics
+    joint, single = omnibus.log_p(statistics)
+    strained, table = scored & (table.kind > 0), table._replace(pivot=-joint)
+    joint[strained] = simulated_log_pvalues(scorer, table, data, options, strained, rough)
+    log_p = np.where(scored, cauchy(joint, single), 0.0)
+    if data.n <= _SMALL_STUDY:  # the formulas do not know how few orders a tied predictor has
+        small = np.flatnonzero(log_p < -np.log(data.n))
+        for part in np.split(small, range(_COLUMNS_AT_ONCE, len(small), _COLUMNS_AT_ONCE)):
+            log_p[part] = np.maximum(log_p[part], -log_arrangements(data.X.take(part)))
+    scores = np.abs(log_p) / np.log(10)
+    ranking = best_first(np.where(scored, scores, -np.inf))
+    inflation = omnibus.inflation(statistics[scored]) if scored.any() else None
+    return Ranked(table._replace(scores=scores), ranking, log_p, inflation)
+
+
+def log_pvalues_of(data: Data, columns: Indices, options: ScreeningOptions, rough: bool) -> Floats:
+    """Of some predictors, by a pass of their own."""
+    data = replace(data, X=data.X.subset(columns=columns), filters=NO_FILTERS)
+    options = as_omnibus(options)
+    scorer = Scorer.of(data, options)
+    (table,), _ = score_all(data, [(scorer, None)], options)
+    return ranked(scorer, table, data, options, rough).table.scores * -np.log(10)
