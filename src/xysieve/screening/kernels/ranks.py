@@ -40,7 +40,7 @@ def rank_rows(rows: Floats, scratch: Scratch, count_levels: bool = True) -> Rank
         order=scratch("order", (w, n), np.uint32),
         bounds=scratch("bounds", (w, n), np.int32),
     )
-    if count_levels:
+    if count_levels and _may_be_few_valued(rows):
         _rank_few_valued(rows, ranks)
     many = np.flatnonzero(ranks.levels == 0)
     words = scratch("words", (len(many), n), np.int32 if n <= SHORT_WORDS_UP_TO else np.int64)
@@ -52,6 +52,12 @@ def rank_rows(rows: Floats, scratch: Scratch, count_levels: bool = True) -> Rank
         ranks.order[k] = np.argsort(rows[k])
         _settle(rows[k], k, ranks, np.empty(n))
     return ranks
+
+
+def _may_be_few_valued(rows: Floats) -> bool:
+    """From the first values alone. It spares continuous data the compilation of a kernel."""
+    first = np.sort(rows[:, : FEW_LEVELS + 4], axis=1)
+    return bool(((first[:, 1:] != first[:, :-1]).sum(axis=1) < FEW_LEVELS).any())
 
 
 @jit

@@ -57,18 +57,25 @@ def _bin(rows: Floats, counts: Floats, out: Floats, sizes: Indices) -> None:
         sizes[k] = used
 
 
-@jit
 def log_tails(
     z: Floats, rows: Indices, columns: Indices, x: Histograms, y: Histograms, n: int
 ) -> Floats:
     """For each pair of a row of x and a column of y, log P(|Σ xᵢyᵢ|/√n ≥ |z|)."""
-    log_p = np.empty(len(z))
+    tails = np.empty((2, len(z)))
+    _both_tails(z, np.ascontiguousarray(rows), np.ascontiguousarray(columns), x, y, n, tails)
+    return np.logaddexp(*tails)
+
+
+@jit
+def _both_tails(
+    z: Floats, rows: Indices, columns: Indices, x: Histograms, y: Histograms, n: int, out: Floats
+) -> None:
     for pair in range(len(z)):
         k, j = rows[pair], columns[pair]
-        fixed, drawn, sign = x.bins[k, : x.sizes[k]], y.bins[j, : y.sizes[j]], np.sign(z[pair])
-        near = _log_tail(abs(z[pair]), sign, True, fixed, drawn, n)
-        log_p[pair] = np.logaddexp(near, _log_tail(abs(z[pair]), -sign, False, fixed, drawn, n))
-    return log_p
+        fixed, drawn = x.bins[k, : x.sizes[k]], y.bins[j, : y.sizes[j]]
+        for side in range(2):
+            sign = 1.0 - 2 * side
+            out[side, pair] = _log_tail(abs(z[pair]), sign, sign * z[pair] > 0, fixed, drawn, n)
 
 
 @jit

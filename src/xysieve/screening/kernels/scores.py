@@ -66,8 +66,8 @@ def _score(
             for i in range(n):
                 if x[i] != _GAP:
                     place = (rank[i] + (n + 1)) * stretch - 2
-                    below = quantiles[np.uint32(place)]
-                    x[i] = below + (place - int(place)) * (quantiles[np.uint32(place) + 1] - below)
+                    below = quantiles[int(place)]
+                    x[i] = below + (place - int(place)) * (quantiles[int(place) + 1] - below)
         total = second = third = fourth = 0.0
         for i in range(n):
             total += 0.0 if x[i] == _GAP else x[i]
@@ -89,7 +89,7 @@ def _are_dosages(x: Floats) -> bool:
                 return False
             high, distance, count = (
                 max(high, value),
-                distance + abs(value - np.rint(value)),
+                distance + abs(value - int(value + 0.5)),
                 count + 1,
             )
     return high > 1.5 and distance < _NEAR_CALLS * count
