@@ -1,7 +1,8 @@
-"""Every Python and shell block in the README and the manual runs, and every link holds."""
+"""Every Python, shell and R block in the README and the manual runs, and every link holds."""
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|bash)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|bash|r)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -23,7 +24,11 @@ def test_page(page, tmp_path, monkeypatch):
     for language, code in BLOCK.findall(text):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
-        else:
+        elif language == "bash":
             subprocess.run(["bash", "-ec", code], check=True)
+        elif shutil.which("Rscript"):
+            subprocess.run(["Rscript", "-"], input=code.encode(), check=True)
+        else:
+            pytest.skip("R is not installed")
     for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
         assert (page.parent / target).exists(), target
