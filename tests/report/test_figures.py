@@ -107,6 +107,15 @@ def test_genotypes_are_kept_only_as_means_of_five_or_more(genetic):
     assert len(analysis.points) <= 18
 
 
+def test_dosages_in_a_plain_table_are_summarised_and_shares_are_not():
+    rng = np.random.default_rng(0)
+    dosages = np.clip(rng.binomial(2, 0.4, 100) + rng.normal(0, 0.1, 100), 0, 2)
+    X = pd.DataFrame({"dosage": dosages, "share": rng.beta(0.2, 0.2, 100)})
+    points = xs.analyze(X, X + 0.3 * rng.normal(size=X.shape)).points
+    sizes = points.groupby(["predictor", "response"]).size()
+    assert (sizes["dosage", "dosage"], sizes["share", "share"]) == (3, 100)
+
+
 def test_points_are_few_and_tell_nothing_of_the_samples_order():
     rng = np.random.default_rng(0)
     X, Z, order = rng.normal(size=(900, 8)), rng.normal(size=(900, 1)), rng.permutation(900)

@@ -28,8 +28,7 @@ def best_points(screening: Screening) -> pd.DataFrame:
     X, Y = study.X.take(best["predictor"].to_numpy()), study.Y[:, best["response"]]
     found = []
     for name, x, y in zip(predictors, X.T, Y.T, strict=True):
-        counts_alleles = len(x) > _FEW_SAMPLES and np.isin(x[~np.isnan(x)], (0, 1, 2)).all()
-        private = study.X.holds_genotypes or (counts_alleles and name not in levels)
+        private = study.X.holds_genotypes or (name not in levels and _may_count_alleles(x))
         found.append((_by_genotype if private else _by_sample)(x, y, adjustment))
     return point_table(found, predictors, responses)
 
@@ -45,6 +44,15 @@ def _best_pairs(links: Links) -> pd.DataFrame:
     pairs = pairs.drop_duplicates(["signal", "response"])
     turns = pairs.assign(turn=pairs.groupby("signal").cumcount())
     return turns.nsmallest(MOST_PAIRS, ["turn", "signal"]).sort_values(["signal", "turn"])
+
+
+def _may_count_alleles(x: Floats) -> bool:
+    """Whether a column of a plain table looks like calls or dosages. Shares stay below 1."""
+    x = x[~np.isnan(x)]
+    if len(x) <= _FEW_SAMPLES or x.min() < 0 or x.max() > 2:
+        return False
+    off = np.abs(x - x.round())
+    return not off.any() or bool(x.max() > 1 and np.mean(off < 0.1) > 0.5)
 
 
 def _by_genotype(x: Floats, y: Floats, adjustment: Adjustment) -> Points:

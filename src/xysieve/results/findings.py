@@ -112,8 +112,8 @@ def loci(table: pd.DataFrame) -> list[str]:
     if (positions := genomic_positions(table)) is None:
         return [""] * len(table)
     return [
-        "" if pd.isna(chromosome) or pd.isna(place) else f"chr{chromosome}:{place:,.12g}"
-        for chromosome, place in zip(*positions, strict=True)
+        "" if pd.isna(name) or pd.isna(place) else f"{'chr' * (len(name) < 3)}{name}:{place:,.12g}"
+        for name, place in zip(*positions, strict=True)
     ]
 
 
