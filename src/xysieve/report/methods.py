@@ -143,7 +143,7 @@ def _screening(analysis: Analysis, by: str | None) -> list[str]:
         sentences.append(
             f"Selection held the false discovery rate at {settings['fdr']:g} (Benjamini–Hochberg)."
         )
-    return sentences + [_SIGNALS] * ("signal" in analysis.predictors)
+    return sentences + [_SIGNALS] * ("members" in analysis.signals)
 
 
 def _regressors(analysis: Analysis, by: str | None) -> str:
@@ -151,7 +151,7 @@ def _regressors(analysis: Analysis, by: str | None) -> str:
     varies = by and record.settings["reduce"] == "auto"
     route = "screen" if varies else record.reduce
     regressors = _REGRESSORS[route]
-    if route == "screen" and "signal" not in analysis.predictors:
+    if route == "screen" and "members" not in analysis.signals:
         regressors = "the significant predictors"
     elif route == "screen" and 5 * len(record.regressors) > len(record.samples_used):
         regressors += " (each on those that it was paired with, if they were too many for one fit)"

@@ -18,13 +18,14 @@ def signal_rows(analysis: Analysis, most: int) -> list[Row]:
     responses = names_in_cells(table["responses"], analysis.responses["response"])
     rows = zip(table.to_dict("records"), loci(table), responses, strict=True)
     return [
-        row | {"locus": locus, "span": _span(row), "responses": names} for row, locus, names in rows
+        row | {"locus": locus, "span": locus and _span(row), "responses": names}
+        for row, locus, names in rows
     ]
 
 
 def _span(signal: Row) -> str:
-    start, end = signal.get("span_start"), signal.get("span_end")
-    return "" if pd.isna(start) or start == end else f"{start:,.12g}–{end:,.12g}"
+    start, end = signal["span_start"], signal["span_end"]
+    return "" if start == end else f"{start:,.12g}–{end:,.12g}"
 
 
 def pair_rows(analysis: Analysis) -> list[Row]:
@@ -45,6 +46,12 @@ def responses_by_evidence(analysis: Analysis) -> pd.DataFrame:
     """By role, and the clearest first within each."""
     table = analysis.responses.sort_values("p_value", kind="stable")
     return table.sort_values("role", key=lambda roles: roles.map(ROLES.index), kind="stable")
+
+
+def variance_shares(analysis: Analysis) -> list[str]:
+    """The columns of the responses that tell of dependence. An annotation may bear such a name."""
+    record = analysis.record
+    return ["heritability"] * bool(record.kinship) + ["between_subjects"] * bool(record.subjects)
 
 
 def kept_in_subsamples(analysis: Analysis) -> dict[object, float]:

@@ -96,7 +96,7 @@ def span_table(links: Links, annotations: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(columns=["span_start", "span_end"] * known, dtype=float)
     codes, lead_of = positions[0].codes, links.signals.lead_of
     places = pd.Series(positions[1]).where((codes == codes[lead_of]) & (codes >= 0))
-    return places.groupby(lead_of).agg(span_start="min", span_end="max")
+    return places.groupby(lead_of).agg(span_start="min", span_end="max").reset_index(drop=True)
 
 
 class Points(NamedTuple):

@@ -156,8 +156,8 @@ class Screening(Shown):
             )
         table = signal_table(self.links, self.study.predictor_names, self.study.response_names)
         annotations = self._annotations
-        table = with_annotations(table, annotations.iloc[self.links.leads])
-        return with_annotations(table, span_table(self.links, annotations))
+        table = table.join(span_table(self.links, annotations))
+        return with_annotations(table, annotations.iloc[self.links.leads])
 
     def to_frame(self) -> pd.DataFrame:
         """Every predictor, best first: the table of ``predictors.tsv``."""
