@@ -88,6 +88,12 @@ def test_the_summary_tells_of_signals_and_not_of_their_proxies():
     assert xs.screen(X, Y).findings[1:4] == findings[:3]
 
 
+def test_groups_tell_of_their_signals(analyses):
+    grouped = analyses["grouped"]
+    assert grouped.summary["signals"].tolist() == [3, 3]
+    assert grouped.findings[1].startswith("The hits form 6 signals")
+
+
 def test_a_small_experiment_leads_with_what_reacts(analyses):
     assert "inflation" not in repr(analyses["counts"])
     assert "None of" not in repr(analyses["counts"])

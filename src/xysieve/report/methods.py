@@ -30,8 +30,8 @@ _OMNIBUS = (
     "others."
 )
 _SIGNALS = (
-    "Significant predictors were grouped into independent signals by forward selection at the same "
-    "cut. Pairs of a predictor and a response were called at a false discovery rate of 5% "
+    "Significant predictors were grouped into independent signals by stepwise selection at the "
+    "same cut. Pairs of a predictor and a response were called at a false discovery rate of 5% "
     "(Benjamini–Hochberg)."
 )
 _ROBUST_ROLES = (

@@ -13,7 +13,7 @@ import pandas as pd
 
 from xysieve.core.errors import InputError, counted
 from xysieve.results.analysis import Analysis
-from xysieve.results.display import Shown
+from xysieve.results.display import Shown, brief
 from xysieve.results.findings import dropped_notes, in_words
 from xysieve.results.folder import publish
 from xysieve.results.saved import RECORD, opened_run, plain, with_record
@@ -67,9 +67,20 @@ class GroupedAnalysis(Shown):
             "it could without the predictors.",
             "Error rates hold within each group, so over many groups a few findings may be chance.",
         ]
+        sentences[1:1] = self._about_signals()
         if 0 < len(quiet := summary["group"][linked == 0]) < len(summary):
             sentences.insert(1, f"None was found for {self.by} {in_words(quiet)}.")
         return sentences
+
+    def _about_signals(self) -> list[str]:
+        """How many there are, and the best leads of all groups."""
+        found = {name: x.signals for name, x in self.groups.items() if len(x.signals)}
+        if not found:
+            return []
+        signals = pd.concat(found).sort_values("p_value", kind="stable")
+        best = zip(brief(signals["predictor"].head(3)), signals.index, strict=False)
+        leads = in_words([f"{lead} ({self.by} {group})" for lead, (group, _) in best])
+        return [f"The hits form {counted(len(signals), 'signal')}. The clearest: {leads}."]
 
     def _folders(self) -> dict[str, str]:
         """A name for each group's folder that any file system takes, and tells from the others."""
@@ -120,6 +131,7 @@ def _summarise(name: str, group: Analysis) -> dict[str, Any]:
         "predictors": group.n_tested,
         "responses": len(responses),
         "significant": predictors["significant"].sum(),
+        "signals": len(group.signals) if "members" in group.signals else float("nan"),
         **{role: (responses["role"] == role).sum() for role in ROLES},
         "inconclusive": responses["inconclusive"].sum(),
         "top_predictor": predictors["predictor"].iloc[0],

@@ -37,5 +37,5 @@ def r_squared(analysis: Analysis, ax: Axes | None = None) -> Axes:
     ax.axhline(0, color=DARK, lw=0.8)
     heights = np.maximum(table["held_out_r2"].to_numpy(), WORST_SHOWN)
     mark_responses(ax, table, heights, "Response, the best predicted first")
-    ax.set_ylabel("Held-out R²")
+    ax.set(ylabel="Held-out R²", ylim=(None, max(ax.get_ylim()[1], 0.2)))  # noise looks flat
     return ax
