@@ -209,9 +209,31 @@ def test_a_negative_position_excludes_a_variant(bed, traits):
     ],
 )
 def test_numbered_sex_chromosomes(written, meant, genotypes, write_bed):
-    bed = write_bed(genotypes.iloc[:, : len(written.split())], chromosomes=written.split())
+    haploid = genotypes.iloc[:, -len(written.split()) :].replace(1, 0)
+    bed = write_bed(haploid, chromosomes=written.split())
     chromosomes, _ = genomic_positions(xs.read_table(bed).annotations)
     assert list(chromosomes) == meant.split() == list(chromosomes.categories)[::-1]
+
+
+@pytest.mark.parametrize("numbers", [range(21, 27), range(23, 26), [24]])  # sheep, fish, one file
+def test_heterozygous_chromosomes_are_autosomes(numbers, genotypes, traits, write_bed):
+    numbers, sexes = np.repeat(numbers, 60 // len(numbers)), np.resize([1, 2], 37)
+    xs.screen(write_bed(genotypes, chromosomes=numbers, sexes=sexes), traits, summary_stats="out")
+    found = pd.read_csv("out/height.tsv", sep="\t", index_col="predictor")
+    x, y = pd.concat([genotypes["rs40"], traits["height"]], axis=1).dropna().T.to_numpy()
+    assert set(found["chromosome"]) == set(numbers)
+    assert found.loc["rs40", "beta"] == pytest.approx(np.polyfit(x, y, 1)[0], 1e-5)
+    assert_allclose(found["effect_allele_frequency"], genotypes[found.index].mean() / 2, 1e-5)
+
+
+@pytest.mark.parametrize("method", ["omnibus", "dcs"])  # on packed calls, and on numbers
+def test_only_males_can_miss_a_call_on_y(method, genotypes, traits, write_bed):
+    males = np.arange(37) < 25
+    calls = genotypes[["rs29", "rs30", "rs31"]].fillna(0).replace(1, 2)
+    calls.loc[~males] = calls.iloc[:3, 1] = np.nan
+    bed = write_bed(calls, chromosomes=["Y", "Y", "X"], sexes=2 - males)
+    notes = xs.screen(bed, traits, method=method, max_missing=0.1).to_frame()
+    assert set(notes.query("note == ''")["predictor"]) == {"rs29"}
 
 
 @pytest.mark.parametrize("name", ["23", "chrX"])
@@ -222,7 +244,7 @@ def test_chromosome_23_is_grouped_with_x(name, genotypes, traits, write_bed):
 
 
 def test_males_count_once_on_x(genotypes, traits, write_bed, plink2):
-    sexes, chromosomes = np.resize([1, 2, 1, 0], 37), np.repeat(["1", "23", "24", "25", "26"], 12)
+    sexes, chromosomes = np.resize([1, 2, 1, 0], 37), np.repeat(["1", "23", "Y", "25", "MT"], 12)
     bed = write_bed(genotypes, chromosomes=chromosomes, sexes=sexes)
     plink2("--bfile set.1 --freq --out counted")
     expected = pd.read_csv("counted.afreq", sep="\t", index_col="ID")["ALT_FREQS"]

@@ -14,10 +14,10 @@ from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.errors import InputError, NothingToTest
 from xysieve.core.source import Source
 
-_CELLS_AT_ONCE = 2**22
 if TYPE_CHECKING:  # reading a study must not load the compiler
     from xysieve.core.packed.calls import Calls
 
+_CELLS_AT_ONCE = 2**22
 _ROUNDING = 1e-12  # a predictor that lies on a threshold passes
 
 
@@ -138,19 +138,22 @@ class Filters:
         if isinstance(values, np.ndarray) and self.maf is not None and not self.genotypes:
             _require_allele_counts(values)
         observed, frequency = _count(values)
+        missing = 1 - observed / values.shape[0]
         for chosen, copies in self.ploidy.weights(columns) if self.ploidy else ():
             if chosen.any():
-                frequency[chosen] = weighted_frequency(values[:, chosen], copies)
-        return self.judged(observed, frequency, values.shape[0])
+                variants = values[:, chosen]
+                frequency[chosen] = weighted_frequency(variants, copies)
+                carriers = _on_samples(variants, copies > 0)  # a woman does not miss a call on Y
+                missing[chosen] = 1 - _count(carriers)[0] / carriers.shape[0]
+        return Census(self._verdicts(frequency, missing), observed, frequency)
 
-    def judged(self, observed: Array, frequency: Floats, n: int) -> Census:
-        """The verdicts on predictors that have been counted, in whatever way."""
-        verdicts = np.zeros(len(observed), np.uint8)
+    def _verdicts(self, frequency: Floats, missing: Floats) -> Array:
+        verdicts = np.zeros(len(frequency), np.uint8)
         if self.maf is not None:
             verdicts[~(np.fmin(frequency, 1 - frequency) >= self.maf - _ROUNDING)] = Verdict.RARE
         if self.max_missing is not None:
-            verdicts[(n - observed) / n > self.max_missing + _ROUNDING] = Verdict.OFTEN_MISSING
-        return Census(verdicts, observed, frequency)
+            verdicts[missing > self.max_missing + _ROUNDING] = Verdict.OFTEN_MISSING
+        return verdicts
 
 
 NO_FILTERS = Filters()
@@ -170,11 +173,15 @@ def _count(values: "Array | Calls") -> tuple[Array, Floats]:
         return observed, totals / (2 * observed)
 
 
+def _on_samples(values: "Array | Calls", rows: Mask) -> "Array | Calls":
+    return values[rows] if isinstance(values, np.ndarray) else values.on(rows)
+
+
 def weighted_frequency(values: "Array | Calls", copies: Floats) -> Floats:
     """Of the counted allele, where each sample carries so many copies of the chromosome."""
     with np.errstate(invalid="ignore"):
         if not isinstance(values, np.ndarray):
-            one, two = (values[values.samples.on(copies == count), :] for count in (1, 2))
+            one, two = (values.on(copies == count) for count in (1, 2))
             return (one.alleles + 2 * two.alleles) / (2 * (one.observed + 2 * two.observed))
         return copies @ np.nan_to_num(values) / (2 * copies @ ~np.isnan(values))
 

@@ -1,6 +1,7 @@
 """A block of hard calls as a matrix, whose products cost in proportion to its carriers."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,6 +15,14 @@ _MEANINGS = np.argsort(_CODES)
 _TABLES_KEPT = 8
 
 
+class _Arranged(NamedTuple):
+    """A table with a row for each sample, as the kernels read it."""
+
+    table: Floats
+    by_slot: Floats  # as `_in_lanes` gives it
+    sums: Floats  # of its columns
+
+
 class Samples:
     """Which of a file's samples are in use, and where the kernels find each."""
 
@@ -22,26 +31,21 @@ class Samples:
         self.slots = rows // 64 * 64 + rows % 32 * 2 + rows // 32 % 2
         self.sample_of = np.full(in_file + -in_file % 64, -1)
         self.sample_of[self.slots] = np.arange(len(rows))
-        self.used = (
-            np.packbits(self.sample_of >= 0, bitorder="little").view("<u8").astype(np.uint64)
-        )
-        self._tables: dict[int, tuple[Floats, Floats, Floats]] = {}
+        marks = np.packbits(self.sample_of >= 0, bitorder="little")
+        self.used = marks.view("<u8").astype(np.uint64)
+        self._latest: list[_Arranged] = []
 
     def on(self, rows: Indices | Mask) -> "Samples":
         return Samples(self.in_file, self.rows[rows])
 
-    def arranged(self, table: Floats) -> tuple[Floats, Floats]:
-        """A table's rows by slot, and its column sums. The same table is arranged only once."""
-        if (known := self._tables.get(id(table))) is None:
-            if len(self._tables) >= _TABLES_KEPT:
-                self._tables = {}
-            arranged = _in_lanes(table, self.slots, len(self.sample_of))
-            known = self._tables[id(table)] = (
-                table,
-                arranged,
-                table.sum(axis=0),
-            )  # holds on to its id
-        return known[1:]
+    def arranged(self, table: Floats) -> _Arranged:
+        """Tile after tile asks for the same few tables, so the latest ones are kept."""
+        for known in self._latest:
+            if known.table is table:
+                return known
+        new = _Arranged(table, _in_lanes(table, self.slots, len(self.sample_of)), table.sum(axis=0))
+        self._latest = [new, *self._latest][:_TABLES_KEPT]
+        return new
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +94,19 @@ class Calls:
             return self._counted(self.words[variants], samples)
         return Calls(self.words[variants], self.samples, self.counts[variants])
 
+    def on(self, rows: Indices | Mask) -> "Calls":
+        """The calls of some of its samples."""
+        return self[self.samples.on(rows), :]
+
     def centred(self) -> Floats:
         """The values of the allele counts less their mean, with zero for a gap."""
         means = self.alleles / np.maximum(self.observed, 1)
         return (np.arange(4.0) - means[:, None]) * [1, 1, 1, 0]
+
+    def powers(self, values: Floats) -> Floats:
+        """The sums of the second, third and fourth powers over the samples, (3, w)."""
+        squares = self.counts * values**2
+        return np.array([squares, squares * values, squares * values**2]) @ np.ones(4)
 
     def gaps(self) -> csr_array | None:
         """(w, n) with a one at each missing call, if there is any."""
@@ -106,10 +119,8 @@ class Calls:
 
     def products(self, values: Floats, table: Floats) -> Floats:
         """Xᵀ·table, (w, k), for a table (n, k) that is not changed between calls."""
-        (arranged, sums), (common, base, weights) = (
-            self.samples.arranged(table),
-            self._from_common(values),
-        )
+        _, arranged, sums = self.samples.arranged(table)
+        common, base, weights = self._from_common(values)
         out = np.zeros((len(arranged), len(values), LANES))
         for lanes, part in zip(arranged, out, strict=True):
             kernels.add_up_samples(self.words, self.samples.used, common, weights, lanes, part)
@@ -128,11 +139,15 @@ class Calls:
         """Each variant's commonest code, its value, and by how much each code's differs."""
         common = self.counts.argmax(axis=1)
         base = values[np.arange(len(values)), common]
-        return (
-            np.take(_CODES, common),
-            base,
-            np.ascontiguousarray(values[:, _MEANINGS] - base[:, None]),
-        )
+        differences = np.ascontiguousarray(values[:, _MEANINGS] - base[:, None])
+        return np.take(_CODES, common), base, differences
+
+    def expanded(self, values: Floats) -> Floats:
+        """The value of each call, (w, n)."""
+        n, w = self.shape
+        calls = np.empty((n, w), np.uint8)
+        self.write_levels(np.tile(np.arange(4), (w, 1)), calls)
+        return np.take_along_axis(values, calls.T, axis=1)
 
     def write_levels(self, levels: Array, out: Array) -> None:
         """Fill the start of each of the first n rows of `out` with small whole values."""

@@ -75,7 +75,8 @@ def count_codes(words: Array, used: Array) -> Array:
     """How many of the `used` samples have each of the four codes."""
     counts = np.empty((len(words), 4), np.int64)
     for k in range(len(words)):
-        row, samples, lows, highs, both = words[k], 0, 0, 0, 0
+        row = words[k]
+        samples = lows = highs = both = 0
         for two in range(len(used)):
             low, high = _marks(row, two)
             samples += _popcount(used[two])
@@ -98,7 +99,8 @@ def list_missing(words: Array, used: Array, sample_of: Indices, out: Array) -> N
             left = low & ~high & used[two]
             while left:
                 out[done] = sample_of[np.uint64(64 * two) + _lowest_bit(left)]
-                done, left = done + 1, left & (left - _ONE)
+                done += 1
+                left &= left - _ONE
 
 
 @jit
@@ -108,14 +110,17 @@ def add_up_samples(
     """out[variant] += Σ weights[variant, code] · table[slot], over codes but the `common` one."""
     for start in range(0, len(used), _TWOS_AT_ONCE):
         for k in range(len(words)):
-            row, weight, (a, b, c) = words[k], weights[k], _load_row(out, k)
+            row, weight = words[k], weights[k]
+            a, b, c = _load_row(out, k)
             for two in range(start, min(start + _TWOS_AT_ONCE, len(used))):
                 low, high = _marks(row, two)
                 left = _other_than(common[k], low, high) & used[two]
                 while left:
                     slot, code = _lowest_call(left, low, high, two)
-                    x, (d, e, f) = weight[code], _load_row(table, slot)
-                    a, b, c, left = a + x * d, b + x * e, c + x * f, left & (left - _ONE)
+                    x = weight[code]
+                    d, e, f = _load_row(table, slot)
+                    a, b, c = a + x * d, b + x * e, c + x * f
+                    left &= left - _ONE
             _store_row(out, k, a, b, c)
 
 
@@ -126,13 +131,15 @@ def add_up_variants(
     """The transpose of `add_up_samples`: out[slot] += Σ weights[variant, code] · table[variant]."""
     for start in range(0, len(used), _TWOS_AT_ONCE):
         for k in range(len(words)):
-            row, weight, (d, e, f) = words[k], weights[k], _load_row(table, k)
+            row, weight = words[k], weights[k]
+            d, e, f = _load_row(table, k)
             for two in range(start, min(start + _TWOS_AT_ONCE, len(used))):
                 low, high = _marks(row, two)
                 left = _other_than(common[k], low, high) & used[two]
                 while left:
                     slot, code = _lowest_call(left, low, high, two)
-                    x, (a, b, c) = weight[code], _load_row(out, slot)
+                    x = weight[code]
+                    a, b, c = _load_row(out, slot)
                     _store_row(out, slot, a + x * d, b + x * e, c + x * f)
                     left &= left - _ONE
 

@@ -81,7 +81,8 @@ def as_matrix(files: Sequence[Fileset]) -> Matrix:
     if len(files) > 1:
         store = Joined.of([x.store for x in files], [_order(x, first) for x in files])
     variants = pa.concat_tables(x.variants for x in files).combine_chunks()
-    variants = variants.set_column(1, "chromosome", spelled_out(variants["chromosome"]))
+    chromosomes = spelled_out(variants["chromosome"], store.source())
+    variants = variants.set_column(1, "chromosome", chromosomes)
     in_arrow = {_TEXT: pd.StringDtype("pyarrow")}.get
     matrix = Matrix(
         store,
@@ -109,10 +110,8 @@ def _samples(files: Sequence[Fileset]) -> pd.DataFrame:
     sexed = next((x for x in files if "SEX" in x.samples and x.samples["SEX"].any()), first)
     if sexed is first:
         return first.samples
-    order = _order(sexed, first)
-    return first.samples.assign(
-        SEX=sexed.samples["SEX"].to_numpy()[... if order is None else order]
-    )
+    sex, order = sexed.samples["SEX"].to_numpy(), _order(sexed, first)
+    return first.samples.assign(SEX=sex if order is None else sex[order])
 
 
 def _order(file: Fileset, first: Fileset) -> Indices | None:
@@ -139,10 +138,9 @@ def _parts_of(ids: pd.Series) -> Iterator[pd.Index]:
     """What another table may call these samples, if their ids are FID_IID."""
     seen: list[pd.Index] = []
     for joint in _JOINTS:
-        if not re.match(joint, ids.iloc[0]) or (parts := ids.str.extract(joint)).isna().any(
-            axis=None
-        ):
+        if not all(map(re.compile(joint).match, ids)):
             continue
+        parts = ids.str.extract(joint)
         for part in map(pd.Index, [parts[1], parts[0] + " " + parts[1], parts[0]]):
             if part.is_unique and not any(map(part.equals, seen)):
                 seen.append(part)

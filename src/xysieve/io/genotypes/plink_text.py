@@ -31,13 +31,15 @@ def trait_names(count: int) -> list[str]:
 
 def read_samples(path: Path) -> pd.DataFrame:
     """The ids, the sexes, and whatever else the file says of the samples but their parents."""
-    table = _read(
-        path, lambda width: PEDIGREE[:width] + trait_names(width - 5), ["IID"]
-    ).to_pandas()
+    table = _read(path, _fam_header, ["IID"]).to_pandas()
     others = table.columns.difference([*PEDIGREE, "SID"], sort=False)
     typed = {name: _typed(table[name]) for name in others}
     sex = {"SEX": sexes(table["SEX"])} if "SEX" in table else {}
     return pd.DataFrame({**table.filter(["FID", "IID"]), **sex, **typed})
+
+
+def _fam_header(width: int) -> list[str]:
+    return PEDIGREE[:width] + trait_names(width - len(PEDIGREE))
 
 
 def _typed(cells: pd.Series) -> pd.Series:

@@ -1,6 +1,7 @@
 """A tile of hard calls, which gives what a dense one does without expanding them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,6 +17,7 @@ from xysieve.screening.kernels.saddlepoint import Histograms
 from xysieve.screening.kernels.scratch import Scratch
 
 _HALVES = 5  # a gap may be filled midway between two calls, so values are 0, ½, … 2
+_HALF_OF_CALL = [0, 2, 4, 0]  # for 0, 1 and 2 alleles; a gap's entry is replaced later
 _LANES_AT_ONCE = 256
 
 
@@ -35,13 +37,24 @@ class ScaledCalls:
         return Histograms.of(self.values[which], self.calls.counts[which] * 1.0)
 
     def written_out(self, which: Indices) -> ScaledRows:
-        n, w = self.calls.shape[0], len(which)
-        calls = np.empty((n, w), np.uint8)
-        self.calls[:, which].write_levels(np.tile(np.arange(4), (w, 1)), calls)
-        rows = np.take_along_axis(self.values[which], calls.T, axis=1)
-        return ScaledRows(
-            rows, self.powers[:, which], None if self.gaps is None else self.gaps[which]
-        )
+        rows = self.calls[:, which].expanded(self.values[which])
+        gaps = None if self.gaps is None else self.gaps[which]
+        return ScaledRows(rows, self.powers[:, which], gaps)
+
+
+class _Filled(NamedTuple):
+    """Centred predictors, or their ranks, once the gaps are filled."""
+
+    values: Floats  # (w, 4) of each call, with zero for a gap
+    fills: Floats  # of each gap
+    powers: Floats  # (3, w) the sums of the second, third and fourth powers of both
+
+
+class _Levels(NamedTuple):
+    """The same predictors in halves of an allele."""
+
+    counts: Array  # (w, 5) the samples at each
+    of_gaps: Indices  # which of them fills each gap
 
 
 class PackedTile(Tile):
@@ -51,7 +64,8 @@ class PackedTile(Tile):
         self, calls: Calls, adjustment: Adjustment, ranked: bool, scratch: Scratch
     ) -> None:
         super().__init__(calls.shape, adjustment, ranked, scratch)
-        self.calls, self.observed, self._gaps = calls, calls.observed, calls.gaps()
+        self.calls, self.observed = calls, calls.observed
+        self._gaps = calls.gaps()
         self.status[2 * self.observed < self.n] = Status.MOSTLY_MISSING
         self._usable = (self.status == Status.SCORED)[:, None]
         self._variant_of_gap = np.repeat(np.arange(len(self.status)), calls.counts[:, 3])
@@ -65,49 +79,47 @@ class PackedTile(Tile):
     @once
     def scaled(self) -> Scaled:
         values = self.calls.centred() * self._usable
-        return ScaledCalls(self.calls, values, self._powers(values), self._gaps)
+        return ScaledCalls(self.calls, values, self.calls.powers(values), self._gaps)
 
     def products(self, table: Floats) -> tuple[Floats, Floats]:
         values, fills, powers = self._filled
         products = self.calls.products(values, table)
         if self._gaps is not None:
-            products += (
-                csr_array((fills, self._gaps.indices, self._gaps.indptr), self._gaps.shape) @ table
-            )
+            at_gaps = csr_array((fills, self._gaps.indices, self._gaps.indptr), self._gaps.shape)
+            products += at_gaps @ table
         return products, powers[0]
 
     def kurtosis(self) -> Floats:
-        second, _, fourth = self._filled[2]
+        second, _, fourth = self._filled.powers
         return np.nan_to_num(self.n * fourth / second**2)
 
     @once
     def untied(self) -> Floats:
-        return (self.n**2 - (self._levels[0] ** 2).sum(axis=1)) / 2 * self._usable[:, 0]
+        return (self.n**2 - (self._levels.counts**2).sum(axis=1)) / 2 * self._usable[:, 0]
 
     def concordance(self, responses: Concordance) -> tuple[Floats, Floats]:
         counts, halves = self._levels
-        codes, parts = np.maximum(np.cumsum(counts > 0, axis=1) - 1, 0), []
+        codes = np.maximum(np.cumsum(counts > 0, axis=1) - 1, 0)  # numbers the halves that occur
+        parts = []
         for at in range(0, len(codes), _LANES_AT_ONCE):
             some = slice(at, at + _LANES_AT_ONCE)
             lanes = empty_lanes(self.n, len(codes[some]), self.scratch)
-            self.calls[:, some].write_levels(codes[some][:, [0, 2, 4, 0]], lanes)
+            self.calls[:, some].write_levels(codes[some][:, _HALF_OF_CALL], lanes)
             if self._gaps is not None:
                 cells = slice(*self._gaps.indptr[[at, at + len(codes[some])]])
                 variants = self._variant_of_gap[cells]
                 lanes[self._gaps.indices[cells], variants - at] = codes[variants, halves[cells]]
-            parts.append(
-                responses.count_levels(lanes, int(codes[some].max()) + 1, self.untied[some])
-            )
-        return np.vstack(parts), self._filled[2][0]
+            levels = int(codes[some].max()) + 1
+            parts.append(responses.count_levels(lanes, levels, self.untied[some]))
+        return np.vstack(parts), self._filled.powers[0]
 
     @once
-    def _filled(self) -> tuple[Floats, Floats, Floats]:
-        """Centred values (w, 4) with zero for a gap, the value in each gap, and their `_powers`."""
+    def _filled(self) -> _Filled:
         variants = self._variant_of_gap
         if self.ranked:
             counts, halves = self._levels
             ranks = 2.0 * np.cumsum(counts, axis=1) - counts - self.n  # 2·midrank − n − 1
-            values, fills = ranks[:, [0, 2, 4, 0]], ranks[variants, halves]
+            values, fills = ranks[:, _HALF_OF_CALL], ranks[variants, halves]
         else:
             values = np.tile(np.arange(4.0), (len(self.status), 1))
             fills = self._fitted(values) if self.adjustment.rank else self._medians()
@@ -115,11 +127,10 @@ class PackedTile(Tile):
             values, fills = values - means[:, None], fills - means[variants]
         values, fills = values * [1, 1, 1, 0] * self._usable, fills * self._usable[variants, 0]
         at_gaps = [np.bincount(variants, fills**power, len(values)) for power in (2, 3, 4)]
-        return values, fills, self._powers(values) + at_gaps
+        return _Filled(values, fills, self.calls.powers(values) + at_gaps)
 
     @once
-    def _levels(self) -> tuple[Array, Indices]:
-        """How many samples have each of the half values once gaps are filled, and each gap's."""
+    def _levels(self) -> _Levels:
         calls, variants = self.calls.counts, self._variant_of_gap
         if self.adjustment.rank:  # the observed value at the fitted rank
             places = self._fitted(np.cumsum(calls, axis=1) - (calls + 1) / 2).round(6)
@@ -127,20 +138,19 @@ class PackedTile(Tile):
         else:
             fills = self._medians()
         halves = (2 * fills).astype(np.intp)
-        counts = np.bincount(variants * _HALVES + halves, None, _HALVES * len(calls)).reshape(
-            -1, _HALVES
-        )
+        cells = variants * _HALVES + halves
+        counts = np.bincount(cells, minlength=len(calls) * _HALVES).reshape(-1, _HALVES)
         counts[:, ::2] += calls[:, :3]
-        return counts, halves
+        return _Levels(counts, halves)
 
     def _fitted(self, values: Floats) -> Floats:
         """At each gap, the fit of the variant's observed values."""
         if self._gaps is None:
             return np.empty(0)
         design = self.adjustment.design
-        return fit_observed(design, self._gaps, self.calls.products(values * [1, 1, 1, 0], design))[
-            0
-        ].data
+        products = self.calls.products(values * [1, 1, 1, 0], design)
+        fits, _ = fit_observed(design, self._gaps, products)
+        return fits.data
 
     def _medians(self) -> Floats:
         medians = self._value_at(np.arange(len(self.status)), (self.observed - 1) / 2)
@@ -150,8 +160,3 @@ class PackedTile(Tile):
         """Among a variant's sorted calls, the value at a place, or midway between two."""
         ends = np.cumsum(self.calls.counts[:, :2], axis=1)[variants].T
         return ((np.floor(places) >= ends).sum(axis=0) + (np.ceil(places) >= ends).sum(axis=0)) / 2
-
-    def _powers(self, values: Floats) -> Floats:
-        """The sums of the second, third and fourth powers over the calls."""
-        squares = self.calls.counts * values**2
-        return np.array([squares, squares * values, squares * values**2]) @ np.ones(4)
