@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import RidgeCV
 
 import xysieve as xs
+from xysieve.core import memory
 from xysieve.io.stores import View
 from xysieve.options import ScreeningOptions
 from xysieve.pipeline.predict import fit_model
@@ -131,6 +132,38 @@ def test_wild_cells_are_named():
     assert wild.equals(analysis.predict(X[N:]))
 
 
+def test_a_wild_covariate_does_little_harm():
+    X, Y, _ = simulated("own", p=30)
+    Z = pd.DataFrame({"age": np.random.default_rng(1).normal(50, 10, len(X)), "site": 0.0})
+    Z.loc[[7, 8, N + 1], "site"] = 1  # a rare level is no mistake
+    Y += Z.to_numpy() @ [[0.2], [5]]
+    clean = xs.analyze(X[:N], Y[:N], covariates=Z[:N]).predict(X[N:], Z[N:])
+    Z.loc[[3, N], "age"] = -999
+    analysis = xs.analyze(X[:N], Y[:N], covariates=Z[:N])
+    with pytest.warns(xs.XysieveWarning, match="far outside those of training: 'age'\\.$"):
+        predicted = analysis.predict(X[N:], Z[N:])
+    assert error(predicted, Y) < 1.1 * error(clean, Y)
+    assert_allclose(predicted.iloc[1], clean.iloc[1], atol=1)
+
+
+def test_the_samples_of_a_subject_are_one_piece_of_evidence():
+    """Four copies of each sample make the gain no more certain."""
+    X, Y, _ = simulated("shared", p=20)
+    once, options = load_study(X[:40], Y[:40]), ScreeningOptions()
+    subjects = np.repeat(np.arange(40), 4)
+    copied = load_study(X[subjects], Y[subjects], subjects=subjects)
+    plain, repeated = (fit_model(data_of(x, options), options).validation for x in (once, copied))
+    assert repeated.gain_std_error == pytest.approx(plain.gain_std_error, 0.15)
+
+
+def test_a_model_too_large_for_memory_is_refused(monkeypatch):
+    X, Y, _ = simulated("own", n=1000, q=1)
+    data = data_of(load_study(X, Y), options := ScreeningOptions())
+    monkeypatch.setattr(memory, "memory_limit", lambda: 3e6)
+    with pytest.raises(xs.InputError, match=r"a model of 300 predictors on 1,400 samples.*keep"):
+        fit_model(data, options)
+
+
 def test_a_heavy_tail_that_is_real_is_followed():
     X, _, B = simulated("shared")
     X = np.exp(X)
@@ -211,7 +244,7 @@ def test_x_is_read_twice(monkeypatch, tmp_path):
     assert 20_000 <= sum(read) < 25_000
 
 
-def test_a_minor_predictor_may_be_wholly_missing():
+def test_a_minor_predictor_may_be_absent_or_wholly_missing():
     X, Y, _ = simulated("dense")
     X = pd.DataFrame(X).add_prefix("g")
     analysis, new = xs.analyze(X[:N], Y[:N]), X[N:].copy()
@@ -220,6 +253,13 @@ def test_a_minor_predictor_may_be_wholly_missing():
         assert_allclose(
             analysis.predict(new.assign(**{minor: np.nan})), analysis.predict(new), atol=0.1
         )
+    with pytest.warns(xs.XysieveWarning, match=f"no value of 1 predictor.*{minor}"):
+        absent, empty = map(
+            analysis.predict, [new.drop(columns=minor), new.assign(**{minor: np.nan})]
+        )
+    assert absent.equals(empty)
+    with pytest.raises(xs.InputError, match="lacks 100 predictors"):
+        analysis.predict(new.iloc[:1, 100:])
     new.iloc[:, :100] = np.nan
     with pytest.raises(xs.InputError, match="no value of 100 predictors"):
         analysis.predict(new)

@@ -11,6 +11,7 @@ from xysieve.prediction.folds import Responses
 from xysieve.prediction.learners import Factors
 from xysieve.prediction.linear import LinearMap
 from xysieve.prediction.pool import Pool
+from xysieve.prediction.tails import Covariates
 
 
 class _Sum(NamedTuple):
@@ -45,24 +46,25 @@ class _Sum(NamedTuple):
 
 
 def as_linear_map(
-    parts: list[Factors | coo_array], pool: Pool, responses: Responses, adjustment: Adjustment
+    parts: list[Factors | coo_array], pool: Pool, responses: Responses, covariates: Covariates
 ) -> LinearMap:
     """On only the predictors that have a coefficient."""
     units, order = responses.units, responses.order
     total = _Sum.of(parts, len(units), len(pool.rows))
     left = responses.tamed[order] - total.fitted(pool, responses.design) * units
-    intercept, slopes = adjustment.on(order).coefficients(left)
+    intercept, slopes = Adjustment.of(covariates.values[order], len(order)).coefficients(left)
 
-    squares, sparse = total.squares(), total.sparse
+    sparse = total.sparse
     dense = total.axes.any(axis=0) & np.isfinite(pool.standard.scale)  # or it is rounding
     used = np.union1d(np.flatnonzero(dense), sparse.col)
     fill, scale = pool.standard.fill[used], pool.standard.scale[used]
-    loadings, axes = total.loadings * units[:, None], total.axes[:, used] / scale
+    loadings = total.loadings * units[:, None]
+    axes = total.axes[:, used] / scale
     response, predictor = at = np.array([sparse.row, np.searchsorted(used, sparse.col)], np.intp)
     values = sparse.data * units[response] / scale[predictor]
-    intercept -= loadings @ (axes @ fill) + np.bincount(
-        response, values * fill[predictor], len(units)
-    )
+    sparse_at_fill = np.bincount(response, values * fill[predictor], len(units))
+    intercept -= loadings @ (axes @ fill) + sparse_at_fill
+    squares = total.squares()
     factored = loadings.size + axes.size < len(units) * len(used)
     return LinearMap(
         columns=pool.columns[used],
@@ -75,4 +77,6 @@ def as_linear_map(
         sparse_coef=values,
         sparse_at=at,
         influence=squares[used] / squares.sum(),
+        covariate_limits=covariates.limits,
+        covariate_fill=covariates.medians,
     )

@@ -4,14 +4,16 @@ Every fold screens the predictors and fits the learners on its training samples 
 judged with the weights that the other folds favour. So the error is that of new samples.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
 
-from xysieve.core.arrays import Array, Floats, Indices
+from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.linalg import is_constant
 from xysieve.core.memory import require_memory
+from xysieve.design.adjustment import Adjustment
 from xysieve.design.data import Data
 from xysieve.options import Progress
 from xysieve.prediction.assembly import as_linear_map
@@ -19,11 +21,13 @@ from xysieve.prediction.folds import Fold, Responses
 from xysieve.prediction.learners import Learner, learners_for
 from xysieve.prediction.linear import LinearMap
 from xysieve.prediction.pool import Scan, gather
+from xysieve.prediction.tails import Covariates
 from xysieve.prediction.validation import Validation
 
 # The folds learn from fewer samples than the model, which overstates its error. That matters most
 # in a small study, which can afford more folds.
 _FOLDS, _FOLDS_OF_FEW, _FEW_SAMPLES = 5, 10, 160
+_SPARE_ERROR, _SPARE_GAIN = 0.002, 0.1  # the shares of each that dropping learners may cost
 _BYTES_PER_CELL = 280  # of Y: each setting's held-out errors, and each fold's copy
 _CELLS_AT_ONCE = 2**13
 
@@ -34,16 +38,41 @@ class Blend(NamedTuple):
     r_squared: Floats  # (q,) held out; NaN for a response that does not vary
     wild_predictors: Indices  # those with a cell that was taken for missing
     wild_responses: Indices
+    wild_covariates: Indices
+
+
+class _HeldOut(NamedTuple):
+    """Errors, (n, q)."""
+
+    model: Array
+    baseline: Array  # of the covariates alone
 
 
 def fit_blend(data: Data, scan: Scan, most: int | None, progress: Progress | None) -> Blend:
     """Fit and validate, with one pass over X. No model uses more than the `most` predictors."""
     job = f"predicting {data.Y.shape[1]:,} responses"
     require_memory(_BYTES_PER_CELL * data.Y.size, job, "take them in parts")
+    covariates = Covariates.of(data.adjustment.covariates)
+    data = replace(data, adjustment=Adjustment.of(covariates.values, data.n))
     responses = Responses.of(data, _FOLDS_OF_FEW if data.n <= _FEW_SAMPLES else _FOLDS)
     pool = gather(data, responses, scan, most).widened_if_collinear(responses.design)
-    learners, (*folds, final) = learners_for(pool, responses.folds), responses.folds
-    errors = []
+    learners = learners_for(pool, responses.folds)
+    weights, errors = _cross_validated(learners, responses, progress)
+
+    groups = data.resampler.groups
+    groups = np.arange(data.n) if groups is None else groups[responses.order]
+    validation, r_squared = _validation(responses, errors, groups, weights)
+    parts = [learners[name].coefficients(responses.folds[-1], x) for name, x in weights.items()]
+    model = as_linear_map(parts, pool, responses, covariates)
+    wild = pool.columns[pool.standard.has_wild], responses.wild, covariates.wild
+    return Blend(model, validation, r_squared, *wild)
+
+
+def _cross_validated(
+    learners: dict[str, Learner], responses: Responses, progress: Progress | None
+) -> tuple[dict[str, Floats], _HeldOut]:
+    """The weights of the settings of each learner that has any, and the errors of such blends."""
+    folds, errors = responses.folds[:-1], []
     for fold in folds:
         own_errors, owners = _errors(learners, fold, responses.judged[fold.held])
         errors.append(own_errors)
@@ -51,19 +80,15 @@ def fit_blend(data: Data, scan: Scan, most: int | None, progress: Progress | Non
             progress("Held-out error", len(errors), len(folds))
 
     grams = np.array([*map(_gram, errors)])
-    weights = _weights(total := grams.sum(axis=0), owners)
+    total = grams.sum(axis=0)
     blended = [
         np.tensordot(_weights(total - gram, owners).astype(np.float32), x, 1)
         for gram, x in zip(grams, errors, strict=True)
     ]
-    used = {name: weights[owners == k] for k, name in enumerate(learners, 1)}
-    used = {name: x for name, x in used.items() if x.any()}
-    validation, r_squared = _validation(
-        responses, np.vstack(blended), np.vstack([x[0] for x in errors]), used
-    )
-    parts = [learners[name].coefficients(final, x) for name, x in used.items()]
-    model = as_linear_map(parts, pool, responses, data.adjustment)
-    return Blend(model, validation, r_squared, pool.columns[pool.standard.has_wild], responses.wild)
+    weights = _weights(total, owners)
+    by_learner = {name: weights[owners == k] for k, name in enumerate(learners, 1)}
+    used = {name: x for name, x in by_learner.items() if x.any()}
+    return used, _HeldOut(np.vstack(blended), np.vstack([x[0] for x in errors]))
 
 
 def _errors(learners: dict[str, Learner], fold: Fold, truth: Array) -> tuple[Array, Indices]:
@@ -88,13 +113,15 @@ def _gram(errors: Array) -> Floats:
 
 def _weights(gram: Floats, owners: Indices) -> Floats:
     """The best weights, without the learners that would add predictors and next to nothing else."""
-    weights = _best_mean(gram, allowed := np.ones(len(gram), bool))
+    allowed = np.ones(len(gram), bool)
+    weights = _best_mean(gram, allowed)
     least = weights @ gram @ weights
-    tolerated = least + min(0.002 * least, 0.1 * (gram[0, 0] - least))
+    tolerated = least + min(_SPARE_ERROR * least, _SPARE_GAIN * (gram[0, 0] - least))
     for learner in range(1, owners[-1] + 1):
         fewer = allowed & (owners != learner)
-        without = _best_mean(gram, fewer) if weights[owners == learner].any() else weights
-        if without @ gram @ without <= tolerated or without is weights:
+        if not weights[owners == learner].any():
+            allowed = fewer
+        elif (without := _best_mean(gram, fewer)) @ gram @ without <= tolerated:
             weights, allowed = without, fewer
     return weights
 
@@ -114,28 +141,47 @@ def _best_mean(gram: Floats, allowed: Array) -> Floats:
 
 
 def _validation(
-    responses: Responses, model: Array, baseline: Array, weights: dict[str, Floats]
+    responses: Responses, errors: _HeldOut, groups: Indices, weights: dict[str, Floats]
 ) -> tuple[Validation, Floats]:
-    """From held-out errors (n, q). Responses that do not vary are not judged."""
+    """With each response's R². Those that do not vary are not judged.
+
+    The samples of one of the `groups` gain or lose together, so they count as one observation.
+    """
     Y, folds = responses.judged.astype(float), responses.folds[:-1]
     observed = ~np.isnan(Y) & ~is_constant(Y)
-    Y, mean = np.where(observed, Y, 0), np.empty(Y.shape)
-    sums, counts = Y.sum(axis=0), observed.sum(axis=0)
-    for held in (fold.held for fold in folds):
-        others = np.maximum(counts - observed[held].sum(axis=0), 1)
-        mean[held] = Y[held] - (sums - Y[held].sum(axis=0)) / others
+    cells = max(np.count_nonzero(observed), 1)
     adjusted = responses.design.shape[1] > 1
-    of_model, of_baseline, of_mean = (
-        np.square(x, dtype=float) * observed for x in (model, baseline if adjusted else mean, mean)
-    )
-    gains, cells = (of_baseline - of_model).sum(axis=1), max(counts.sum(), 1)
+
+    def squared(error: Array) -> Floats:
+        return np.square(error, dtype=float) * observed
+
+    of_model, of_mean = squared(errors.model), squared(_errors_of_mean(Y, observed, folds))
+    of_baseline = squared(errors.baseline) if adjusted else of_mean
+    gains = (of_baseline - of_model).sum(axis=1)
     validation = Validation(
         folds=len(folds),
         model_error=float(of_model.sum() / cells),
         mean_error=float(of_mean.sum() / cells),
         covariates_error=float(of_baseline.sum() / cells) if adjusted else None,
-        gain_std_error=float(gains.std(ddof=1) * np.sqrt(len(gains)) / cells),
+        gain_std_error=float(_std_error_of_sum(gains, groups) / cells),
         weights={name: float(x.sum()) for name, x in weights.items()},
     )
     with np.errstate(invalid="ignore"):
         return validation, 1 - of_model.sum(axis=0) / of_mean.sum(axis=0)
+
+
+def _errors_of_mean(Y: Floats, observed: Mask, folds: list[Fold]) -> Floats:
+    """Of predicting each response by its mean in the other folds."""
+    Y, errors = np.where(observed, Y, 0), np.empty(Y.shape)
+    sums, counts = Y.sum(axis=0), observed.sum(axis=0)
+    for held in (fold.held for fold in folds):
+        others = np.maximum(counts - observed[held].sum(axis=0), 1)
+        errors[held] = Y[held] - (sums - Y[held].sum(axis=0)) / others
+    return errors
+
+
+def _std_error_of_sum(values: Floats, groups: Indices) -> float:
+    """The cluster-robust one."""
+    labels, groups = np.unique(groups, return_inverse=True)
+    deviations = np.bincount(groups, values - values.mean())
+    return float(np.sqrt(deviations @ deviations * len(labels) / max(len(labels) - 1, 1)))

@@ -4,7 +4,7 @@ From here on the samples are sorted by fold, so that those held out are a slice.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -37,12 +37,10 @@ class Fold:
         basis: Array = left[:, spanned].astype(np.float32)
         onward = (design[held] @ right[spanned].T / sizes[spanned]).astype(np.float32)
         training = np.delete(Y, held, axis=0)
-        fold = cls(
-            number, held, basis, onward, np.nan_to_num(training), np.isnan(training), Y[held]
-        )
-        whole = fold.completed(lambda Y: residualise(Y, basis), fold.Y)
-        residuals = np.where(fold.gaps, 0, residualise(whole, basis))
-        return replace(fold, Y=residuals, baseline=onward @ (basis.T @ whole))
+        gaps = np.isnan(training)
+        whole = completed(np.nan_to_num(training), gaps, lambda Y: residualise(Y, basis))
+        residuals = np.where(gaps, 0, residualise(whole, basis))
+        return cls(number, held, basis, onward, residuals, gaps, onward @ (basis.T @ whole))
 
     def split(self, rows: Array) -> tuple[Array, Array]:
         """Variables (..., n) on the training samples and on the others, less the covariates."""
@@ -50,29 +48,6 @@ class Fold:
         fit = np.tensordot(training, self.basis, 1)
         training -= np.tensordot(fit, self.basis.T, 1)
         return training, rows[..., self.held] - np.tensordot(fit, self.onward.T, 1)
-
-    def completed(self, residuals: Callable[[Array], Array], start: Array) -> Array:
-        """Training responses with those values in their gaps that a linear fit reproduces.
-
-        A fit to them is the fit to the observed cells alone. Conjugate gradients find them from
-        `start`, for all responses at once.
-        """
-        if not len(gappy := np.flatnonzero(self.gaps.any(axis=0))):
-            return start
-        Y, gaps, whole = start[:, gappy], self.gaps[:, gappy], start.copy()
-        step = misfit = -residuals(Y) * gaps
-        size = _dots(misfit, misfit)
-        enough = 1e-5 * size + 1e-12 * _dots(Y, Y)
-        for _ in range(_GAP_STEPS):
-            if not (open_ := size > enough).any():
-                break
-            image = residuals(step) * gaps
-            length = _ratio(size * open_, _dots(step, image))
-            Y, misfit = Y + length * step, misfit - length * image
-            size, before = _dots(misfit, misfit), size
-            step = misfit + _ratio(size, before) * step
-        whole[:, gappy] = Y
-        return whole
 
 
 class Products(NamedTuple):
@@ -89,9 +64,7 @@ class Contrasts:
     """What gives every fold's cross-products for the price of two: the total less the fold's."""
 
     total: Array  # (q, n) each response less the covariates, of norm one
-    held_out: list[
-        tuple[slice, Array]
-    ]  # the same less each fold's fit, on the samples it holds out
+    held_out: list[tuple[slice, Array]]  # the same less each fold's fit, where it holds out
 
     @classmethod
     def of(cls, folds: list[Fold]) -> Self:
@@ -130,14 +103,40 @@ class Responses:
         order, ends = np.concatenate(held_out), np.cumsum([0, *map(len, held_out)])
         design = np.column_stack([np.full(data.n, data.n**-0.5), data.adjustment.basis[order]])
         limits, median = Limits.of(data.Y.T)
-        rare = limits.wide[0] == limits.wide[1]  # as an outcome that one or two samples have
-        wild = beyond(data.Y, limits.wild) & ~rare
+        limits = limits.sparing_rare()
+        wild = beyond(data.Y, limits.wild)
         sound = np.where(wild, np.nan, data.Y)
-        tamed, units = np.where(rare, sound, np.clip(sound, *limits.wide)), spreads(sound[order])
+        tamed = np.clip(sound, *limits.wide)
+        units = spreads(sound[order])
         judged, Y = (((x[order] - median) / units).astype(np.float32) for x in (sound, tamed))
         slices = [*map(slice, ends, ends[1:]), slice(0, 0)]
         folds = [Fold.of(number, held, design, Y) for number, held in enumerate(slices)]
         return cls(order, design, folds, judged, tamed, units, np.flatnonzero(wild.any(axis=0)))
+
+
+def completed(start: Array, gaps: Mask, residuals: Callable[[Array], Array]) -> Array:
+    """Responses with those values in their gaps that a linear fit reproduces.
+
+    A fit to them is the fit to the observed cells alone. Conjugate gradients find them from
+    `start`, for all responses at once.
+    """
+    if not len(gappy := np.flatnonzero(gaps.any(axis=0))):
+        return start
+    Y, gaps = start[:, gappy], gaps[:, gappy]
+    step = misfit = -residuals(Y) * gaps
+    size = _dots(misfit, misfit)
+    enough = 1e-5 * size + 1e-12 * _dots(Y, Y)
+    for _ in range(_GAP_STEPS):
+        if not (unsettled := size > enough).any():
+            break
+        image = residuals(step) * gaps
+        length = _ratio(size * unsettled, _dots(step, image))
+        Y, misfit = Y + length * step, misfit - length * image
+        size, before = _dots(misfit, misfit), size
+        step = misfit + _ratio(size, before) * step
+    whole = start.copy()
+    whole[:, gappy] = Y
+    return whole
 
 
 def _dots(A: Array, B: Array) -> Array:

@@ -25,12 +25,16 @@ def forward(X: Array, Y: Array, df: Array, most: int, least_f: float) -> Steps:
     Many regressions run at once. X is (regressions, m, n) and Y (regressions, n, responses), with
     `df` degrees of freedom each.
     """
-    (count, m, _), each = X.shape, np.arange(len(X))
+    count, m, _ = X.shape
+    each = np.arange(count)
     most = min(most, m)
     gram, products = X @ X.transpose(0, 2, 1), X @ Y
     unexplained = np.einsum("bmm->bm", gram).copy()
-    floor, left = _COLLINEAR * unexplained + 1e-8, np.einsum("bnr,bnr->b", Y, Y)
-    rounding, going = 1e-7 * left + 1e-10, np.ones(count, bool)
+    floor = _COLLINEAR * unexplained + 1e-8
+    left = np.einsum("bnr,bnr->b", Y, Y)  # the residual sum of squares
+    rounding = 1e-7 * left + 1e-10
+    going = np.ones(count, bool)
+    # A direction's image is its product with each predictor: a column of the Cholesky factor.
     directions, images = np.zeros((2, count, most, m), np.float32)
     effects, f = np.zeros((count, most, Y.shape[2]), np.float32), np.zeros((count, most))
     for step in range(most):

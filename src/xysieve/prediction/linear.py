@@ -28,6 +28,8 @@ class LinearMap:
     sparse_coef: Floats | None = None  # (s,) further coefficients, for X within its wide limits
     sparse_at: Indices | None = None  # (2, s) the response and the predictor of each
     influence: Floats | None = None  # (k,) shares of the squared standardised coefficients
+    covariate_limits: Floats | None = None  # (2, c) beyond which a cell is wild
+    covariate_fill: Floats | None = None  # (c,) what then stands in for it
 
     def wild(self, X: Floats) -> Mask:
         """The cells that `predict` takes for missing, though they are not."""
@@ -35,8 +37,16 @@ class LinearMap:
             return np.zeros(X.shape, bool)
         return beyond(X, Limits(*self.limits).wild)
 
+    def wild_covariates(self, covariates: Floats) -> Mask:
+        """The same among the covariates."""
+        if self.covariate_limits is None:
+            return np.zeros(covariates.shape, bool)
+        return beyond(covariates, self.covariate_limits)
+
     def predict(self, X: Floats, covariates: Floats) -> Floats:
         """From the values of `columns`. The sums run in one fixed order, whatever the layout."""
+        if self.covariate_fill is not None:
+            covariates = np.where(self.wild_covariates(covariates), self.covariate_fill, covariates)
         parts = min(X.size // _CELLS_AT_ONCE + 1, max(len(X), 1))
         pieces = np.array_split(X, parts), np.array_split(covariates, parts)
         return np.vstack([*map(self._predict, *pieces)])

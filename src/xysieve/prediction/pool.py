@@ -14,6 +14,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.core.memory import require_memory
 from xysieve.design.data import Data
 from xysieve.prediction.folds import Responses
 from xysieve.prediction.shortlist import Rater, shortlists
@@ -86,11 +87,13 @@ class Pool:
 
 def gather(data: Data, responses: Responses, scan: Scan, most: int | None) -> Pool:
     """The pool, from which no fold may use more than the `most` predictors."""
-    verdicts, room = data.filters.verdicts, max(POOL_CELLS // data.n, _NARROWEST_POOL)
+    room = max(POOL_CELLS // data.n, _NARROWEST_POOL)
+    verdicts = data.filters.verdicts
     passing = np.arange(data.X.shape[1]) if verdicts is None else np.flatnonzero(verdicts == 0)
     width = max(_TILE_CELLS // data.n, 16)
     standardise = partial(_standardised, responses.order, responses.design.astype(np.float32))
     if len(passing) <= min(room, most or room):
+        _require_room(len(passing), len(passing), data.n)
         pool = _Filling(passing, data.n)
         scan(standardise, pool.add, width, None)
         return pool.finished(None)
@@ -98,13 +101,23 @@ def gather(data: Data, responses: Responses, scan: Scan, most: int | None) -> Po
     count = min(most or room, room // 3)  # the folds agree on about half
     if too_many := len(passing) > room:
         count = min(count, len(passing) // 8)  # as these are read again
-    rater, ratings = Rater.of(responses, partial(_rows, standardise), packs=too_many), []
+    _require_room(min(2 * count, len(passing)), count, data.n)
+    rater = Rater.of(responses, partial(_rows, standardise), packs=too_many)
+    ratings: list[Array] = []
     scan(rater.rate, lambda _, part: ratings.append(part), width, rater.packed_width)
     lists = [passing[places] for places in shortlists(ratings, count)]
-    pool = _Filling(columns := np.unique(np.concatenate(lists)), data.n)
+    columns = np.unique(np.concatenate(lists))
+    pool = _Filling(columns, data.n)
     for part in np.split(columns, range(16 * width, len(columns), 16 * width)):
         pool.add(part, standardise(data.X.take(part)))
     return pool.finished(np.array([np.isin(columns, own) for own in lists]))
+
+
+def _require_room(pooled: int, in_a_fold: int, n: int) -> None:
+    """For the pool, and for the three copies that a learner makes of what its fold may use."""
+    cells = n * (pooled + 3 * min(in_a_fold, n))
+    job = f"a model of {in_a_fold:,} predictors on {n:,} samples"
+    require_memory(4 * cells, job, "allow it fewer with keep")
 
 
 class _Filling:
@@ -116,7 +129,8 @@ class _Filling:
         self.standards: list[Standard] = []
 
     def add(self, columns: Indices, tile: _Tile) -> None:
-        first, (values, rows, samples) = np.searchsorted(self.columns, columns[0]), tile.excess
+        first = np.searchsorted(self.columns, columns[0])
+        values, rows, samples = tile.excess
         self.rows[first : first + len(columns)] = tile.rows
         self.excess.append((values, first + rows, samples))
         self.standards.append(tile.standard)
@@ -153,7 +167,8 @@ def _standardised(order: Indices, design: Array, block: Array) -> _Tile:
     rows = values.astype(np.float32, copy=False)
     explained, norms = _to_unit_residuals(rows, design)
 
-    scale, bounds = norms * width.astype(float), np.array(limits, float).transpose(2, 0, 1)
+    scale = norms * width.astype(float)
+    bounds = np.array(limits, float).transpose(2, 0, 1)
     standard = Standard(fill.astype(float), scale, explained, bounds, has_wild & usable)
     samples, among_odd = np.nonzero((excess != 0) & usable[odd])
     sizes = (excess[samples, among_odd] / scale[odd[among_odd]]).astype(np.float32)
@@ -168,9 +183,12 @@ def _tame(values: Array, limits: Limits, fill: Array) -> tuple[Indices, Array, M
     """
     low, high = limits.narrow
     odd = np.flatnonzero(~((values.min(axis=1) >= low) & (values.max(axis=1) <= high)))
-    cells, (mostly_missing, has_wild) = values[odd].T, np.zeros((2, len(values)), bool)
-    gaps = np.isnan(cells) | (wild := beyond(cells, limits.wild[:, odd]))
-    mostly_missing[odd], has_wild[odd] = 2 * gaps.sum(axis=0) > len(cells), wild.any(axis=0)
+    cells = values[odd].T
+    wild = beyond(cells, limits.wild[:, odd])
+    gaps = np.isnan(cells) | wild
+    mostly_missing, has_wild = np.zeros((2, len(values)), bool)
+    mostly_missing[odd] = 2 * gaps.sum(axis=0) > len(cells)
+    has_wild[odd] = wild.any(axis=0)
     cells = np.where(gaps, fill[odd], cells)
     narrow = np.clip(cells, low[odd], high[odd])
     values[odd] = narrow.T

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats
-from xysieve.prediction.folds import Fold
+from xysieve.prediction.folds import Fold, completed
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,13 @@ class Smoother:
     def _fits(self) -> Iterator[Array]:
         """Along the covariates, which are kept whole, and the directions. Gaps differ with each."""
         fold, Y = self.fold, self.fold.Y
-        both, whole = np.hstack([fold.basis, self.directions]), np.ones_like(fold.basis[0])
-        coordinates, has_gaps = both.T @ Y, fold.gaps.any()
+        both = np.hstack([fold.basis, self.directions])
+        coordinates = both.T @ Y
+        has_gaps = fold.gaps.any()
         for shares in self.shares:
-            kept = np.append(whole, shares)[:, None]
+            kept = np.append(np.ones_like(fold.basis[0]), shares)[:, None]
             if has_gaps:
-                Y = fold.completed(partial(_residuals, both, kept), Y)
+                Y = completed(Y, fold.gaps, partial(_residuals, both, kept))
                 coordinates = both.T @ Y
             yield kept * coordinates
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtri
 
-from xysieve.core.arrays import Array, Indices, Mask
+from xysieve.core.arrays import Array, Floats, Indices, Mask
 
 # In widths of the bulk. For a normal variable the three limits lie about 3, 6 and 17 standard
 # deviations from the middle.
@@ -47,6 +47,28 @@ class Limits(NamedTuple):
             reach = outward * width * _WIDE * np.fmin(np.fmax(heaviness, 1), _HEAVIEST)
         limits = bulk + outward * width * _NARROW, median + reach, median + _WILD * reach
         return cls(*(x.astype(rows.dtype) for x in limits)), median
+
+    def sparing_rare(self) -> Self:
+        """With none where they coincide: for an outcome or a level that very few samples have."""
+        rare, none = self.wide[0] == self.wide[1], [[-np.inf], [np.inf]]
+        return type(self)(*(np.where(rare, none, pair) for pair in self))
+
+
+class Covariates(NamedTuple):
+    """Coded covariates whose wild cells hold the median. Having no penalty, none is clipped."""
+
+    values: Floats  # (n, c)
+    limits: Floats  # (2, c) the wild ones
+    medians: Floats
+    wild: Indices  # those that had such a cell
+
+    @classmethod
+    def of(cls, coded: Floats) -> Self:
+        limits, medians = Limits.of(coded.T)
+        wild_limits = limits.sparing_rare().wild
+        wild = beyond(coded, wild_limits)
+        values = np.where(wild, medians, coded)
+        return cls(values, wild_limits, medians, np.flatnonzero(wild.any(axis=0)))
 
 
 def beyond(values: Array, limits: Array) -> Mask:

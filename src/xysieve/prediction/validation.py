@@ -31,7 +31,9 @@ class Validation:
     model_error: float
     mean_error: float  # of predicting each response by its training mean
     covariates_error: float | None  # of the covariates alone
-    gain_std_error: float  # of the baseline's error less the model's, from the samples' spread
+    gain_std_error: (
+        float  # of the baseline's error less the model's, with subjects and families whole
+    )
     weights: dict[str, float] = field(default_factory=dict)  # of the learners in the model
 
     @property

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass, replace
 from io import BytesIO
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -46,12 +47,13 @@ class Model:
             samples, values, coded = load_new_samples(
                 X, covariates, self.trained, self.coding, options, self.coefficients.influence
             )
-        if len(wild := np.flatnonzero(self.coefficients.wild(values).any(axis=0))):
-            names = listing(self.predictors[k] for k in wild)
-            message = (
-                f"Took cells for missing that lie very far outside those of training: {names}."
-            )
-            warnings.warn(message, XysieveWarning, stacklevel=3)
+        wild = [
+            *compress(self.predictors, self.coefficients.wild(values).any(axis=0)),
+            *compress(self.coding.names, self.coefficients.wild_covariates(coded).any(axis=0)),
+        ]
+        if wild:
+            message = "Took cells for missing that lie very far outside those of training"
+            warnings.warn(f"{message}: {listing(wild)}.", XysieveWarning, stacklevel=3)
         predicted = self.coefficients.predict(values, coded)
         return pd.DataFrame(predicted, samples.rename("sample"), self.responses)
 

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xysieve.core.arrays import Indices
+from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import InputError, counted, listing
 from xysieve.io.stores import as_indices
 from xysieve.study.genome import groups_of
@@ -16,10 +16,22 @@ from xysieve.study.new_samples.alleles import without_alleles
 from xysieve.study.new_samples.trained import Marks, Trained, marks_of
 from xysieve.study.table import Table
 
+DISPENSABLE = 0.05  # of a model, which may lean a little on each of thousands of predictors
 
-def find_predictors(table: Table, trained: Trained) -> Indices:
-    """The table's variables for them, in the model's order."""
-    return (_by_position if table.given_names is None else _by_name)(table, trained)
+
+def find_predictors(table: Table, trained: Trained, influence: Floats | None = None) -> Indices:
+    """The table's variables for them, in the model's order.
+
+    Given each one's share in the model, a few minor ones may be absent. They get −1.
+    """
+    variables = (_by_position if table.given_names is None else _by_name)(table, trained)
+    absent = variables < 0
+    if absent.any() and (influence is None or influence[absent].sum() > DISPENSABLE):
+        raise InputError(
+            f"{table.grid.name} lacks {counted(int(absent.sum()), 'predictor')} that the model "
+            f"uses: {listing(compress(trained.names, absent), 10)}"
+        )
+    return variables
 
 
 def _by_position(table: Table, trained: Trained) -> Indices:
@@ -35,18 +47,11 @@ def _by_name(table: Table, trained: Trained) -> Indices:
     variables = _places(table.names, trained.names)
     _settle_repeats(table, trained, variables)
     if (absent := variables < 0).any():  # a .raw file names a variant with its allele
-        wanted = [
-            without_alleles(x) for x, lacks in zip(trained.names, absent, strict=True) if lacks
-        ]
+        wanted = [*map(without_alleles, compress(trained.names, absent))]
         if table.grid.numbers.holds_genotypes:
             variables[absent] = _places(table.names, wanted)
         elif table.grid.is_plink:
             variables[absent] = _places(table.names.map(without_alleles), wanted)
-    if lacking := [x for x, place in zip(trained.names, variables, strict=True) if place < 0]:
-        raise InputError(
-            f"{table.grid.name} lacks {counted(len(lacking), 'predictor')} that the model uses: "
-            f"{listing(lacking, 10)}"
-        )
     return variables
 
 

@@ -22,14 +22,13 @@ from xysieve.study.new_samples.alleles import (
     alleles_of,
     counts_the_other,
 )
-from xysieve.study.new_samples.finding import find_predictors
+from xysieve.study.new_samples.finding import DISPENSABLE, find_predictors
 from xysieve.study.new_samples.trained import Scale, Trained, scale_sample
 from xysieve.study.table import Table, open_axes
 from xysieve.study.transforms import Labelled, refuse_negatives
 
 # Among fewer samples than this, a predictor may well be missing in all by chance.
 _ENOUGH_SAMPLES = 5
-_DISPENSABLE = 0.05  # of a model, which may lean a little on each of thousands of predictors
 
 
 class NewSamples(NamedTuple):
@@ -60,10 +59,9 @@ def load_new_samples(
     alike = [axis for axis in axes if axis.along == table.axis.along]
     values = np.empty((len(table.axis.positions), len(trained.names)))
     shares = np.ones(len(trained.names)) if influence is None else influence
-    values[:, trained.is_numeric] = _predictors(
-        table, trained.numeric(), shares[trained.is_numeric]
-    )
-    values[:, ~trained.is_numeric] = _levels(table, trained)
+    numeric = trained.is_numeric
+    values[:, numeric] = _predictors(table, trained.numeric(), shares[numeric])
+    values[:, ~numeric] = _levels(table, trained)
     sides = [
         _paired(data, table, alike, options)
         for data in tables_and_names(covariates)[0]
@@ -74,18 +72,17 @@ def load_new_samples(
 
 def _predictors(table: Table, trained: Trained, influence: Floats) -> Floats:
     samples, name = table.axis.positions, table.grid.name
-    variables = find_predictors(table, trained)
+    variables = find_predictors(table, trained, influence)
     if not len(variables):
         return np.empty((len(samples), 0))
-    values = table.finite_values(samples, variables, "predictor")
-    if (flipped := _flipped(table, variables, trained)).any():
-        if np.nanmax(abs(values[:, flipped] - 1), initial=0) > 1:
-            raise InputError(f"{name} counts other alleles than the model, and not from 0 to 2")
-        values[:, flipped] = 2 - values[:, flipped]
+    present = variables >= 0
+    values = np.full((len(samples), len(variables)), np.nan)
+    if present.any():
+        values[:, present] = _as_trained(table, variables[present], trained.only(present))
     lost: Any = np.isnan(values).all(axis=0)
     if empty := [*compress(trained.names, lost)]:
         problem = f"{name} has no value of {counted(len(empty), 'predictor')} that the model uses"
-        if len(samples) >= _ENOUGH_SAMPLES and influence[lost].sum() > _DISPENSABLE:
+        if len(samples) >= _ENOUGH_SAMPLES and influence[lost].sum() > DISPENSABLE:
             raise InputError(f"{problem}: {listing(empty, 10)}")
         message = f"{problem}, so those of training stand in: {listing(empty, 10)}"
         warnings.warn(message, XysieveWarning, stacklevel=5)
@@ -94,6 +91,18 @@ def _predictors(table: Table, trained: Trained, influence: Floats) -> Floats:
     if trained.transform.kind == "none":
         return values
     return _transformed(values, table, variables, trained)
+
+
+def _as_trained(table: Table, variables: Indices, trained: Trained) -> Floats:
+    """The values of these variables, counting the model's alleles."""
+    values = table.finite_values(table.axis.positions, variables, "predictor")
+    if (flipped := _flipped(table, variables, trained)).any():
+        if np.nanmax(abs(values[:, flipped] - 1), initial=0) > 1:
+            raise InputError(
+                f"{table.grid.name} counts other alleles than the model, and not from 0 to 2"
+            )
+        values[:, flipped] = 2 - values[:, flipped]
+    return values
 
 
 def _transformed(values: Floats, table: Table, variables: Indices, trained: Trained) -> Floats:

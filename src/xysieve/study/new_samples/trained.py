@@ -99,8 +99,16 @@ class Trained:
 
     def numeric(self) -> Self:
         """Those alone."""
-        names = [*compress(self.names, self.is_numeric)]
-        return replace(self, names=names, positions=[*compress(self.positions, self.is_numeric)])
+        return replace(self.only(self.is_numeric), alleles=self.alleles)  # the others have none
+
+    def only(self, chosen: Mask) -> Self:
+        """Some of its predictors."""
+        return replace(
+            self,
+            names=[*compress(self.names, chosen)],
+            positions=[*compress(self.positions, chosen)],
+            alleles=self.alleles and [*compress(self.alleles, chosen)],
+        )
 
     def knowing(
         self, names: pd.Index, written: pd.Index, annotations: pd.DataFrame, used: Indices
