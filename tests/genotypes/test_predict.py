@@ -41,6 +41,16 @@ def test_alleles_are_aligned(analysis, bed, swapped, genotypes, traits):
     assert_allclose(analysis.predict(genotypes), expected)
 
 
+@pytest.mark.filterwarnings("ignore:.*has no value of 1 predictor")
+def test_alleles_are_aligned_beside_an_absent_variant(analysis, genotypes, write_bed):
+    minor = analysis.model.predictors[analysis.model.coefficients.influence.argmin()]
+    other = np.arange(60) % 2 == 0
+    counts = genotypes.mask(np.tile(other, (37, 1)), 2 - genotypes)
+    kept = genotypes.columns != minor
+    new = write_bed(counts.loc[:, kept], "new", alleles=np.where(other, "C\tT", "T\tC")[kept])
+    assert_allclose(analysis.predict(new), analysis.predict(genotypes.assign(**{minor: np.nan})))
+
+
 def test_a_folder_of_version_1_has_its_alleles(bed, swapped, traits):
     old = xs.Analysis.load(OLD_RUN)
     assert old.predict(bed)["weight"].corr(traits["weight"]) > 0.8

@@ -140,6 +140,7 @@ def test_a_wild_covariate_does_little_harm():
     clean = xs.analyze(X[:N], Y[:N], covariates=Z[:N]).predict(X[N:], Z[N:])
     Z.loc[[3, N], "age"] = -999
     analysis = xs.analyze(X[:N], Y[:N], covariates=Z[:N])
+    assert any("for missing in 1 covariate: 'age'" in note for note in analysis.notes)
     with pytest.warns(xs.XysieveWarning, match="far outside those of training: 'age'\\.$"):
         predicted = analysis.predict(X[N:], Z[N:])
     assert error(predicted, Y) < 1.1 * error(clean, Y)

@@ -141,7 +141,9 @@ def _record(
         notes += [f"For the roles: {x[0].lower()}{x[1:]}" for x in set_aside_notes(noun, reasons)]
     if blend:
         notes += wild_notes(
-            study.predictor_names[blend.wild_predictors], names[blend.wild_responses]
+            study.predictor_names[blend.wild_predictors],
+            names[blend.wild_responses],
+            pd.Index(study.coding.names)[blend.wild_covariates],
         )
     notes += study.notes
     notes += [] if screening else dependence_notes(study, data.adjustment)

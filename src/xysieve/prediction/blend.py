@@ -149,7 +149,7 @@ def _validation(
     """
     Y, folds = responses.judged.astype(float), responses.folds[:-1]
     observed = ~np.isnan(Y) & ~is_constant(Y)
-    cells = max(np.count_nonzero(observed), 1)
+    cells = max(int(observed.sum()), 1)
     adjusted = responses.design.shape[1] > 1
 
     def squared(error: Array) -> Floats:

@@ -47,11 +47,12 @@ def by_reason(names: pd.Index, reasons: dict[int, str]) -> dict[str, list[str]]:
     return grouped
 
 
-def wild_notes(predictors: pd.Index, responses: pd.Index) -> list[str]:
+def wild_notes(predictors: pd.Index, responses: pd.Index, covariates: pd.Index) -> list[str]:
+    wild = {"predictor": predictors, "response": responses, "covariate": covariates}
     return [
         f"For prediction, cells that lie very far from all others were taken for missing in "
         f"{counted(len(names), noun)}: {_some(names)}."
-        for noun, names in [("predictor", predictors), ("response", responses)]
+        for noun, names in wild.items()
         if len(names)
     ]
 

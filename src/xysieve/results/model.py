@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import dataclass, replace
 from io import BytesIO
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -47,11 +46,11 @@ class Model:
             samples, values, coded = load_new_samples(
                 X, covariates, self.trained, self.coding, options, self.coefficients.influence
             )
-        wild = [
-            *compress(self.predictors, self.coefficients.wild(values).any(axis=0)),
-            *compress(self.coding.names, self.coefficients.wild_covariates(coded).any(axis=0)),
-        ]
-        if wild:
+        cells = np.hstack(
+            [self.coefficients.wild(values), self.coefficients.wild_covariates(coded)]
+        )
+        names = [*self.predictors, *self.coding.names]
+        if wild := [names[k] for k in np.flatnonzero(cells.any(axis=0))]:
             message = "Took cells for missing that lie very far outside those of training"
             warnings.warn(f"{message}: {listing(wild)}.", XysieveWarning, stacklevel=3)
         predicted = self.coefficients.predict(values, coded)
