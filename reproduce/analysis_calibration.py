@@ -9,11 +9,11 @@ import xysieve as xs
 
 # The predictors, the signs of the effects, the statistic and the runs.
 DESIGNS = [
-    (3000, "none", "mrcc2", 400),
-    (200_000, "none", "mrcc2", 100),
-    (3000, "random signs", "mrcc2", 200),
-    (3000, "all positive", "mrcc2", 200),
-    (3000, "all positive", "mrrcs", 200),
+    (3000, "none", "omnibus", 400),
+    (100_000, "none", "omnibus", 40),
+    (3000, "random signs", "omnibus", 100),
+    (3000, "all positive", "omnibus", 100),
+    (3000, "all positive", "mrcc2", 100),
 ]
 
 
