@@ -21,6 +21,7 @@ CALIBRATIONS = [
     "role_calibration",
     "role_robustness",
     "analysis_calibration",
+    "summary_stats",
 ]
 
 

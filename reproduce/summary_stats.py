@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
@@ -15,7 +14,6 @@ from scipy.special import expit
 import xysieve as xs
 
 LEVELS = [0.05, 1e-2, 1e-3, 1e-4]
-rng = np.random.default_rng(0)
 
 
 def write_samples(name, table):
@@ -34,7 +32,7 @@ def write_bed(G):
     write_samples("g.fam", np.tile([0, 0, 1, -9], (n, 1)))
 
 
-def genotypes(frequencies, ancestry):
+def genotypes(rng, frequencies, ancestry):
     """The frequencies vary with ancestry, which the covariates hold."""
     shifts = np.outer(rng.normal(0, 0.3, len(frequencies)), ancestry).astype(np.float32)
     chances = frequencies[:, None].astype(np.float32) * np.exp(shifts - shifts.var(axis=1)[:, None])
@@ -42,7 +40,7 @@ def genotypes(frequencies, ancestry):
     return sum(x.astype(np.uint8) for x in draws).T
 
 
-def with_cases(count, liability):
+def with_cases(rng, count, liability):
     """A logistic trait with so many cases, coded as PLINK does."""
     latent = liability + rng.logistic(size=len(liability))
     return 1 + (latent > np.sort(latent)[-count - 1])
@@ -61,9 +59,9 @@ def plink2(traits):
     return {x: pd.read_csv(file, sep="\t", index_col="ID") for x, file in files.items()}
 
 
-def agreement(n=4000, p=3000):
+def agreement(rng, n=4000, p=3000):
     C = rng.normal(size=(n, 10))
-    G = genotypes(np.geomspace(0.01, 0.4, p), C[:, 0])
+    G = genotypes(rng, np.geomspace(0.01, 0.4, p), C[:, 0])
     write_samples("c.txt", pd.DataFrame(C).add_prefix("c"))
     causal = G[:, 100::200].astype(float)
     signal = causal @ (0.3 / causal.std(axis=0) * rng.choice([-1, 1], causal.shape[1]))
@@ -73,7 +71,7 @@ def agreement(n=4000, p=3000):
         {
             "normal": normal,
             "a_third_missing": np.where(rng.random(n) < expit(C[:, 0] - 1), np.nan, normal),
-            **{f"{k}_cases": with_cases(k, signal) for k in (2000, 400, 80)},
+            **{f"{k}_cases": with_cases(rng, k, signal) for k in (2000, 400, 80)},
         }
     )
     names = ["Missing calls", "Trait", "Variants", "Beta, median", "Beta, worst", "Where p < 0.05"]
@@ -90,15 +88,15 @@ def agreement(n=4000, p=3000):
             row(f"{missing:.0%}", name, len(both), *cells)
 
 
-def calibration(n=2000, p=10_000, traits=10):
+def calibration(rng, n=2000, p=10_000, traits=10):
     names = ["Cases", "Minor alleles", "Tests", *LEVELS]
     header(f"Null p-values below a level, over that level, with {n:,} samples", *names)
     C = np.column_stack([rng.normal(size=(n, 4)), rng.random(n) < 0.5])
     write_samples("c.txt", pd.DataFrame(C).add_prefix("c"))
     for low, high in [(1, 5), (5, 20), (20, 200), (200, 1500)]:
-        write_bed(genotypes(np.geomspace(low, high, p) / (2 * n), C[:, 0]))
+        write_bed(genotypes(rng, np.geomspace(low, high, p) / (2 * n), C[:, 0]))
         for count in (20, 100, 1000):
-            Y = {f"y{j}": with_cases(count, C @ [0.5, 0.5, 0, 0, 1]) for j in range(traits)}
+            Y = {f"y{j}": with_cases(rng, count, C @ [0.5, 0.5, 0, 0, 1]) for j in range(traits)}
             values = pd.concat(ours(pd.DataFrame(Y)).values())["p_value"]
             rates = [f"{(values < level).mean() / level:.2f}" for level in LEVELS]
             row(count, f"{low} to {high}", len(values), *rates)
@@ -106,7 +104,6 @@ def calibration(n=2000, p=10_000, traits=10):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        if shutil.which("plink2") and "calibration" not in sys.argv:
-            agreement()
-        if "agreement" not in sys.argv:
-            calibration()
+        if shutil.which("plink2"):
+            agreement(np.random.default_rng(0))
+        calibration(np.random.default_rng(0))

@@ -176,3 +176,43 @@ def test_what_cannot_have_summary_statistics_is_refused(bed, genotypes, traits):
     with pytest.raises(InputError, match="is a file, not a folder"):
         xs.screen(bed, traits, summary_stats=bed)
     assert not Path("out").exists()
+
+
+def test_the_screens_table_does_not_replace_a_responses(bed, traits, capfd):
+    traits.to_csv("y.csv")
+    with pytest.raises(SystemExit):
+        main(["screen", str(bed), "y.csv", "--summary-stats", ".", "--out", "height.tsv"])
+    assert "choose another name" in capfd.readouterr().err
+    assert "beta" in read("height.tsv")
+
+
+def test_each_group_writes_its_own_responses(bed, traits):
+    genes = traits[["height", "weight"]].T.rename_axis("gene")
+    genes.insert(0, "chromosome", ["chr1", "chr2"])
+    genes.to_csv("genes.tsv", sep="\t", na_rep="NA")
+    xs.screen(bed, traits, summary_stats="all")
+    xs.analyze(bed, "genes.tsv", by="chromosome", summary_stats="cis")
+    for chromosome, gene in enumerate(genes.index, 1):
+        wanted = read(f"all/{gene}.tsv").query(f"chromosome == {chromosome}").reset_index(drop=True)
+        assert_frame_equal(read(f"cis/{gene}.tsv"), wanted, rtol=1e-4)
+
+
+def test_dosages_and_a_transform_of_the_traits(bed, genotypes, traits, write):
+    dosages = (genotypes.iloc[:, 18:22] * 0.5 + 0.25).round(3)
+    lines = [
+        "\t".join(
+            [*f"chr3 {k + 1} {name} A G . . . DS".split(), *x.astype(str).where(x.notna(), ".")]
+        )
+        for k, (name, x) in enumerate(dosages.items())
+    ]
+    header = "\t".join(
+        [*["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"], *dosages.index]
+    )
+    about = "##contig=<ID=chr3>", '##FORMAT=<ID=DS,Number=A,Type=Float,Description="Dosage">'
+    vcf = write("d.vcf", "##fileformat=VCFv4.3", *about, header, *lines)
+    xs.screen(vcf, 2 ** traits["height"], summary_stats="dosages", y_transform="log")
+    xs.screen(bed, traits, summary_stats="calls", predictors=list(dosages))
+    found, calls = read("dosages/height.tsv"), read("calls/height.tsv")
+    assert found.iloc[0, :4].tolist() == [3, 1, "G", "A"]
+    assert_allclose(found["beta"], 2 * calls["beta"], rtol=1e-4)
+    assert_allclose(found["p_value"], calls["p_value"], rtol=1e-4)

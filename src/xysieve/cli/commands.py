@@ -129,6 +129,7 @@ def screen(
     """
     import xysieve
     from xysieve.results.folder import replace_file
+    from xysieve.results.summary_stats.folder import metadata_path
     from xysieve.results.tsv import tsv_chunks
 
     if out and pairs and out.resolve() == pairs.resolve():
@@ -137,6 +138,11 @@ def screen(
     with console(quiet) as terminal:
         found = xysieve.screen(_one(x), y, progress=terminal.progress, **options)
         terminal.say(*(reading.describe() for reading in found.readings), *found.findings)
+        for path in filter(None, (out, pairs) if options["summary_stats"] else ()):
+            if metadata_path(path).exists():
+                raise InputError(
+                    f"{path} holds a response's summary statistics: choose another name"
+                )
         chunks = tsv_chunks(found.to_frame())
         if pairs:
             replace_file(pairs, tsv_chunks(found.pairs))

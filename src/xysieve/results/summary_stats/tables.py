@@ -29,7 +29,7 @@ _MISSING, _NOT_REPORTED = "#NA", "NR"
 _CODES = {"X": "23", "XY": "23", "PAR1": "23", "PAR2": "23", "Y": "24", "MT": "25"}
 _HUMAN_AUTOSOMES = 22
 _VARIANTS_AT_ONCE = 2**16
-_PENDING_BYTES, _MOST_PENDING = 2**25, 2**18  # of all tables together, and of one
+_PENDING_BYTES, _MOST_PENDING = 2**25, 2**17  # of all tables together, and of one
 
 new_md5 = partial(md5, usedforsecurity=False)
 
@@ -93,10 +93,11 @@ class Table:
     last: int = -1  # of the variants so far
     in_order: bool = True  # of X
 
-    def flush(self) -> None:
+    def flush(self, more: bytes | memoryview = b"") -> None:
         with writing(self.path), self.path.open("ab") as file:
-            file.write(self.pending)
-        self.checksum.update(self.pending)
+            for text in (self.pending, more):
+                file.write(text)
+                self.checksum.update(text)
         self.pending.clear()
 
 
@@ -127,12 +128,13 @@ class Tables:
             numbers[3] = effects.log_p[:, j]
             size, rows = write_rows(out, text, starts, variants, numbers, observed)
             table = self.tables[response]
-            table.pending += out[:size].data
             table.rows += rows
             table.in_order &= bool(table.last < variants[0])
             table.last = variants[-1]
-            if len(table.pending) > self._most_pending:
-                table.flush()
+            if len(table.pending) + size > self._most_pending:
+                table.flush(out[:size].data)
+            else:
+                table.pending += out[:size].data
 
     def metadata(self, response: int) -> dict[str, Any]:
         """Of a finished table. What no input tells, such as the assembly, is not reported."""
