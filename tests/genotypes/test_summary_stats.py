@@ -216,3 +216,31 @@ def test_dosages_and_a_transform_of_the_traits(bed, genotypes, traits, write):
     assert found.iloc[0, :4].tolist() == [3, 1, "G", "A"]
     assert_allclose(found["beta"], 2 * calls["beta"], rtol=1e-4)
     assert_allclose(found["p_value"], calls["p_value"], rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::xysieve.XysieveWarning")
+def test_traits_with_little_or_nothing_to_estimate(bed, genotypes, traits):
+    age, first = pd.Series(np.arange(37.0), traits.index, name="age"), np.arange(37)
+    Y = traits.assign(
+        empty=np.nan,
+        constant=3.0,
+        explained=2 * age,
+        separated=1.0 * (age > 20),
+        three=traits["height"].where(first < 3),
+        one_case=1.0 * (first == 9),
+        mendelian=genotypes["rs30"],
+        carrier=1.0 * (genotypes["rs30"] > 1),
+    )
+    xs.screen(bed, Y, covariates=age, summary_stats="out")
+    found = {name: read(f"out/{name}.tsv").set_index("predictor") for name in Y}
+    assert [x for x in Y if found[x].empty] == [
+        "empty",
+        "constant",
+        "explained",
+        "separated",
+        "three",
+    ]
+    assert found["one_case"]["p_value"].between(0.01, 1).all()
+    assert found["mendelian"].loc["rs30", "beta"] == 1
+    assert found["carrier"]["p_value"].idxmin() == "rs30"
+    assert 2 < found["carrier"].loc["rs30", "beta"] < 10
