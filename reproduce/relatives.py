@@ -17,7 +17,7 @@ from common import header, row
 import xysieve as xs
 from xysieve.io.genotypes.kernels import pack
 
-RUNS, PLANTED_RUNS = 30, 5
+RUNS, PLANTED_RUNS = 20, 5
 HERITABILITIES = np.array([0.2, 0.4, 0.6, 0.8])
 SAMPLES, CHROMOSOMES, EACH = 1000, 10, 600
 LINKED = 100  # variants that a child inherits together
@@ -109,8 +109,16 @@ def study(name, rng, G, chromosomes, environment):
 
 def real_traits(stem):
     analysis = xs.analyze(f"{stem}.bed", f"{stem}.fam")
-    header("The mice's six traits", "Lead", "Chromosome", "Position", "p", "Members", "Responses")
-    for x in analysis.signals.head(6).itertuples():
+    header(
+        "The mice's six traits: each chromosome's best signal",
+        "Lead",
+        "Chromosome",
+        "Position",
+        "p",
+        "Members",
+        "Responses",
+    )
+    for x in analysis.signals.groupby("chromosome").head(1).itertuples():
         row(x.predictor, x.chromosome, x.position, f"{x.p_value:.1e}", x.members, x.responses)
     print(f"\n{analysis.predictors['significant'].sum()} hits in {len(analysis.signals)} signals.")
     print("Heritabilities:", *analysis.responses["heritability"])

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import header, row
+from scipy import stats
 from statsmodels.regression.mixed_linear_model import MixedLM
 
 import xysieve as xs
@@ -96,8 +97,18 @@ def simulated_nulls():
 def power():
     header(
         "One pair: power at 0.001, and the coverage of 95% intervals",
-        *["Design", "Screen", "Roles", "statsmodels", "Coverage", "In statsmodels"],
+        *[
+            "Design",
+            "Screen",
+            "Roles",
+            "statsmodels",
+            "The same, by t",
+            "Coverage",
+            "In statsmodels",
+        ],
     )
+    # statsmodels takes its z for normal, which rejects too often. If the predictor is constant in
+    # each subject, its true null is t on the subjects' degrees of freedom.
     rng = np.random.default_rng(0)
     for name, sizes, share, effect in [
         ("50 subjects × 4", [4] * 50, 0.5, 0.24),
@@ -117,7 +128,8 @@ def power():
             with warnings.catch_warnings(action="ignore"):
                 peer = MixedLM(y, np.c_[x, np.ones(len(x))], subjects).fit()
             roles = xs.ResponseSelector(fdr=0.999999).fit(x, y, subjects=subjects)
-            pvalues = xs.screen(x, y, subjects=subjects).pvalues, roles.pvalues_, peer.pvalues
+            by_t = 2 * stats.t.sf(abs(peer.tvalues), len(sizes) - 2) if share == 1 else peer.pvalues
+            pvalues = xs.screen(x, y, subjects=subjects).pvalues, roles.pvalues_, peer.pvalues, by_t
             limits = roles.conf_int()[0, 0], peer.conf_int()[0]
             found.append([p[0] < LEVEL for p in pvalues] + [a < effect < b for a, b in limits])
         row(name, *(f"{x:.2f}" for x in np.mean(found, axis=0)))

@@ -141,20 +141,24 @@ def test_estimates_heritabilities_and_folds(study, tmp_path):
     assert split <= 4
 
 
-def test_row_order_and_filters_do_not_matter(study):
+def test_row_order_coding_and_filters_do_not_matter(study):
     path, G, Y = study
     order = np.random.default_rng(0).permutation(N)
-    assert xs.screen(G[order], Y[order]).scores == pytest.approx(xs.screen(G, Y).scores, abs=1e-2)
+    assert xs.screen(G[order] - 1, Y[order]).scores == pytest.approx(
+        xs.screen(G, Y).scores, abs=1e-2
+    )
     own, whole = CHROMOSOMES == 3, xs.screen(path, Y).scores
     assert xs.screen(path, Y, chromosomes="3").scores[own] == pytest.approx(whole[own], 0.1, 0.05)
 
 
-def test_relatives_with_repeated_samples(study):
+@pytest.mark.parametrize("noise", [0.5, 0.0])
+def test_relatives_with_repeated_samples(study, noise):
     _, G, Y = study
     rng, twice = np.random.default_rng(2), np.repeat(np.arange(N), 2)
-    screening = xs.screen(G[twice], Y[twice] + rng.normal(size=(2 * N, 3)) / 2, subjects=twice)
+    screening = xs.screen(G[twice], Y[twice] + rng.normal(size=(2 * N, 3)) * noise, subjects=twice)
     assert np.mean(screening.pvalues[NULL] < 0.01) < 0.025
-    assert screening.variance_shares["between_subjects"].to_numpy() == pytest.approx(0.8, abs=0.07)
+    shares = screening.variance_shares["between_subjects"].to_numpy()
+    assert shares == pytest.approx(1 / (1 + noise**2), abs=0.07)
 
 
 @pytest.mark.parametrize("heritability", [0.0, 0.9])
@@ -193,7 +197,7 @@ def test_a_matrix_is_matched_by_id(study, tmp_path):
         with pytest.raises(xs.InputError, match=message):
             xs.screen(path, Y, kinship=given)
     with pytest.raises(xs.InputError, match="needs genotypes"):
-        xs.screen(G + 0.5, Y, kinship="estimate")
+        xs.screen(G + np.random.default_rng(0).random(G.shape), Y, kinship="estimate")
 
 
 @pytest.mark.skipif(not shutil.which("plink2"), reason="plink2 is not installed")

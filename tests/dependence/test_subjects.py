@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from statsmodels.regression.linear_model import OLS
+from statsmodels.regression.mixed_linear_model import MixedLM
 
 import xysieve as xs
 from xysieve.core.linalg import normal_scores
@@ -60,7 +62,7 @@ def test_a_diagnosis_gets_the_t_test_of_the_subjects_means():
     screened = xs.screen(sick[:, None], y, subjects=subjects).pvalues[0]
     assert screened == pytest.approx(of_means(normal_scores(y[:, None])), rel=0.03)
     model = xs.ResponseSelector().fit(sick[:, None], y, subjects=subjects)
-    assert np.log(model.pvalues_[0]) == pytest.approx(np.log(of_means(y)), rel=0.05)
+    assert model.pvalues_[0] == pytest.approx(of_means(y))
 
 
 def test_pairs_of_samples_get_the_paired_t_test():
@@ -76,8 +78,6 @@ def test_pairs_of_samples_get_the_paired_t_test():
 
 
 def test_estimates_are_those_of_a_random_intercept_model():
-    from statsmodels.regression.mixed_linear_model import MixedLM
-
     X, Y, subjects = repeated(np.tile(UNEVEN, 3), p=2, q=2)
     Y += X @ [[0.4, 0.3], [0, 0.3]]
     Y[::5, 1] = np.nan
@@ -90,6 +90,25 @@ def test_estimates_are_those_of_a_random_intercept_model():
         assert ours["bootstrap_std_error"].to_numpy() == pytest.approx(theirs.bse[:2], rel=0.35)
     assert analysis.responses["between_subjects"].to_numpy() == pytest.approx(0.6, abs=0.12)
     assert analysis.record.subjects == 120
+
+
+def test_an_outcome_that_was_measured_once_has_its_slope():
+    X, _, subjects = repeated([4] * 60, p=1)
+    means = X.reshape(60, 4).mean(axis=1)
+    y = (means + np.random.default_rng(1).normal(size=60) / 2)[subjects]
+    model = xs.ResponseSelector().fit(X, y, subjects=subjects)
+    peer = OLS(y, np.c_[X, np.ones(240)]).fit(cov_type="cluster", cov_kwds={"groups": subjects})
+    assert model.coef_[0, 0] == pytest.approx(peer.params[0])
+    assert peer.bse[0] <= model.stderr_[0, 0] < 1.5 * peer.bse[0]
+
+
+def test_slopes_and_spreads_of_subjects_make_no_dynamic_response():
+    X, Y, subjects = repeated([6] * 40, p=4, q=400)
+    time, sick = np.tile(np.arange(6) - 2.5, 40), subjects < 8
+    slopes, extra = np.random.default_rng(1).normal(size=(2, 40, 400))[:, subjects]
+    for x, noise in (time, 0.5 * slopes * time[:, None]), (sick, 2 * extra * sick[:, None]):
+        model = xs.ResponseSelector().fit(np.c_[X, x], Y + noise, subjects=subjects)
+        assert np.mean(model.pvalues_ < 0.02) < 0.04
 
 
 def test_row_order_and_labels_do_not_matter():

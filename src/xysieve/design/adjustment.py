@@ -13,7 +13,7 @@ from xysieve.design.dependence.kinship import Kinship
 from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import fitted_gaps, gap_patterns, medians, with_constant
 
-_FEW_SUBJECTS = 20
+_FEW_SUBJECTS, _FEW_SAMPLES = 20, 24
 _WITHIN = 0.9  # of a predictor's variance: the rest is too little to be worth a random intercept
 
 
@@ -90,6 +90,17 @@ class Adjustment:
             basis=np.hstack([self.basis, basis]) if self.rank else basis,
         )
 
+    def means_suffice(self, X: Floats) -> bool:
+        """Whether nothing but Y varies within subjects, and their means lose nothing to speak of.
+
+        Few subjects gain, as responses can then share what they know of their variances.
+        """
+        if (subjects := self.subjects) is None:
+            return False
+        sizes, columns = subjects.sizes, np.hstack([unit_columns(X), self.basis])
+        suits = len(sizes) <= _FEW_SUBJECTS or self.kinship or sizes.max() <= 1.5 * sizes.min()
+        return bool(suits and np.abs(subjects.deviations(columns)).max(initial=0) < 1e-9)
+
     def for_testing(self, X: Floats) -> Self:
         """With an intercept for each subject, if they are few and X varies only within them.
 
@@ -97,6 +108,8 @@ class Adjustment:
         """
         subjects = self.subjects
         if subjects is None or len(subjects.sizes) > _FEW_SUBJECTS:
+            return self
+        if subjects.sizes.max() > 2 and self.n > _FEW_SAMPLES:  # they may have slopes of their own
             return self
         left = self.residuals(unit_columns(X))
         if ((subjects.deviations(left) ** 2).sum(axis=0) < _WITHIN * (left**2).sum(axis=0)).any():

@@ -9,7 +9,7 @@ import numpy as np
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import COLLINEAR, centred, independent_columns, residualise, unit_columns
 from xysieve.design.adjustment import Adjustment
-from xysieve.design.dependence.errors import Errors, Whitener
+from xysieve.design.dependence.errors import Errors, Robust, Whitener
 from xysieve.design.gaps import gap_patterns
 
 
@@ -95,14 +95,11 @@ class Regression:
         """Columns of data over all samples, as they enter this regression."""
         return self.whitener(self.take(A)) if self.whitener else self.take(A)
 
-    def noise(self, directions: Floats) -> Floats | float:
-        """The 1/ν − 1/df that an estimated covariance costs a test along each of these."""
-        return self.whitener.noise(self.factor.basis, directions) if self.whitener else 0.0
-
-    def drift(self, errors: Floats) -> Floats | float:
-        """By how much each response's slopes vary more than its covariance allows."""
-        predictors = self.factor.basis[:, self.factor.nuisance :]
-        return self.whitener.drift(predictors, errors) if self.whitener else 1.0
+    def robust(self, directions: Floats, errors: Floats) -> Robust | None:
+        """The errors' variance along these directions, if it must be summed by subject."""
+        return (
+            self.whitener.robust(self.factor.basis, directions, errors) if self.whitener else None
+        )
 
     def take(self, A: Floats) -> Floats:
         """Its rows of residuals."""

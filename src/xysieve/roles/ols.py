@@ -97,8 +97,12 @@ def fit_least_squares(design: Design, Y: Floats) -> LeastSquares:
         coef[cells], unit_stderr[cells] = factor.solve(rest), np.where(varies, unit, np.nan)
         directions = np.nan_to_num(factor.inverse @ factor.basis.T / unit)
         weights = directions**2
-        ratio[cells] = weights @ sample_variances(factor, errors) * regression.drift(errors)
-        noise[cells] = (ratio_noise(factor, weights.T) + regression.noise(directions.T))[:, None]
+        ratio[cells] = weights @ sample_variances(factor, errors)
+        noise[cells] = ratio_noise(factor, weights.T)[:, None]
+        for place in range(design.nuisance, factor.width) if regression.whitener else ():
+            if robust := regression.robust(directions[place, :, None], errors):
+                ratio[place, columns] = robust.modelled * np.maximum(robust.ratio, 1)
+                noise[place, columns] = np.maximum(robust.noise, robust.least_noise)
         df[columns] = factor.df * varies
 
     # Under moderation units matter, so that a multiple of a response is no repeat of it.

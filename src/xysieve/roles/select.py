@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import NothingToTest
+from xysieve.core.linalg import is_constant
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.evidence import Evidence
@@ -75,15 +76,21 @@ def select_responses(
 def with_any_response(
     X: Floats, Y: Floats, covariates: Adjustment | Floats | None, resampler: Resampler
 ) -> tuple[Floats, Floats, Adjustment, Resampler]:
-    """The samples that have any response."""
+    """The samples that have any response or, where those suffice, their subjects' means."""
     rows, adjustment = np.asarray(~np.isnan(Y).all(axis=1)), Adjustment.of(covariates, len(Y))
     if not rows.any():
         raise NothingToTest("no sample has a value for any response")
     if resampler.groups is None and adjustment.groups is not None:
         resampler = replace(resampler, groups=adjustment.groups)
-    if rows.all():
+    if not rows.all():
+        X, Y, adjustment, resampler = X[rows], Y[rows], adjustment.on(rows), resampler.on(rows)
+    if not (subjects := adjustment.subjects) or not adjustment.means_suffice(X):
         return X, Y, adjustment, resampler
-    return X[rows], Y[rows], adjustment.on(rows), resampler.on(rows)
+    first, seen = np.unique(subjects.codes, return_index=True)[1], ~np.isnan(Y)
+    means = np.where(subjects.sums(seen) > 0, subjects.means(np.nan_to_num(Y), seen), np.nan)
+    adjustment, means = adjustment.on(first), np.where(is_constant(Y), Y[first], means)
+    resampler = replace(resampler.on(first), Y=means, groups=adjustment.groups)
+    return X[first], means, adjustment, resampler
 
 
 def _as_in_the_paper(tests: Tests, fdr: float, dynamic: Indices, ancillary: Indices) -> Selection:

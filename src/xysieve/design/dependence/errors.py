@@ -1,62 +1,81 @@
 """The covariance of each response's errors among the samples, for generalised least squares."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import magnitudes
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.dependence.kinship import Kinship
 from xysieve.design.dependence.krylov import inverse_root
-from xysieve.design.dependence.mixed import Shares
+from xysieve.design.dependence.mixed import MOST_HERITABLE, Shares
+from xysieve.design.dependence.subjects import MOST_SHARE, Subjects
 
-_MOST_DRIFTING = 10  # predictors that stand for all
-_CHANGING = 0.1  # the least share of such a predictor that lies within subjects
-_STEP = 0.04  # in the log of a subject's variance, within which responses share a covariance
+_STEP = 0.04  # of a share, or in the log of a subject's variance: so near, responses share a V
+
+
+class Robust(NamedTuple):
+    """The errors' variance along some directions is their mean square times the first two."""
+
+    modelled: Floats  # 1, unless whitening left the samples of a subject alike
+    ratio: Floats  # what the subjects' residuals say beyond that
+    noise: Floats  # of that ratio, as 1/ν − 1/df
+    least_noise: Floats  # that the estimated share leaves, however sure the ratio becomes
 
 
 @dataclass(frozen=True, eq=False)
 class Whitener:
     """Makes one response's errors independent, with each row still standing for its sample."""
 
-    samples: Adjustment
     shares: Shares  # of that one response
-    _last: dict[bytes, Floats] = field(default_factory=dict)
+    rows: Mask  # its samples among the kinship's
+    kinship: Kinship | None
+    subjects: Subjects | None
+    clusters: Subjects | None  # within which errors may be alike in ways that the model lacks
+    _designs: dict[bytes, Floats] = field(default_factory=dict)
+
+    @property
+    def _is_constant(self) -> bool:
+        """In each subject. Whitening would then leave only the slope within them, which is zero."""
+        return bool(self.shares.subjects[0] >= MOST_SHARE)
 
     def __call__(self, A: Floats) -> Floats:
-        samples, kinship, (h, s) = self.samples, self.samples.kinship, np.ravel(self.shares)
+        kinship, subjects, (h, s) = self.kinship, self.subjects, np.ravel(self.shares)
         if kinship is None:
-            return A if samples.subjects is None else samples.subjects.whitened(A, s)
-        most = h * kinship.largest + (s * samples.subjects.sizes.max() if samples.subjects else 0)
+            return A if subjects is None or self._is_constant else subjects.whitened(A, s)
+
+        def related(B: Floats) -> Floats:
+            whole = np.zeros((len(self.rows), B.shape[1]))
+            whole[self.rows] = B
+            return kinship.times(whole)[self.rows]
+
+        highest = 1.01 + h * kinship.largest + (s * subjects.sizes.max() if subjects else 0)
         lowest = 1 - 1.05 * h - s  # a given kinship may be a little short of a covariance
         return inverse_root(
-            lambda B: self.shares.covariance_times(B, kinship.times, samples),
-            A,
-            lowest,
-            1.01 + most,
+            lambda B: self.shares.covariance_times(B, related, subjects), A, lowest, highest
         )
 
     def remembered(self, A: Floats) -> Floats:
         """The same, for a design that comes again and again."""
-        if self.samples.kinship is None:
+        if self.kinship is None:
             return self(A)
-        if (key := A.tobytes()) not in self._last:
-            self._last[key] = self(A)
-        return self._last[key]
+        if (key := A.tobytes()) not in self._designs:
+            self._designs[key] = self(A)
+        return self._designs[key]
 
-    def noise(self, basis: Floats, directions: Floats) -> Floats | float:
-        """See `Subjects.noise`."""
-        subjects, share = self.samples.subjects, np.sum(self.shares)
-        return 0.0 if subjects is None else subjects.noise(basis, directions, share)
-
-    def drift(self, predictors: Floats, errors: Floats) -> Floats | float:
-        """See `Subjects.drift`. The predictors have norm one."""
-        if (subjects := self.samples.subjects) is None or subjects.sizes.max() < 3:
-            return 1.0
-        X = subjects.deviations(predictors[:, :_MOST_DRIFTING])
-        X = X[:, (X**2).sum(axis=0) > _CHANGING]
-        return subjects.drift(X, np.ones(X.shape, bool), subjects.deviations(errors))
+    def robust(self, basis: Floats, directions: Floats, errors: Floats) -> Robust | None:
+        """For each column of errors, along its own direction or along one for all."""
+        if (clusters := self.clusters) is None:
+            return None
+        unit = directions / np.maximum(np.linalg.norm(directions, axis=0), 1e-300)
+        ratio, noise = clusters.sandwich(basis, unit, errors)
+        modelled, share = np.ones(unit.shape[1]), float(np.sum(self.shares))
+        if self._is_constant:
+            modelled, share = np.maximum((clusters.sums(unit) ** 2).sum(axis=0), 1), 0.0
+        least = clusters.noise(basis, unit, share) if self.subjects else 0 * noise
+        return Robust(*np.broadcast_arrays(modelled, ratio / modelled, noise, least))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +91,31 @@ class Errors:
         """From what the covariates and the predictors leave of Y."""
         shares = Shares.fit(samples.given(predictors), Y / magnitudes(Y))
         if samples.subjects is None or samples.kinship:
-            return cls(samples, Shares(*(np.array(shares) * 25).round() / 25).capped())
+            return cls(samples, Shares(*(np.array(shares) / _STEP).round() * _STEP).capped())
         size, ratios = samples.subjects.sizes.max(), shares.subjects / (1 - shares.subjects)
         ratios = np.expm1(np.round(np.log1p(size * ratios) / _STEP) * _STEP) / size
-        return cls(samples, shares._replace(subjects=ratios / (1 + ratios)))
+        rounded = np.where(shares.subjects < MOST_SHARE, ratios / (1 + ratios), MOST_SHARE)
+        return cls(samples, shares._replace(subjects=rounded))
 
     def groups(self, rows: Mask, responses: Indices) -> list[tuple[Indices, Whitener]]:
         """The responses that have one covariance on these samples, with their whitener."""
         distinct, group = np.unique(self.shares.of(responses), axis=1, return_inverse=True)
-        keys = [(rows.tobytes(), shares.tobytes()) for shares in distinct.T]
-        if not all(key in self._whiteners for key in keys):
-            samples = self.samples.on(rows)
-            for key, shares in zip(keys, distinct.T, strict=True):
-                self._whiteners.setdefault(key, Whitener(samples, Shares(*shares[:, None])))
-        return [(responses[group.ravel() == k], self._whiteners[x]) for k, x in enumerate(keys)]
+        return [
+            (responses[group.ravel() == k], self._whitener(rows, x))
+            for k, x in enumerate(distinct.T)
+        ]
+
+    def _whitener(self, rows: Mask, shares: Floats) -> Whitener:
+        if (key := (rows.tobytes(), shares.tobytes())) not in self._whiteners:
+            samples = self.samples
+            subjects = clusters = samples.subjects.on(rows) if samples.subjects else None
+            if (
+                subjects is None
+                and shares.sum() > MOST_HERITABLE - 1e-9
+                and samples.groups is not None
+            ):
+                clusters = Subjects.of(samples.groups[rows])  # replicates of a line, perhaps
+            self._whiteners[key] = Whitener(
+                Shares(*shares[:, None]), rows, samples.kinship, subjects, clusters
+            )
+        return self._whiteners[key]

@@ -13,12 +13,13 @@ from xysieve.core.linalg import independent_columns, normal_scores, residualise
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence import krylov
 from xysieve.design.dependence.krylov import Product
+from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import gap_patterns, with_constant
 
 MOST_HERITABLE = 0.9  # in computations: more would slow them, and change little
 _HERITABILITIES = np.arange(100) / 100
 _STEPS_A_LOOK = 5
-_TOLERANCE = 3e-3  # which moves a z value by about as much
+_TOLERANCE = 5e-3  # which moves a z value by about as much
 _FEWEST_PROBES, _PROBE_CELLS = 6, 2**22
 
 
@@ -40,7 +41,7 @@ class Shares(NamedTuple):
             rows = np.sort(order[np.unique(subjects.codes[order], return_index=True)[1]])
             samples, Y = samples.on(rows), Y[rows]
         heritability = _restricted_likelihood(samples, Y)
-        return cls(heritability, np.maximum(between - heritability, 0).round(2))
+        return cls(heritability, np.maximum(between - heritability, 0).round(3))
 
     @classmethod
     def of_scores(cls, samples: Adjustment, Y: Floats) -> "Shares":
@@ -54,10 +55,10 @@ class Shares(NamedTuple):
         scale = MOST_HERITABLE / np.maximum(self.heritability + self.subjects, MOST_HERITABLE)
         return Shares(self.heritability * scale, self.subjects * scale)
 
-    def covariance_times(self, A: Floats, kinship: Product, samples: Adjustment) -> Floats:
+    def covariance_times(self, A: Floats, kinship: Product, subjects: Subjects | None) -> Floats:
         """V·A, with a column of A for each response or any number for one."""
         product = self.heritability * kinship(A) + (1 - self.heritability - self.subjects) * A
-        if subjects := samples.subjects:
+        if subjects:
             product += self.subjects * subjects.sums(A)[subjects.codes]
         return product
 
@@ -148,7 +149,7 @@ def weighted(
     observed = patterns.observed.mean(axis=0)[patterns.of_response[responses]]
     damping = 1 - 1 / (1 + own.heritability * np.maximum(values[:, None] * observed - 2, 0))
     return krylov.solve(
-        lambda A: clean(own.covariance_times(A, kinship, samples)),
+        lambda A: clean(own.covariance_times(A, kinship, samples.subjects)),
         clean(B),
         _TOLERANCE,
         lambda A: clean(A - axes @ (damping * (axes.T @ A))),

@@ -103,15 +103,29 @@ class Subjects:
             noise += (2 * np.maximum(df - 1, 0) / (df + 2) * chance**2).sum(axis=0)
         expected = np.maximum(expected, 1e-100)
         excess = np.maximum(found / expected - 1, 1e-100)
-        return 1 + np.maximum(excess - 2 * noise / expected**2 / excess, 0)
+        return 1 + np.maximum(excess - 4 * noise / expected**2 / excess, 0)
 
     def whitened(self, A: Floats, share: float) -> Floats:
         """With independent errors, whose variance is that within subjects."""
         kept = (1 + self.sizes * share / (1 - share)) ** -0.5
         return A - ((1 - kept)[:, None] * self.means(A))[self.codes]
 
+    def sandwich(self, basis: Floats, unit: Floats, errors: Floats) -> tuple[Floats, Floats]:
+        """HC2 by subject: the variance of the errors along unit directions, over their mean square.
+
+        Also its noise, 1/ν − 1/df. A subject that is fitted exactly counts as a typical one.
+        """
+        df, weights = len(basis) - basis.shape[1], self.sums(unit**2)
+        fitted = sum(self.sums(column[:, None] * unit) ** 2 for column in basis.T)
+        free = 1 - fitted / np.maximum(weights, 1e-300)
+        free = np.where(free > 1e-9, free, np.inf)
+        pooled = (weights * (free == np.inf)).sum(axis=0)
+        squares = (self.sums(unit * errors) ** 2 / free).sum(axis=0)
+        ratio = pooled + squares * df / np.maximum((errors**2).sum(axis=0), 1e-24)
+        return ratio, np.maximum((weights**2 / free).sum(axis=0) - (1 - pooled**2) / df, 0)
+
     def noise(self, basis: Floats, directions: Floats, share: float) -> Floats:
-        """What having estimated the share costs a test along each whitened direction.
+        """What having estimated the share costs a test along each whitened unit direction.
 
         It is 1/ν − 1/df, for Satterthwaite's ν and the residual df of the whitened `basis`. A
         contrast of subjects of one size has the subjects' degrees of freedom.
@@ -124,5 +138,4 @@ class Subjects:
         mean = (own - leverage).sum() / df
         spread = own @ (own - 2 * leverage) + ((fitted.T @ fitted) ** 2).sum() - df * mean**2
         along = ((weights * self.sums(directions)) ** 2).sum(axis=0)
-        along /= np.maximum((directions**2).sum(axis=0), 1e-300)
         return np.minimum((along - mean) ** 2 / max(spread, 1e-9), 1e6)

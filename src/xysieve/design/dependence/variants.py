@@ -103,6 +103,12 @@ class Variants:
             yield Block(calls[:, ::step], values[::step], chromosome).expanded()
 
 
+def as_allele_counts(values: Array) -> Floats:
+    """Each column stretched from 0 to 2, whatever its coding."""
+    counts = values - np.fmin.reduce(values, axis=0).astype(float)
+    return 2 * counts / np.fmax(np.fmax.reduce(counts, axis=0), 1e-300)
+
+
 def _calls(X: Source) -> Iterator[Calls]:
     n = X.shape[0]
     if packed := X.packed():
@@ -112,4 +118,7 @@ def _calls(X: Source) -> Iterator[Calls]:
         )
     else:
         samples = Samples(n, np.arange(n))
-        yield from (Calls.rounded(load(), samples) for load in X.blocks(max(2**23 // n, 64)))
+        yield from (
+            Calls.rounded(load() if X.holds_genotypes else as_allele_counts(load()), samples)
+            for load in X.blocks(max(2**23 // n, 64))
+        )

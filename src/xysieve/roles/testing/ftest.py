@@ -53,8 +53,8 @@ class _Fit(NamedTuple):
     raw_ratio: Floats  # the same for the response as it was given
     noise: Floats  # see `ratio_noise`
     ties: Floats  # see `_tie_inflation`
-    drift: Floats  # see `Regression.drift`
-    dependence: Floats  # see `Regression.noise`
+    modelled: Floats  # see `Robust`
+    least_noise: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +120,10 @@ class Tests:
         # Ranking takes away the responses whose variances looked most unequal, and taking out
         # shared noise can hide the same. So the others are also held to the data as given.
         raw_ratio, raw_noise = np.where(ranked, 0.0, moderated_ratios(fit.raw_ratio, fit.noise))
-        inflation = np.max([ratio, raw_ratio, np.where(ranked, fit.ties, 1.0)], axis=0) * fit.drift
-        df = 1 / (1 / variance.df + np.maximum(noise, raw_noise) + fit.dependence)
+        inflation = (
+            np.max([ratio, raw_ratio, np.where(ranked, fit.ties, 1.0)], axis=0) * fit.modelled
+        )
+        df = 1 / (1 / variance.df + np.max([noise, raw_noise, fit.least_noise], axis=0))
         size = np.maximum(fit.size, 1)
         return fdtrc(size, df, fit.explained / np.maximum(size * variance.value * inflation, EXACT))
 
@@ -133,15 +135,19 @@ def _fits(design: Design, regression: Regression, values: Floats, raw_errors: Fl
     errors = factor.residuals(rest)
     variance = sum_of_squares(errors) / factor.df, factor.df * each
     by_sample = [sample_variances(factor, A) for A in (errors, regression.take(raw_errors))]
-    drift = regression.drift(errors) * each
 
     def fit(fitted: Floats, size: Floats) -> _Fit:
         explained = sum_of_squares(fitted)
         weights = fitted * fitted / np.maximum(explained, EXACT)
         ratio, raw_ratio = (np.einsum("ij,ij->j", weights, A) for A in by_sample)
         noise, ties = ratio_noise(factor, weights), _tie_inflation(fitted, rest)
-        dependence = regression.noise(fitted) * each
-        return _Fit(explained, size, *variance, ratio, raw_ratio, noise, ties, drift, dependence)
+        modelled, least_noise = each, 0 * each
+        if robust := regression.robust(fitted, errors):
+            modelled, ratio, noise, least_noise = robust
+            raw_ratio = ratio  # such samples borrow nothing, so the errors are the raw ones
+        return _Fit(
+            explained, size, *variance, ratio, raw_ratio, noise, ties, modelled, least_noise
+        )
 
     joint = fit(rest - errors, factor.tested * each)
     alone = len(regression.places) == design.nuisance + 1

@@ -17,7 +17,7 @@ from xysieve.core.source import Source, evenly_spaced
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.kinship import NO_CHROMOSOME, Kinship
 from xysieve.design.dependence.krylov import dots
-from xysieve.design.dependence.mixed import Patterns, Shares, weighted
+from xysieve.design.dependence.mixed import MOST_HERITABLE, Patterns, Shares, weighted
 from xysieve.screening.engine.scaled import Projection, Scaled, project
 from xysieve.screening.responses import Responses
 from xysieve.screening.statistics.base import Tuning
@@ -81,10 +81,18 @@ class Mixed(Omnibus):
         variances *= solved.variances / (variances[0] + on_axes.mean(axis=0) @ variances[1:])
 
         df = patterns.df[patterns.of_response] / (n - 1 - samples.rank)
+        # Where a share was capped, V overstates the small variances, and yᵀV⁻¹y would be too low.
+        least = (
+            (whole := shares.heritability + shares.subjects)
+            / MOST_HERITABLE
+            * (whole > MOST_HERITABLE)
+        )
         parts = {}
         for chromosome, W in solved.weighted.items():
             norms = np.linalg.norm(W, axis=0)
-            parts[chromosome] = Part(W / norms, norms * np.sqrt(df / dots(W, unit)))
+            parts[chromosome] = Part(
+                W / norms, norms * np.sqrt(df / np.maximum(dots(W, unit), least))
+            )
         first = next(iter(parts.values()))
         plain = Omnibus.of(first.unit, gaps, samples.basis, tuning, gram=solved.gram)
         fields = replace(plain, table=np.hstack([plain.table, axes])).parts()

@@ -10,7 +10,7 @@ from xysieve.core.linalg import unit_columns
 from xysieve.core.source import Source, evenly_spaced
 from xysieve.design.data import Data
 from xysieve.design.dependence.kinship import NO_CHROMOSOME, Kinship
-from xysieve.design.dependence.variants import RAREST, Variants
+from xysieve.design.dependence.variants import RAREST, Variants, as_allele_counts
 from xysieve.design.filters import Census, Verdict
 from xysieve.screening.engine.scores import Scores
 from xysieve.screening.statistics.omnibus import Omnibus
@@ -52,17 +52,14 @@ def _genome(data: Data, table: Scores) -> Indices:
 
 
 def _are_genotypes(X: Source, columns: Indices) -> bool:
-    """By their format, or by lying from 0 to 2 and near whole numbers."""
+    """By their format, by three evenly spaced values in any coding, or by looking like dosages."""
     if X.holds_genotypes:
         return True
     values = X.take(columns[evenly_spaced(len(columns), 200)])
-    values = values[~np.isnan(values)]
-    return bool(
-        values.min() >= 0
-        and values.max() <= 2
-        and np.abs(values - values.round()).mean() < 0.1
-        and values.max() >= 1
-    )
+    counts = as_allele_counts(values)
+    doubt = np.nan_to_num(np.abs(counts - counts.round()))
+    are_dosages = np.nanmin(values) >= 0 and 1.5 < np.nanmax(values) <= 2 and doubt.mean() < 0.17
+    return bool(are_dosages or np.mean(doubt.max(axis=0) < 1e-3) > 0.8)
 
 
 def are_related(data: Data, table: Scores, responses: Floats) -> bool:
@@ -100,9 +97,7 @@ def are_related(data: Data, table: Scores, responses: Floats) -> bool:
 def with_kinship(data: Data, table: Scores, census: Census) -> Data:
     """The data with the kinship that X's variants give. Sex chromosomes do not enter it."""
     if not _are_genotypes(data.X, columns := _genome(data, table)):
-        raise InputError(
-            f"{spelled('kinship', 'estimate')} needs genotypes, coded 0 to 2: give a matrix instead"
-        )
+        raise InputError(f"{spelled('kinship', 'estimate')} needs genotypes: give a matrix instead")
     chromosomes = _grouped(data.chromosomes(), data.X.shape[1], columns)
     common = columns[~(np.minimum(census.frequency, 1 - census.frequency)[columns] < RAREST)]
     common = common[chromosomes[common] != NO_CHROMOSOME]
