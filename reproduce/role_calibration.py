@@ -74,7 +74,7 @@ def main(replications=100):
     table("Table 1's design at q = 1000", ("Method", *HEADER), rows)
     for title, designs, settings in (
         ("Other designs", SOUND, {}),
-        ("With 10% of response cells missing", ["table1", *SOUND], {"missing": 0.1}),
+        ("With 10% of response cells missing", SOUND[:3], {"missing": 0.1}),
         ("A would-be ancillary is weakly dynamic", FAINT, {}),
         ("Four times the noise", ["autoregressive", "factors", "block", "binary"], {"noise": 0.6}),
     ):

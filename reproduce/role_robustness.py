@@ -188,7 +188,7 @@ def cuts(runs):
     seeds, names = range(runs), ("FDR", "Power", "Coverage")
     rows = ((x, *cut_cells(near_the_tests_cut(x, s) for s in seeds)) for x in (2, 3, 4))
     table("Effects near the cut of the responses' test", ("Effect", *names), rows)
-    designs = (1, 1, 5.5), (4, 5, 3), (10, 3, 3.5)
+    designs = (1, 1, 5.5), (4, 5, 3)
     rows = ((*x, *cut_cells(near_the_screens_cut(*x, s) for s in seeds)) for x in designs)
     table("Effects near the screen's cut", ("Predictors", "Responses each", "Effect", *names), rows)
 
