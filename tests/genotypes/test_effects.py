@@ -136,7 +136,7 @@ def test_all_chromosomes_agree_with_plink2(write_bed, plink2):
     G = rng.binomial(2, 0.3, (n, 20)).astype(float)
     haploid = np.outer(males, np.isin(chromosomes, ["X", "Y"])) | (chromosomes == "MT")
     G[haploid] = 2 * (G[haploid] > 0)
-    G[np.outer(~males, chromosomes == "Y") | (rng.random(G.shape) < 0.03)] = np.nan
+    G[rng.random(G.shape) < 0.03] = G[~males, 8:10] = np.nan  # on Y, women keep some calls
     ids = pd.Index([f"p{i}" for i in range(n)], name="IID")
     write_bed(pd.DataFrame(G, ids).add_prefix("rs"), "g", chromosomes, sexes=2 - males)
     table = pd.DataFrame(rng.normal(size=(n, 3)), ids, ["full", "gappy", "age"])

@@ -244,3 +244,11 @@ def test_traits_with_little_or_nothing_to_estimate(bed, genotypes, traits):
     assert found["mendelian"].loc["rs30", "beta"] == 1
     assert found["carrier"]["p_value"].idxmin() == "rs30"
     assert 2 < found["carrier"].loc["rs30", "beta"] < 10
+
+
+def test_a_trait_of_women_has_no_effects_on_y(genotypes, traits, write_bed):
+    males = np.arange(37) < 15
+    bed = write_bed(genotypes.iloc[:, 30:33], "sexed", ["1", "X", "Y"], sexes=2 - males)
+    xs.screen(bed, traits.assign(menarche=traits["height"].mask(males)), summary_stats="out")
+    assert read("out/menarche.tsv")["chromosome"].tolist() == [1, 23]
+    assert read("out/height.tsv")["n"].iloc[2] == genotypes["rs32"][males].count()

@@ -33,7 +33,7 @@ def write_rows(
     """
     at = rows = 0
     for k in range(len(variants)):
-        if isfinite(numbers[0, k] + numbers[1, k] + numbers[3, k]):
+        if isfinite(numbers[0, k] + numbers[1, k] + numbers[2, k] + numbers[3, k]):
             v = variants[k]
             at = _copy(out, at, text, starts[2 * v], starts[2 * v + 1])
             for column in range(3):

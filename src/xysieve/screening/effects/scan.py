@@ -23,6 +23,7 @@ from xysieve.screening.effects.related import Related, by_chromosome
 from xysieve.screening.effects.variants import Variants
 from xysieve.screening.engine.sweep import BLOCK_CELLS, Task, sweep
 
+_CALLS_AT_ONCE = 512  # variants
 _MOST_PACKED = 200  # columns of a table: a matrix product serves more of them faster
 
 
@@ -55,12 +56,12 @@ def effect_tasks(data: Data, receive: Receiver) -> list[Task]:
         f"summary_stats for {counted(data.Y.shape[1], 'response')}",
         "take fewer responses at a time",
     )
-    by_sex, tasks = _sex_chromosomes(data), []
+    tasks = []
     with single_blas_thread():
         for rows, traits, cases in groups:
             Y, samples = data.Y[np.ix_(rows, traits)], data.adjustment.on(rows)
             model = Linear.fit(Y, samples) if cases is None else Logistic.fit(cases, samples)
-            tasks.append(_task(model, rows, traits, by_sex, receive))
+            tasks.append(_task(data, model, rows, traits, receive))
     return tasks
 
 
@@ -70,56 +71,52 @@ def scan_relatives(data: Data, options: ScreeningOptions, receive: Receiver) -> 
     Its filters must be settled. Traits with other gaps take another pass, so that one mixed
     model is in memory at a time.
     """
-    by_sex, groups, quiet = (
-        _sex_chromosomes(data),
-        [*_groups(data.Y)],
-        replace(options, progress=None),
-    )
+    groups = [*_groups(data.Y)]
+    quiet = replace(options, progress=None)
     for done, (rows, traits, _) in enumerate(groups, 1):
         X, Y = data.X.subset(np.flatnonzero(rows)), data.Y[np.ix_(rows, traits)]
         with single_blas_thread():
             for variants, usable, model in by_chromosome(X, Y, data.adjustment.on(rows)):
                 others = ~np.isin(np.arange(X.shape[1]), variants)
                 own = Filters(data.filters.verdicts).stopping(others, Verdict.OTHER_CHROMOSOME)
-                packed = 512 if model.traits.table.shape[1] <= _MOST_PACKED else None
-                task = _task(model, rows, traits[usable], by_sex, receive)
+                packed = _CALLS_AT_ONCE if model.traits.table.shape[1] <= _MOST_PACKED else None
+                task = _task(data, model, rows, traits[usable], receive)
                 task = replace(task, tile_width=max(BLOCK_CELLS // data.n, 1), packed_width=packed)
                 sweep(data.X, own, [task], quiet)
         if options.progress:
             options.progress("Summary statistics", done, len(groups))
 
 
-def _sex_chromosomes(data: Data) -> list[tuple[Mask, Floats]]:
-    """The variants on X and those on Y, if there are any, with each sample's copies of them."""
-    ploidy = data.filters.ploidy
-    return [x for x in ploidy.weights(np.arange(data.X.shape[1])) if x[0].any()] if ploidy else []
-
-
-def _task(
-    model: Model, rows: Mask, traits: Indices, by_sex: list[tuple[Mask, Floats]], receive: Receiver
-) -> Task:
+def _task(data: Data, model: Model, rows: Mask, traits: Indices, receive: Receiver) -> Task:
     """It takes tiles of any width, and so leaves the screen's as they are."""
+    ploidy = data.filters.ploidy
 
-    def deliver(variants: Indices, found: tuple[Effects, list[Floats]]) -> None:
-        effects, frequencies = found
-        for (chosen, _), frequency in zip(by_sex, frequencies, strict=True):
-            effects.frequency[chosen[variants]] = frequency[chosen[variants]]
+    def deliver(variants: Indices, found: tuple[Effects, Floats | None]) -> None:
+        effects, frequency_on_x = found
+        if ploidy and frequency_on_x is not None:
+            frequency = np.where(ploidy.on_x[variants], frequency_on_x, effects.frequency)
+            effects = effects._replace(frequency=frequency)
+        if ploidy and (on_y := ploidy.on_y[variants]).any():  # only males' calls count there
+            calls = np.where(ploidy.males[:, None], data.X.take(variants[on_y]), np.nan)[rows]
+            for whole, part in zip(effects, _effects(model, None, calls)[0], strict=True):
+                whole[on_y] = part
         receive(traits, variants, effects)
 
-    work = partial(_effects, model, [copies[rows] for _, copies in by_sex])
+    copies_of_x = np.where(ploidy.males[rows], 1.0, 2.0) if ploidy and ploidy.on_x.any() else None
     # Each of many logistic models needs samples of its own, which keep its tables arranged.
     own = None if rows.all() and not isinstance(model, Logistic) else np.flatnonzero(rows)
+    work = partial(_effects, model, copies_of_x)
     return Task(work, deliver, maxsize, own, maxsize, result_cells=3 * len(traits))
 
 
 def _effects(
-    model: Model, ploidies: list[Floats], block: Array | Calls
-) -> tuple[Effects, list[Floats]]:
-    """The effects, and the frequencies that the variants would have under these ploidies."""
+    model: Model, copies_of_x: Floats | None, block: Array | Calls
+) -> tuple[Effects, Floats | None]:
+    """The effects, and the frequencies that the variants would have on chromosome X."""
     variants = Variants.of(block)
     with np.errstate(divide="ignore", invalid="ignore"):  # constant variants give 0/0
         effects = Effects(*model.estimates(variants), variants.observed, variants.means / 2)
-    return effects, [weighted_frequency(block, copies) for copies in ploidies]
+    return effects, None if copies_of_x is None else weighted_frequency(block, copies_of_x)
 
 
 def _groups(Y: Floats) -> Iterator[tuple[Mask, Indices, Mask | None]]:
