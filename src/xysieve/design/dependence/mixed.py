@@ -20,6 +20,7 @@ MOST_HERITABLE = 0.9  # in computations: more would slow them, and change little
 _HERITABILITIES = np.arange(100) / 100
 _STEPS_A_LOOK = 5
 _TOLERANCE = 5e-3  # which moves a z value by about as much
+_EXACT_CELLS = 2**16  # up to which every sample's unit vector serves as a probe
 _FEWEST_PROBES, _PROBE_CELLS = 6, 2**22
 
 
@@ -114,17 +115,22 @@ def _restricted_likelihood(samples: Adjustment, Y: Floats) -> Floats:
     assert kinship is not None
     count = len(patterns.designs)
     probes = kinship.probes[:, : max(_PROBE_CELLS // (len(Y) * count * 15), _FEWEST_PROBES)]
+    if count * len(Y) ** 2 <= _EXACT_CELLS:
+        probes = np.eye(len(Y))
     clean = patterns.residuals(
         np.r_[patterns.of_response, np.repeat(range(count), probes.shape[1])]
     )
     starts = clean(np.hstack([np.nan_to_num(Y), np.tile(probes, count)]))
     found = least = np.full(q, np.inf)
+    sizes = (starts[:, q:] ** 2).sum(axis=0).reshape(count, -1)
+    sizes /= np.maximum(sizes.sum(axis=1, keepdims=True), 1e-300)
     for nodes, weights in krylov.spectra(lambda A: clean(kinship.times(A)), starts, _STEPS_A_LOOK):
         deviances = []
         for h in _HERITABILITIES:
             variances = h * np.maximum(nodes, 0) + 1 - h
             squares = (weights[:q] / variances[:q]).sum(axis=1)
-            logs = (weights[q:] * np.log(variances[q:])).sum(axis=1).reshape(count, -1).mean(axis=1)
+            of_probes = (weights[q:] * np.log(variances[q:])).sum(axis=1)
+            logs = (of_probes.reshape(count, -1) * sizes).sum(axis=1)
             deviances.append(np.log(squares) + logs[patterns.of_response])
         before, found = found, _HERITABILITIES[np.argmin(np.round(deviances, 7), axis=0)]
         earlier, least = least, np.min(deviances, axis=0)

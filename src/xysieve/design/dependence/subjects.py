@@ -122,7 +122,7 @@ class Subjects:
         pooled = (weights * (free == np.inf)).sum(axis=0)
         squares = (self.sums(unit * errors) ** 2 / free).sum(axis=0)
         ratio = pooled + squares * df / np.maximum((errors**2).sum(axis=0), 1e-24)
-        return ratio, np.maximum((weights**2 / free).sum(axis=0) - (1 - pooled**2) / df, 0)
+        return ratio, np.clip((weights**2 / free).sum(axis=0) - (1 - pooled**2) / df, 0, 1)
 
     def noise(self, basis: Floats, directions: Floats, share: float) -> Floats:
         """What having estimated the share costs a test along each whitened unit direction.

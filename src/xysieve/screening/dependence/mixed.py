@@ -34,6 +34,14 @@ class Part(NamedTuple):
     unit: Floats  # (n, q) V⁻¹y, of norm one
     scales: Floats  # (q,) that take a correlation with those to a score over its sd, but for x's
 
+    @classmethod
+    def of(cls, W: Floats, Y: Floats, df: Floats, shares: Shares) -> "Part":
+        """From W = V⁻¹Y, and the share of the degrees of freedom that each response has."""
+        # Where a share was capped, V overstates the small variances, and yᵀV⁻¹y would be too low.
+        excess = (shares.heritability + shares.subjects) / MOST_HERITABLE
+        squares, norms = np.maximum(dots(W, Y), excess * (excess > 1)), np.linalg.norm(W, axis=0)
+        return cls(W / norms, norms * np.sqrt(df / squares))
+
 
 @dataclass(frozen=True)
 class Mixed(Omnibus):
@@ -51,48 +59,17 @@ class Mixed(Omnibus):
         samples, (n, q), gaps = responses.adjustment, unit.shape, responses.gaps
         kinship = samples.kinship
         assert kinship is not None
-        left_out = (
-            [NO_CHROMOSOME]
-            if kinship.chromosomes is None
-            else np.unique(kinship.chromosomes[kinship.tested])
-        )
+        left_out = np.unique(_chromosomes(kinship, X)[kinship.tested])
         needed = n * q * len(left_out) * (8 if kinship.matrix is not None else 80)
         require_memory(needed, f"a mixed model of {q:,} responses", "screen them in parts")
-        shares, patterns = (
-            Shares.fit(samples, np.where(gaps, np.nan, unit)),
-            Patterns.of(~gaps, samples.basis),
-        )
-        solved = _Solved.of(unit, samples, patterns, shares.capped(), np.array(left_out), X)
-
+        shares = Shares.fit(samples, np.where(gaps, np.nan, unit))
+        patterns = Patterns.of(~gaps, samples.basis)
+        solved = _Solved.of(unit, samples, patterns, shares.capped(), left_out, X)
         values, axes = _axes(kinship, X)
-        axes, observed = residualise(axes, samples.design), 1 - gaps.mean(axis=0)
-        on_axes = (solved.typical.T @ axes) ** 2
-        rest = max(solved.alike - on_axes.mean(axis=0) @ values, 0) / max(
-            1 - on_axes.mean(axis=0).sum(), 1e-3
-        )
-        # Gaps thin out a sample's relatives, and so draw each eigenvalue toward one.
-        along = (
-            np.append(min(rest, values.min(initial=rest)), values)[:, None] * observed
-            + 1
-            - observed
-        )
-        variances = 1 / (1 + shares.capped().heritability * (along - 1))
-        variances[1:] -= variances[0]
-        variances *= solved.variances / (variances[0] + on_axes.mean(axis=0) @ variances[1:])
-
+        axes = residualise(axes, samples.design)
+        variances = solved.along(values, axes, shares.capped(), 1 - gaps.mean(axis=0))
         df = patterns.df[patterns.of_response] / (n - 1 - samples.rank)
-        # Where a share was capped, V overstates the small variances, and yᵀV⁻¹y would be too low.
-        least = (
-            (whole := shares.heritability + shares.subjects)
-            / MOST_HERITABLE
-            * (whole > MOST_HERITABLE)
-        )
-        parts = {}
-        for chromosome, W in solved.weighted.items():
-            norms = np.linalg.norm(W, axis=0)
-            parts[chromosome] = Part(
-                W / norms, norms * np.sqrt(df / np.maximum(dots(W, unit), least))
-            )
+        parts = {key: Part.of(W, unit, df, shares) for key, W in solved.weighted.items()}
         first = next(iter(parts.values()))
         plain = Omnibus.of(first.unit, gaps, samples.basis, tuning, gram=solved.gram)
         fields = replace(plain, table=np.hstack([plain.table, axes])).parts()
@@ -184,14 +161,28 @@ class _Solved(NamedTuple):
         gram /= np.outer(*[np.sqrt(gram.diagonal())] * 2)
         return cls(solved, gram, typical, alike, variances[kinds][kind.ravel()] / len(homes))
 
+    def along(self, values: Floats, axes: Floats, shares: Shares, observed: Floats) -> Floats:
+        """`Mixed.variances`, for these axes and their eigenvalues."""
+        on_axes = ((self.typical.T @ axes) ** 2).mean(axis=0)
+        rest = max(self.alike - on_axes @ values, 0) / max(1 - on_axes.sum(), 1e-3)
+        values = np.append(values.min(initial=rest), values)
+        # Gaps thin out a sample's relatives, and so draw each eigenvalue toward one.
+        variances = 1 / (1 + np.outer(values - 1, observed * shares.heritability))
+        variances[1:] -= variances[0]
+        return variances * self.variances / (variances[0] + on_axes @ variances[1:])
+
+
+def _chromosomes(kinship: Kinship, X: Source) -> Indices:
+    return (
+        np.full(X.shape[1], NO_CHROMOSOME) if kinship.chromosomes is None else kinship.chromosomes
+    )
+
 
 def _typical(X: Source, samples: Adjustment, count: int) -> tuple[Floats, Indices]:
     """Residuals of norm one that are like X's columns, and the chromosome of each."""
     kinship = samples.kinship
     assert kinship is not None
-    chromosomes = (
-        np.full(X.shape[1], NO_CHROMOSOME) if kinship.chromosomes is None else kinship.chromosomes
-    )
+    chromosomes = _chromosomes(kinship, X)
     homes = chromosomes[kinship.tested[evenly_spaced(len(kinship.tested), count)]]
     rng, sums = np.random.default_rng(0), []
     for home, times in zip(*np.unique(homes, return_counts=True), strict=True):
