@@ -38,7 +38,7 @@ _ROBUST_ROLES = (
     "The tests allowed for unequal variances{shared}, took skewed variables as normal scores and, "
     "with few samples, moderated the variances (Smyth 2004). {fit} coefficients of dynamic "
     "responses were moved part of the way toward those given their ancillary responses. Their 95% "
-    "intervals rest on HC2 standard errors, and allow for the selection."
+    "intervals rest on HC2 standard errors{summed}, and allow for the selection."
 )
 _PLAIN_ROLES = (
     "Coefficients of dynamic responses were estimated given their ancillary responses, with 95% "
@@ -174,6 +174,7 @@ def _roles(analysis: Analysis) -> list[str]:
     wording = {"shared": " and for noise that responses share", "fit": "Least-squares"}
     if analysis.record.subjects or analysis.record.kinship:
         wording = {"shared": "", "fit": "Generalised least-squares"}
+    wording["summed"] = ", summed by subject" * bool(analysis.record.subjects)
     return [
         f"They were classed as dynamic, ancillary or static (Khare and Su 2024) {how}.",
         _ROBUST_ROLES.format(**wording) if robust else _PLAIN_ROLES,
