@@ -110,7 +110,7 @@ def study(name, rng, G, chromosomes, environment):
 def real_traits(stem):
     analysis = xs.analyze(f"{stem}.bed", f"{stem}.fam")
     header(
-        "The mice's six traits: each chromosome's best signal",
+        "The mice's six traits: GEMMA's chromosomes",
         "Lead",
         "Chromosome",
         "Position",
@@ -118,7 +118,9 @@ def real_traits(stem):
         "Members",
         "Responses",
     )
-    for x in analysis.signals.groupby("chromosome").head(1).itertuples():
+    for x in analysis.signals[
+        analysis.signals["chromosome"].astype(int).isin([1, 17])
+    ].itertuples():
         row(x.predictor, x.chromosome, x.position, f"{x.p_value:.1e}", x.members, x.responses)
     print(f"\n{analysis.predictors['significant'].sum()} hits in {len(analysis.signals)} signals.")
     print("Heritabilities:", *analysis.responses["heritability"])
