@@ -64,7 +64,7 @@ TRAPS = {
 }
 # The studies and the predictors in each: for the default, and for the papers' statistics.
 EFFORT = {
-    "large n": [(20, 10_000), (3, 8000)],
+    "large n": [(20, 10_000), (8, 8000)],
     "rare on both sides": [(30, 50_000), (3, 20_000)],
     "chromosome X, trait differs by sex": [(30, 50_000), (3, 20_000)],
     "calls fail in 9% of cases": [(40, 2000), (1, 300)],

@@ -163,6 +163,12 @@ def test_the_null(design):
     assert found.pvalues.min() > 1e-6
 
 
+def test_ranks_that_a_covariate_all_but_fixes_are_no_association():
+    X, Y, Z = all_but_explained(np.random.default_rng(3))
+    found = xs.screen(X[:, :3000], Y, covariates=Z, method="mrcc2", pvalues=True)
+    assert 0.005 < (found.pvalues < 0.01).mean() < 0.016
+
+
 @pytest.mark.parametrize("method", ["omnibus", *FORMULAS])
 def test_chromosome_x_does_not_follow_a_trait_that_differs_by_sex(method):
     rng, n = np.random.default_rng(4), 500

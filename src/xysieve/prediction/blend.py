@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.linalg import is_constant
@@ -131,6 +130,8 @@ def _best_mean(gram: Floats, allowed: Array) -> Floats:
 
     They are in proportion to the w ≥ 0 with the least wᵀ·gram·w + (Σw − 1)².
     """
+    from scipy.optimize import nnls  # a screen alone need not wait for this import
+
     weights, count = np.zeros(len(gram)), int(allowed.sum())
     if not gram[0, 0]:  # the baseline is perfect
         return np.eye(len(gram))[0]

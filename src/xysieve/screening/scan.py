@@ -71,7 +71,12 @@ def refuse_if_related(selection: Selection) -> None:
     data, options, unit = selection.data, selection.options, selection.scorer.statistic.unit
     inflated = is_word(options.kinship, "auto") and (selection.inflation or 0) > HARMLESS_INFLATION
     if inflated and are_related(data, selection.table, unit):
-        raise _cannot_allow(options, "kinship")
+        # Simulated p-values are a rough sign of inflation, so the default test has the last word.
+        default = omnibus.as_omnibus(options)
+        scorer = Scorer.of(data, default)
+        (table,), _ = score_all(data, [(scorer, None)], default)
+        if _needs_kinship(data, default, scorer, table):
+            raise _cannot_allow(options, "kinship")
 
 
 def _cannot_allow(options: ScreeningOptions, option: str) -> InputError:

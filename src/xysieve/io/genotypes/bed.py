@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from xysieve.io.contents import Request
 from xysieve.io.genotypes.calls import HardCalls, packed_width
 from xysieve.io.genotypes.fileset import Fileset
 from xysieve.io.genotypes.plink_text import companion, read_samples, read_variants
-from xysieve.io.stores import Selection, indexer
+from xysieve.io.stores import Selection
 
 _MAGIC = b"\x6c\x1b\x01"
 
@@ -62,5 +63,17 @@ class Bed(HardCalls):
         return partial(self._read, columns)
 
     def _read(self, columns: Selection) -> Array:
-        shape = self.variants, packed_width(self.samples)
-        return np.array(np.memmap(self.path, np.uint8, "r", len(_MAGIC), shape)[indexer(columns)])
+        """Not through a memory map, whose pages around scattered variants would stay resident."""
+        width = packed_width(self.samples)
+        block = np.empty((len(columns), width), np.uint8)
+        runs: Any = (
+            [(columns[0], block)]
+            if isinstance(columns, range) and columns
+            else zip(columns, block, strict=True)
+        )
+        with self.path.open("rb") as file:
+            for first, part in runs:
+                file.seek(len(_MAGIC) + int(first) * width)
+                if file.readinto(part) < part.size:
+                    raise InputError(f"{self.path} was cut short while it was being read")
+        return block

@@ -128,7 +128,7 @@ class Scorer:
             needed = kinds or (self.watch and self.watch.kurtosis)
             kind = classify(tile, found, self.gap_share) if needed else doubts.astype(np.int16)
         if self.watch:
-            doubts = self.watch.doubts(tile, kind)
+            doubts = self.watch.doubts(tile, kind, found.explained)
         if not varies.all():
             tile.status[~varies & (tile.status == Status.SCORED)] = Status.CONSTANT
             scores[~varies], key[~varies], pivot[~varies], doubts[~varies] = 0, -np.inf, -np.inf, 0

@@ -13,6 +13,7 @@ from xysieve.screening.engine.tile import Tile
 from xysieve.screening.null.kinds import excess_kurtosis
 
 _BY_CHANCE = 1e-3  # the share of predictors whose random gaps are doubted
+_FIXED = 0.9  # of the variance
 _EXAMPLES = 100  # genotypes that are read again, to look for samples with one copy
 
 
@@ -22,6 +23,7 @@ class Doubt(IntFlag):
     COINCIDENCE = 1  # of rare or extreme values on both sides
     GAPS = 2  # which follow a response, so that whatever fills them does too
     FEW_HETEROZYGOTES = 4  # on chromosome X, ranks and curves tell males from females
+    FIXED = 8  # all but, by the covariates, whose ranks then show in its own
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Watch:
         shape = Shape.beyond_chance(unit)
         return cls(np.ascontiguousarray(unit), shape.kurtosis.max(), not np.any(shape), linear)
 
-    def doubts(self, tile: Tile, kinds: Array) -> Array:
+    def doubts(self, tile: Tile, kinds: Array, explained: Floats | None) -> Array:
         n, found = len(self.unit), np.zeros(len(kinds), np.uint8)
         if self.kurtosis:
             found[excess_kurtosis(kinds) * self.kurtosis > 0.05 * n] = Doubt.COINCIDENCE
@@ -48,6 +50,9 @@ class Watch:
             found[sums > z * np.sqrt(missing * (1 - missing))] |= np.uint8(Doubt.GAPS)
         if not self.linear and (counts := tile.call_counts()) is not None:
             found[_lack_heterozygotes(counts, tile.observed)] |= np.uint8(Doubt.FEW_HETEROZYGOTES)
+        if tile.ranked and explained is not None:
+            chance = tile.adjustment.rank / n
+            found[explained > chance + _FIXED * (1 - chance)] |= np.uint8(Doubt.FIXED)
         return found
 
 
@@ -61,7 +66,7 @@ def _lack_heterozygotes(counts: Array, observed: Array) -> Mask:
 
 def misleading(doubts: Array, X: Source) -> Indices:
     """The predictors whose score cannot be tested by shuffling them."""
-    found = doubts & Doubt.GAPS > 0
+    found = doubts & (Doubt.GAPS | Doubt.FIXED) > 0
     if len(lacking := np.flatnonzero(doubts & Doubt.FEW_HETEROZYGOTES)):
         calls = X.take(lacking[:: -(-len(lacking) // _EXAMPLES)])
         heterozygous = (calls == 1).sum(axis=1)

@@ -15,7 +15,7 @@ from xysieve.screening.null.permutation import simulated_log_pvalues
 from xysieve.screening.pvalues.ranking import Ranked, best_first
 
 _SMALL_STUDY = 64  # samples
-_COLUMNS_AT_ONCE = 2**14
+_COLUMNS_AT_ONCE = 2**12
 
 
 def as_omnibus(options: ScreeningOptions) -> ScreeningOptions:
@@ -30,14 +30,18 @@ def ranked(
     omnibus, scored = scorer.omnibus, table.scored
     assert omnibus is not None and table.parts is not None
     statistics = table.parts.statistics
-    joint, single = omnibus.log_p(statistics)
+    joint, single, log_p = np.empty((3, len(scored)))
+    for at in range(0, len(scored), _COLUMNS_AT_ONCE):  # in parts that stay in cache
+        part = slice(at, at + _COLUMNS_AT_ONCE)
+        joint[part], single[part] = omnibus.log_p(statistics[part])
+        log_p[part] = np.where(scored[part], cauchy(joint[part], single[part]), 0.0)
     strained, table = scored & (table.kind > 0), table._replace(pivot=-joint)
-    joint[strained] = simulated_log_pvalues(scorer, table, data, options, strained, rough)
-    log_p = np.where(scored, cauchy(joint, single), 0.0)
+    simulated = simulated_log_pvalues(scorer, table, data, options, strained, rough)
+    log_p[strained] = cauchy(simulated, single[strained])
     if data.n <= _SMALL_STUDY:  # the formulas do not know how few orders a tied predictor has
         small = np.flatnonzero(log_p < -np.log(data.n))
-        for part in np.split(small, range(_COLUMNS_AT_ONCE, len(small), _COLUMNS_AT_ONCE)):
-            log_p[part] = np.maximum(log_p[part], -log_arrangements(data.X.take(part)))
+        for some in np.split(small, range(_COLUMNS_AT_ONCE, len(small), _COLUMNS_AT_ONCE)):
+            log_p[some] = np.maximum(log_p[some], -log_arrangements(data.X.take(some)))
     scores = np.abs(log_p) / np.log(10)
     ranking = best_first(np.where(scored, scores, -np.inf))
     inflation = omnibus.inflation(statistics[scored]) if scored.any() else None
