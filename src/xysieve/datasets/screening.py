@@ -54,7 +54,8 @@ def simulate_screening(
         raise InputError(f"example must be 1, 2, 3, 4 or 5, not {example!r}")
     if not 0 <= rho < 1:
         raise InputError(f"rho must be from 0 to below 1, not {rho!r}")
-    rng, model = np.random.default_rng(random_state), np.random.default_rng([model_seed, example])
+    rng = np.random.default_rng(random_state)
+    model = np.random.default_rng([model_seed, example])
     n, p = (50, 1000) if example == 1 else (200, 2000)
     if example == 5:
         X = rng.standard_t(4, (n, p))

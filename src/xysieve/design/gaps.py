@@ -47,7 +47,9 @@ def survey(rows: Floats, observed: Array, use_median: bool) -> tuple[Mask, Mask]
     for k in range(w):
         x = rows[k]
         gaps, infinities = _count_odd(x)
-        observed[k], infinite[k], unfilled[k] = n - gaps - infinities, infinities > 0, gaps > 0
+        observed[k] = n - gaps - infinities
+        infinite[k] = infinities > 0
+        unfilled[k] = gaps > 0
         median = _common_median(x, n - gaps) if gaps and use_median else np.nan
         if not np.isnan(median):
             for i in range(n):

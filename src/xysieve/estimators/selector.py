@@ -149,7 +149,8 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         samples = Adjustment.of(coded, len(Y)).among(grouping.subjects if grouping else None)
         if kinship is not None and not is_word(kinship, "auto", "none"):
             matrix = kinship_in_order(kinship, len(Y), np.arange(len(Y)))
-            order, tested = Resampler(Y, None, (values,)).order, np.arange(values.shape[1])
+            order = Resampler(Y, None, (values,)).order
+            tested = np.arange(values.shape[1])
             samples = replace(samples, kinship=Kinship.given(matrix, tested, order))
         self._problem = (values.copy(), Y.copy(), self._options(responses, predictors, samples))
         self._names = (responses, predictors)

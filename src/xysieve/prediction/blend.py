@@ -156,7 +156,8 @@ def _validation(
     def squared(error: Array) -> Floats:
         return np.square(error, dtype=float) * observed
 
-    of_model, of_mean = squared(errors.model), squared(_errors_of_mean(Y, observed, folds))
+    of_model = squared(errors.model)
+    of_mean = squared(_errors_of_mean(Y, observed, folds))
     of_baseline = squared(errors.baseline) if adjusted else of_mean
     gains = (of_baseline - of_model).sum(axis=1)
     validation = Validation(

@@ -115,7 +115,9 @@ class Ridge:
             training, held_out = fold.split(rows)
             values, vectors = _spectrum(training @ training.T)
             vectors /= np.sqrt(values)
-            directions, onward, maps = training.T @ vectors, held_out.T @ vectors, [vectors.T]
+            directions = training.T @ vectors
+            onward = held_out.T @ vectors
+            maps = [vectors.T]
         else:
             kernel = self._whole_kernel if isinstance(places, slice) else rows.T @ rows
             training, held_out = fold.split(fold.split(kernel)[0].T)

@@ -51,7 +51,9 @@ class Rater:
             products = self.contrasts.with_rows(self.standardised(tile))
             return ((x.fold, x.training) for x in products)
         assert self.table is not None
-        values, folds, q = tile.centred(), len(self.contrasts.held_out), len(self.contrasts.total)
+        values = tile.centred()
+        folds = len(self.contrasts.held_out)
+        q = len(self.contrasts.total)
         with_y, with_design = np.split(tile.products(values, self.table).T, [folds * q])
         left = (tile.counts * values**2).sum(axis=1) - (with_design**2).sum(axis=0)
         return enumerate(np.split(with_y / np.sqrt(np.where(left > 1e-6, left, np.inf)), folds))

@@ -124,7 +124,8 @@ def about_dependence(record: Record) -> list[str]:
 
 def _screening(analysis: Analysis, by: str | None) -> list[str]:
     record, settings = analysis.record, analysis.record.settings
-    statistic, genotypes = STATISTICS[settings["method"]], "counted_allele" in analysis.predictors
+    statistic = STATISTICS[settings["method"]]
+    genotypes = "counted_allele" in analysis.predictors
     sentences = [_OMNIBUS.format(" of the responses and counts of alleles" * genotypes)]
     if settings["method"] != "omnibus":
         sentences = [

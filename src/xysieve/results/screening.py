@@ -199,7 +199,8 @@ class Screening(Shown):
             f"{counted(q, 'response')} selected {len(self.selected):,}."
         ]
         if len(self.links.hits):
-            names, adjusted = self.study.response_names, self.study.covariates is not None
+            names = self.study.response_names
+            adjusted = self.study.covariates is not None
             sentences += about_signals(self.signals, names, tested, adjusted)
         sentences += about_inflation(self.inflation, tested)
         return [*sentences, *dropped_notes(self.dropped_samples), *self.notes]

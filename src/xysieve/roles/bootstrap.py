@@ -49,7 +49,8 @@ def bootstrap_roles(
     options["covariates"] = adjustment
     fit = select_responses(X, Y, **options, resampler=resampler)
     fitted, errors = fit.predict(X, adjustment.covariates), _errors(fit.ols, Y)
-    options["design"], units = fit.ols.design, np.where(fit.ols_stderr > 0, fit.ols_stderr, 1.0)
+    options["design"] = fit.ols.design
+    units = np.where(fit.ols_stderr > 0, fit.ols_stderr, 1.0)
     if evidence := options.get("evidence"):  # what the screen saw of the pairs is not seen again
         options["evidence"] = replace(evidence, best_pair=np.zeros_like(evidence.best_pair))
     counts = np.zeros((Y.shape[1], len(ROLES)))
@@ -71,7 +72,8 @@ def bootstrap_roles(
 def _errors(ols: LeastSquares, Y: Floats) -> Floats:
     residuals, design = ols.residuals, ols.design
     if design.errors:  # its own are whitened
-        coef, places = np.zeros((design.columns.shape[1], Y.shape[1])), design.places(Y.shape[1])
+        coef = np.zeros((design.columns.shape[1], Y.shape[1]))
+        places = design.places(Y.shape[1])
         np.add.at(coef, (places, np.arange(Y.shape[1])), ols.null_coef + ols.coef)
         residuals = (Y - ols.means) / ols.scales - design.columns @ coef
     inflation = np.sqrt(ols.observed.sum(axis=0) / np.maximum(ols.df, 1))

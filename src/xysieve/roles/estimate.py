@@ -43,8 +43,10 @@ def adjust_for_all(ols: LeastSquares, dynamic: Indices, ancillary: Indices) -> A
     for regression in ols.design.regressions(ols.observed, dynamic):
         if not 0 < len(ancillary) < regression.factor.df:
             continue
-        factor, responses = with_ancillaries(ols, regression, ancillary), regression.responses
-        width, values = regression.factor.width, regression.take(ols.centred[:, responses])
+        factor = with_ancillaries(ols, regression, ancillary)
+        responses = regression.responses
+        width = regression.factor.width
+        values = regression.take(ols.centred[:, responses])
         sd = np.sqrt(sum_of_squares(factor.residuals(values)) / factor.df)
         cells = np.s_[:width, responses]
         adjusted.coef[cells] = adjusted.reported[cells] = factor.solve(values)[:width]

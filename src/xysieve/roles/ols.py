@@ -78,7 +78,8 @@ def fit_least_squares(design: Design, Y: Floats) -> LeastSquares:
 
     for regression in design.regressions(observed, np.flatnonzero(~constant)):
         factor, columns = regression.factor, regression.responses
-        block, cells = regression.whitened(values[:, columns]), np.s_[: factor.width, columns]
+        block = regression.whitened(values[:, columns])
+        cells = np.s_[: factor.width, columns]
         rest = factor.null_residuals(block)
         norms = np.sqrt(sum_of_squares(rest))
         varies = norms > COLLINEAR
@@ -94,7 +95,8 @@ def fit_least_squares(design: Design, Y: Floats) -> LeastSquares:
         errors, unit = factor.residuals(rest), factor.unit_stderr()[:, None]
         regression.put(centred, rest)
         regression.put(residuals, errors)
-        coef[cells], unit_stderr[cells] = factor.solve(rest), np.where(varies, unit, np.nan)
+        coef[cells] = factor.solve(rest)
+        unit_stderr[cells] = np.where(varies, unit, np.nan)
         directions = np.nan_to_num(factor.inverse @ factor.basis.T / unit)
         weights = directions**2
         ratio[cells] = weights @ sample_variances(factor, errors)

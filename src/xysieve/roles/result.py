@@ -106,7 +106,8 @@ class ResponseFit:
         parts = np.nan_to_num(weights * self.stderr)[involved].ravel()
         parts /= (unit := np.abs(parts).max() or 1.0)  # whose squares cannot overflow
         std_error = unit * np.sqrt(max(parts @ self._correlations(involved) @ parts, 0.0))
-        tested, df = np.sum(weights * self.inference.value), self.inference.df[weights != 0].min()
+        tested = np.sum(weights * self.inference.value)
+        df = self.inference.df[weights != 0].min()
         p_value = Estimates(*np.array([tested, std_error, df, np.inf])).pvalues
         return Contrast(float(np.sum(weights * self.coef)), float(std_error), float(p_value))
 

@@ -77,7 +77,8 @@ def with_any_response(
     X: Floats, Y: Floats, covariates: Adjustment | Floats | None, resampler: Resampler
 ) -> tuple[Floats, Floats, Adjustment, Resampler]:
     """The samples that have any response or, where those suffice, their subjects' means."""
-    rows, adjustment = np.asarray(~np.isnan(Y).all(axis=1)), Adjustment.of(covariates, len(Y))
+    rows = np.asarray(~np.isnan(Y).all(axis=1))
+    adjustment = Adjustment.of(covariates, len(Y))
     if not rows.any():
         raise NothingToTest("no sample has a value for any response")
     if resampler.groups is None and adjustment.groups is not None:

@@ -82,10 +82,8 @@ class Links:
         log_p, tested, pairs = self.selection.log_p, self.selection.table.tested, self.pairs
         assert log_p is not None
         chi2 = ndtri_exp(np.append(log_p[self.leads], family_wise_cut(tested)) - np.log(2)) ** 2
-        best_pair, of_hits = (
-            np.full(self.acts_on.shape[1], np.nan),
-            np.isin(pairs.predictors, self.hits),
-        )
+        best_pair = np.full(self.acts_on.shape[1], np.nan)
+        of_hits = np.isin(pairs.predictors, self.hits)
         np.fmin.at(best_pair, pairs.responses[of_hits], pairs.log_p[of_hits])
         support = self.signals.pooled(self.acts_on).astype(bool).T.toarray()
         return Evidence(support, np.maximum(chi2[:-1] - chi2[-1], 0), best_pair, len(self.hits))

@@ -44,7 +44,8 @@ def selected_on(
 
     A subset in which no response can be used, as when it lacks a rare outcome, selects nothing.
     """
-    options, subsets = replace(options, pvalues=False, progress=None), map(np.sort, subsets)
+    options = replace(options, pvalues=False, progress=None)
+    subsets = map(np.sort, subsets)
     (n, p), q = data.X.shape, data.Y.shape[1]
     at_once = max(_SUBSET_BYTES // (40 * p + 8 * (n + q) ** 2), 1)
     at_once = 1 if data.adjustment.kinship else at_once

@@ -92,20 +92,16 @@ class Selection:
 
     def correlations(self) -> Floats:
         """The selected predictors' signed correlations with the responses, (selected, q)."""
-        order, options = (
-            np.argsort(self.selected),
-            replace(self.options, scheduler=None, progress=None),
-        )
+        order = np.argsort(self.selected)
+        options = replace(self.options, scheduler=None, progress=None)
         table = np.empty((len(order), self.data.Y.shape[1]))
 
         def keep(rows: Indices, places: Indices, correlations: Floats) -> None:
             table[rows[places]] = correlations
 
         for own, scorer in self.scorer.split(self.selected[order]) if len(order) else ():
-            reduce, X = (
-                partial(keep, order[own]),
-                self.data.X.subset(columns=self.selected[order[own]]),
-            )
+            reduce = partial(keep, order[own])
+            X = self.data.X.subset(columns=self.selected[order[own]])
             task = Task(scorer.correlations, reduce, scorer.tile_width, None, scorer.packed_width)
             with single_blas_thread():
                 sweep(X, NO_FILTERS, [task], options)

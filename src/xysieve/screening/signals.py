@@ -34,10 +34,8 @@ class Signals(NamedTuple):
     def pooled(self, by_hit: csr_array) -> csr_array:
         """From a positive table with a row for each hit, the largest entries of each signal."""
         cells = by_hit.tocoo()
-        signal, order = (
-            np.searchsorted(self.leads, self.lead_of[cells.row]),
-            np.argsort(-cells.data),
-        )
+        signal = np.searchsorted(self.leads, self.lead_of[cells.row])
+        order = np.argsort(-cells.data)
         _, first = np.unique((signal * by_hit.shape[1] + cells.col)[order], return_index=True)
         kept, shape = order[first], (len(self.leads), by_hit.shape[1])
         return csr_array((cells.data[kept], (signal[kept], cells.col[kept])), shape=shape)

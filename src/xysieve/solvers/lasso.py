@@ -101,7 +101,8 @@ def walk(regression: Regression, alphas: Floats, tol: float, max_iter: int) -> I
 
 def solve_at(whole: Regression, alpha: float, tol: float, max_iter: int) -> LassoFit:
     """Walk down to `alpha`, which is faster than starting there."""
-    approach, start = penalty_grid(whole, 60, 1e-4), np.zeros_like(whole.quadratic.linear)
+    approach = penalty_grid(whole, 60, 1e-4)
+    start = np.zeros_like(whole.quadratic.linear)
     for rough in walk(whole, approach[approach > alpha], tol * ROUGH, max_iter):
         start = rough[-1]
     B, residual, sweeps = solve_group_lasso(

@@ -83,10 +83,8 @@ def load_study(
     if text:
         levels = read_text_predictors(text, x.samples).values()
         cohort.keep(~np.any([*map(pd.isna, levels)], axis=0), "missing text predictor")
-    columns, responses = (
-        added_up([given.covariates() for given in cohort.covariates]),
-        y.responses(),
-    )
+    columns = added_up([given.covariates() for given in cohort.covariates])
+    responses = y.responses()
     kept = indexer(compact(np.flatnonzero(cohort.drop_incomplete(responses, columns, missing))))
     columns = {name: column[kept] for name, column in columns.items()}
     study = _assemble(cohort, responses[kept], columns, len(tables), text, options)

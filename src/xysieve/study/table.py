@@ -102,7 +102,8 @@ def open_axes(
         raise InputError(f"{grid.name} is empty: its shape is {grid.shape}")
     if grid.declares_ids and samples_in == "columns":
         raise InputError(f"{grid.name} has its samples in rows, as all {grid.format} data does")
-    samples_in, id_column = samples_in or grid.samples_in, options.id_column or grid.id_column
+    samples_in = samples_in or grid.samples_in
+    id_column = options.id_column or grid.id_column
     axes = find_axes(replace(grid, samples_in=samples_in, id_column=id_column, by=by))
     if options.only_samples is None or name in ("covariates", "subjects"):
         return axes
@@ -305,7 +306,8 @@ class Table:
         """Name the first faulty cell, if there is one."""
         if faulty.any():
             row, column = np.argwhere(faulty)[0]
-            name, sample = self.names[variables[column]], as_text(self.axis.values[samples[row]])
+            name = self.names[variables[column]]
+            sample = as_text(self.axis.values[samples[row]])
             raise InputError(
                 f"{self.grid.name}: the {noun} {name!r} of sample {sample!r} {problem}"
             )

@@ -69,7 +69,8 @@ class Transform:
         (n, p), smallest, whole, zeros, logs = data.source.shape, np.inf, True, False, []
         for block in _checked(data, kind):
             smallest = min(smallest, block.min(initial=np.inf, where=block > 0))
-            whole, zeros = whole and not (block % 1 > 0).any(), zeros or bool((block == 0).any())
+            whole = whole and not (block % 1 > 0).any()
+            zeros = zeros or bool((block == 0).any())
             with np.errstate(divide="ignore"):
                 logs.append(np.log(block).mean(axis=0))
         least = 1.0 if whole else float(smallest)  # that could have been measured

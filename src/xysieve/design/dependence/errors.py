@@ -92,7 +92,8 @@ class Errors:
         shares = Shares.fit(samples.given(predictors), Y / magnitudes(Y))
         if samples.subjects is None or samples.kinship:
             return cls(samples, Shares(*(np.array(shares) / _STEP).round() * _STEP).capped())
-        size, ratios = samples.subjects.sizes.max(), shares.subjects / (1 - shares.subjects)
+        size = samples.subjects.sizes.max()
+        ratios = shares.subjects / (1 - shares.subjects)
         ratios = np.expm1(np.round(np.log1p(size * ratios) / _STEP) * _STEP) / size
         rounded = np.where(shares.subjects < MOST_SHARE, ratios / (1 + ratios), MOST_SHARE)
         return cls(samples, shares._replace(subjects=rounded))

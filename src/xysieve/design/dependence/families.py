@@ -43,5 +43,6 @@ def _rows(kinship: Kinship) -> Iterator[tuple[int, Array]]:
         return
     assert kinship.variants is not None
     G = np.hstack([*kinship.variants.thinned(_VARIANTS)])
-    scale, step = len(G) / np.einsum("ij,ij->i", G, G).sum(), max(_CELLS_AT_ONCE // len(G), 1)
+    scale = len(G) / np.einsum("ij,ij->i", G, G).sum()
+    step = max(_CELLS_AT_ONCE // len(G), 1)
     yield from ((at, G[at : at + step] @ G.T * scale) for at in range(0, len(G), step))

@@ -111,7 +111,9 @@ def _restricted_likelihood(samples: Adjustment, Y: Floats) -> Floats:
     It needs yᵀV⁻¹y and log det V among the residuals. One quadrature gives the first at every
     heritability, and its mean over random vectors gives the second.
     """
-    kinship, patterns, q = samples.kinship, Patterns.of(~np.isnan(Y), samples.basis), Y.shape[1]
+    kinship = samples.kinship
+    patterns = Patterns.of(~np.isnan(Y), samples.basis)
+    q = Y.shape[1]
     assert kinship is not None
     count = len(patterns.designs)
     probes = kinship.probes[:, : max(_PROBE_CELLS // (len(Y) * count * 15), _FEWEST_PROBES)]
@@ -150,7 +152,8 @@ def weighted(
 ) -> Floats:
     """V⁻¹ times the generalised residuals of B, each column as the response that is named."""
     assert samples.kinship is not None
-    own, clean = shares.of(responses), patterns.residuals(patterns.of_response[responses])
+    own = shares.of(responses)
+    clean = patterns.residuals(patterns.of_response[responses])
     values, axes = samples.kinship.leading
     observed = patterns.observed.mean(axis=0)[patterns.of_response[responses]]
     damping = 1 - 1 / (1 + own.heritability * np.maximum(values[:, None] * observed - 2, 0))

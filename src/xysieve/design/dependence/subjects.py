@@ -72,11 +72,11 @@ class Subjects:
         observed, shares = ~np.isnan(Y), np.zeros(Y.shape[1])
         for rows, alike in gap_patterns(observed, np.flatnonzero(observed.any(axis=0))):
             subjects, basis = self.on(rows), independent_columns(columns[rows])[1]
-            n, design, within = len(basis), with_constant(basis), subjects.strata(basis)[1]
-            df, reach = (
-                n - len(subjects.sizes) - within.shape[1],
-                (subjects.sums(design) ** 2).sum(),
-            )
+            n = len(basis)
+            design = with_constant(basis)
+            within = subjects.strata(basis)[1]
+            df = n - len(subjects.sizes) - within.shape[1]
+            reach = (subjects.sums(design) ** 2).sum()
             if df < 1 or n - reach < 1e-6:  # the two variances cannot be told apart
                 continue
             errors = residualise(centred(Y[np.ix_(rows, alike)]), basis)
@@ -96,7 +96,9 @@ class Subjects:
         found, expected, noise = np.zeros((3, Y.shape[1]))
         for x, rows in zip(X.T[:, :, None], seen.T[:, :, None], strict=True):
             x = x / max(np.linalg.norm(x), 1e-300)
-            errors, own, df = (Y - x * (x.T @ Y)) * rows, self.sums(x**2), self.sums(rows) - 1
+            errors = (Y - x * (x.T @ Y)) * rows
+            own = self.sums(x**2)
+            df = self.sums(rows) - 1
             chance = self.sums(errors**2) * (own * (1 - own) / np.maximum(df - own, 1e-9))
             found += (self.sums(x * errors) ** 2).sum(axis=0)
             expected += chance.sum(axis=0)
@@ -132,7 +134,8 @@ class Subjects:
         """
         # G, the derivative of the whitened covariance by the share, acts on the subjects' sums.
         slopes = 1 / (1 + self.sizes * share / (1 - share))
-        weights, df = np.sqrt(slopes / slopes.max())[:, None], len(basis) - basis.shape[1]
+        weights = np.sqrt(slopes / slopes.max())[:, None]
+        df = len(basis) - basis.shape[1]
         fitted, own = weights * self.sums(basis), self.sizes * weights[:, 0] ** 2
         leverage = (fitted**2).sum(axis=1)
         mean = (own - leverage).sum() / df

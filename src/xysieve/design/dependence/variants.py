@@ -29,7 +29,8 @@ class Block(NamedTuple):
 
     def expanded(self) -> Array:
         """(n, w) in single precision."""
-        codes, values = np.empty(self.calls.shape, np.uint8), self.values.astype(np.float32)
+        codes = np.empty(self.calls.shape, np.uint8)
+        values = self.values.astype(np.float32)
         self.calls.write_levels(np.tile(np.arange(4), (len(values), 1)), codes)
         expanded = codes * (values[:, 1] - values[:, 0])
         expanded += values[:, 0]
@@ -51,10 +52,8 @@ class Variants:
         require_memory(n * len(columns) / 3, "estimating the kinship", "set kinship to none")
         for chromosome in np.unique(chromosomes).tolist():
             for calls in _calls(X.subset(columns=columns[chromosomes == chromosome])):
-                values, frequency = (
-                    calls.centred(),
-                    calls.alleles / np.maximum(2 * calls.observed, 1),
-                )
+                values = calls.centred()
+                frequency = calls.alleles / np.maximum(2 * calls.observed, 1)
                 spread = np.sqrt((calls.counts * values**2).sum(axis=1) / n)
                 used = (np.minimum(frequency, 1 - frequency) >= RAREST) & (spread > 0)
                 blocks.append(

@@ -56,6 +56,7 @@ def _are_diploid(counts: Floats) -> bool:
 
     On Y and MT they are errors, so this tells a sheep's or a fish's last autosomes from those.
     """
-    observed, alleles = np.count_nonzero(~np.isnan(counts), axis=0), np.nansum(counts, axis=0)
+    observed = np.count_nonzero(~np.isnan(counts), axis=0)
+    alleles = np.nansum(counts, axis=0)
     expected = alleles * (1 - alleles / np.maximum(2 * observed, 1))
     return bool(np.count_nonzero(counts.round() == 1) > expected.sum() / 2)

@@ -42,7 +42,8 @@ def reordered(packed: Array, order: Indices) -> Array:
 @jit
 def to_steps(dosages: Array) -> tuple[Array, Mask]:
     """Float32 dosages as uint16, and the rows that hold a number which is no dosage."""
-    steps, impossible = np.empty(dosages.shape, np.uint16), np.zeros(len(dosages), np.bool_)
+    steps = np.empty(dosages.shape, np.uint16)
+    impossible = np.zeros(len(dosages), np.bool_)
     for variant in range(len(dosages)):
         old, new, outside = dosages[variant], steps[variant], 0
         for sample in range(len(old)):

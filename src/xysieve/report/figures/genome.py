@@ -24,7 +24,8 @@ def along_genome(ax: Axes, chromosomes: pd.Categorical, places: Floats) -> tuple
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         return places, np.zeros(len(places), dtype=bool)
-    width, lengths = _PLOTTED * inches(ax), np.maximum(spans["max"] - spans["min"], 1).to_numpy()
+    width = _PLOTTED * inches(ax)
+    lengths = np.maximum(spans["max"] - spans["min"], 1).to_numpy()
     labels = _LETTER * (np.array([*map(len, names)]) + 0.6)
     upright = bool(labels.sum() > 0.8 * width)
     needs = np.minimum(_LINE, 0.9 * width / len(names)) if upright else labels

@@ -33,7 +33,8 @@ def r_squared(analysis: Analysis, ax: Axes | None = None) -> Axes:
     if "held_out_r2" not in analysis.responses:
         raise InputError("this analysis measured no held-out R²")
     table = analysis.responses.dropna(subset="held_out_r2")
-    table, ax = table.sort_values("held_out_r2", ascending=False, kind="stable"), prepared(ax)
+    table = table.sort_values("held_out_r2", ascending=False, kind="stable")
+    ax = prepared(ax)
     ax.axhline(0, color=DARK, lw=0.8)
     heights = np.maximum(table["held_out_r2"].to_numpy(), WORST_SHOWN)
     mark_responses(ax, table, heights, "Response, the best predicted first")

@@ -52,7 +52,8 @@ def scores(result: Analysis | Screening, ax: Axes | None = None) -> Axes:
         ax.set_ylabel(f"Score ({result.method})")
         legend(ax)
         return ax
-    evidence, hits = -table["log10_p"].to_numpy(), table["significant"].to_numpy(dtype=bool)
+    evidence = -table["log10_p"].to_numpy()
+    hits = table["significant"].to_numpy(dtype=bool)
     # Version 1 also counted the predictors that were set aside, so its cut may lie higher.
     cut = evidence[~hits].max(initial=-family_wise_cut(tested.sum()) / np.log(10))
     ax.axhline(cut, color=DARK, lw=1, ls="--", label="The cut")

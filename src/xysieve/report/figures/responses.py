@@ -51,7 +51,8 @@ def volcano(analysis: Analysis, ax: Axes | None = None, predictor: str | None = 
         predictor = effects["predictor"].iloc[effects["p_value"].argmin()]
     if (table := effects[effects["predictor"] == predictor]).empty:
         raise InputError(f"the responses were not regressed on {predictor!r}")
-    x, y = table["estimate"].to_numpy(), -np.log10(table["p_value"].clip(lower=1e-300).to_numpy())
+    x = table["estimate"].to_numpy()
+    y = -np.log10(table["p_value"].clip(lower=1e-300).to_numpy())
     roles = analysis.responses.set_index("response")["role"]
     dynamic = (table["response"].map(roles) == "dynamic").to_numpy()
     ax.axvline(0, color=DARK, lw=0.8)
@@ -97,7 +98,8 @@ def coefficients(analysis: Analysis, ax: Axes | None = None) -> Axes:
     table, ax = clearest(analysis), prepared(ax, 6)
     if table.empty:
         return say_nothing_to_show(ax, "No response is dynamic, so there are no coefficients")
-    rows, shown = np.arange(len(table)), table[["ci_low", "ci_high", "estimate", "ols_estimate"]]
+    rows = np.arange(len(table))
+    shown = table[["ci_low", "ci_high", "estimate", "ols_estimate"]]
     ax.set_xlabel("Change per unit of the predictor")
     if (errors := table["std_error"]).max() > _UNLIKE_UNITS * errors.min() > 0:
         shown = shown.div(errors, axis=0)

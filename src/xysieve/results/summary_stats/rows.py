@@ -40,7 +40,8 @@ def write_rows(
                 at = _put(out, _number(out, at, numbers[column, k]), _TAB, 1)
             at = _put(out, _exponential(out, at, numbers[3, k]), _TAB, 1)
             at = _whole(out, at, observed[k], 1)
-            at, rows = _copy(out, at, text, starts[2 * v + 1], starts[2 * v + 2]), rows + 1
+            at = _copy(out, at, text, starts[2 * v + 1], starts[2 * v + 2])
+            rows = rows + 1
     return at, rows
 
 

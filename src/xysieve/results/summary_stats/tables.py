@@ -118,7 +118,9 @@ class Tables:
         self.tables = [Table(table.path) for table in self.tables]
 
     def add(self, responses: Indices, variants: Indices, effects: Effects) -> None:
-        text, starts, copies = self.labels.text, self.labels.starts, self.labels.copies[variants]
+        text = self.labels.text
+        starts = self.labels.starts
+        copies = self.labels.copies[variants]
         room = (starts[2 * variants + 2] - starts[2 * variants] + MOST_BYTES).sum()
         out, numbers = np.empty(room, np.uint8), np.empty((4, len(variants)))
         numbers[2], observed = effects.frequency, effects.observed.astype(np.int64)

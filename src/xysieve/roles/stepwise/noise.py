@@ -44,7 +44,8 @@ def less_factors(values: Floats, shared: Factor) -> tuple[Floats, int]:
         return values, 0
     noise = _unit(errors + _ordinary_effects(values, shared, components[:, :count]))
     loadings = noise.T @ _components(noise, noisiness, count)[1]
-    folds, rest = np.argsort(np.argsort(sum_of_squares(loadings.T))) % _FOLDS, values.copy()
+    folds = np.argsort(np.argsort(sum_of_squares(loadings.T))) % _FOLDS
+    rest = values.copy()
     for fold in range(_FOLDS):
         own = folds == fold
         factors = np.linalg.qr(noise[:, ~own] @ loadings[~own])[0]

@@ -121,7 +121,9 @@ class Search:
             passes &= (rss > _SPENT) & (count < df[active] // 3)
             if not passes.all():
                 active, best, rest = active[passes], best[passes], rest[passes]
-                directions, products, left = directions[passes], products[passes], left[passes]
+                directions = directions[passes]
+                products = products[passes]
+                left = left[passes]
             members[active, count] = best
             if not len(active) or count + 1 == members.shape[1]:
                 return

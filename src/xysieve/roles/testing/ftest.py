@@ -157,7 +157,8 @@ def _fits(design: Design, regression: Regression, values: Floats, raw_errors: Fl
 def _best_fit(design: Design, regression: Regression, rest: Floats) -> tuple[Floats, Floats]:
     """The fit of each column of `rest` to its best single predictor, and that one's columns."""
     directions, terms = _directions(design, regression)
-    effects, starts = directions.T @ rest, np.flatnonzero(np.diff(terms, prepend=terms[0] - 1))
+    effects = directions.T @ rest
+    starts = np.flatnonzero(np.diff(terms, prepend=terms[0] - 1))
     sizes = np.add.reduceat(sum_of_squares(directions), starts).round()
     df = np.maximum(sizes, 1)[:, None]
     f = (

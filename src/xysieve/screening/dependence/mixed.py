@@ -39,7 +39,8 @@ class Part(NamedTuple):
         """From W = V⁻¹Y, and the share of the degrees of freedom that each response has."""
         # Where a share was capped, V overstates the small variances, and yᵀV⁻¹y would be too low.
         excess = (shares.heritability + shares.subjects) / MOST_HERITABLE
-        squares, norms = np.maximum(dots(W, Y), excess * (excess > 1)), np.linalg.norm(W, axis=0)
+        squares = np.maximum(dots(W, Y), excess * (excess > 1))
+        norms = np.linalg.norm(W, axis=0)
         return cls(W / norms, norms * np.sqrt(df / squares))
 
 

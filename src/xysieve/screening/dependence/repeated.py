@@ -48,7 +48,8 @@ class Repeated(Omnibus):
         subjects, count = Subjects(layers.codes), layers.widths[0]
         Y, raw, basis = (A[layers.order] for A in (plain.unit, responses.raw, samples.basis))
         gaps = responses.gaps[layers.order]
-        shares, sizes = subjects.shares(np.where(gaps, np.nan, Y), basis), subjects.sums(~gaps)
+        shares = subjects.shares(np.where(gaps, np.nan, Y), basis)
+        sizes = subjects.sums(~gaps)
         # Removing covariates could lend a response a variation that it lacks.
         raw = Adjustment.of(None, len(raw)).residuals(raw, gaps)
         changing = np.abs(subjects.deviations(raw, ~gaps)).max(axis=0) > COLLINEAR * np.abs(
@@ -112,7 +113,8 @@ def _split(x: Scaled, layers: Layers) -> list[tuple[Split, Mask | None]]:
     assert isinstance(x, ScaledRows)
     if x.gaps is None:
         return [(split, None) for split in split_rows(x.rows, None, layers)]
-    gaps, subjects = x.gaps.astype(bool).toarray()[:, layers.order], Subjects(layers.codes)
+    gaps = x.gaps.astype(bool).toarray()[:, layers.order]
+    subjects = Subjects(layers.codes)
     counts = subjects.sums(~gaps.T).T
     lone = (counts < 2) & (subjects.sizes > 1)
     between, within = split_rows(x.rows, gaps, layers)

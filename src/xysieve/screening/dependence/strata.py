@@ -51,10 +51,8 @@ class Side(NamedTuple):
 
     @property
     def slopes(self) -> Slopes:
-        found, scales = (
-            self.comparison,
-            np.sqrt((self.comparison.columns.df - 1.5) / self.errors.drift),
-        )
+        found = self.comparison
+        scales = np.sqrt((self.comparison.columns.df - 1.5) / self.errors.drift)
         r = found.plain if found.shared is None else np.copysign(found.sizes, found.plain)
         return Slopes(np.ascontiguousarray(r), scales, self.squares, self.errors.precision)
 
@@ -104,7 +102,8 @@ class Pooled(Comparison):
         """The strata's, each counting as much as it adds to z."""
         everything = np.ix_(*map(np.arange, self.sizes.shape))
         rows, columns = everything if isinstance(cells, slice) else cells
-        found, weights = [side.comparison for side in self.sides], self._weights(rows, columns)
+        found = [side.comparison for side in self.sides]
+        weights = self._weights(rows, columns)
         weights = (weights.T * [x.columns.df**0.5 for x in found]).T
         mean = (weights * [x.correlations(cells) for x in found]).sum(axis=0)
         mean /= np.maximum(weights.sum(axis=0), 1e-300)
@@ -140,10 +139,8 @@ class Stratum:
         if not (varies := norms > COLLINEAR * weights.max(axis=0)).any():
             return None
         unit = (unit / np.where(varies, norms, np.inf)).round(12)  # which keeps ties
-        omnibus, precision = (
-            Omnibus.of(unit, gaps, basis, tuning, absorbed),
-            weights.mean(axis=0) * varies,
-        )
+        omnibus = Omnibus.of(unit, gaps, basis, tuning, absorbed)
+        precision = weights.mean(axis=0) * varies
 
         def errors(precision: Floats, squares: Floats) -> Errors:
             if subjects is not None:
@@ -178,7 +175,8 @@ class Stratum:
         x = ScaledRows(
             split.rows, split.powers, sparse_gaps(gaps) if gaps is not None and gaps.any() else None
         )
-        joint, (forms, marginal, given, varies, _) = self.omnibus.joint, self.omnibus.compare(x)
+        joint = self.omnibus.joint
+        forms, marginal, given, varies, _ = self.omnibus.compare(x)
         of_marginal, of_given, of_forms = self.errors
         inflation = np.fmax(split.profile @ of_forms.spreads.T, of_forms.least) * of_forms.drift
         forms = np.minimum(

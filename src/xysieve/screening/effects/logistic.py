@@ -117,7 +117,8 @@ class _Null:
 
     def _estimate(self, x: Floats, guess: float) -> tuple[float, float]:
         """By maximum likelihood or, where that is infinite, with Firth's penalty."""
-        design, start = np.vstack([self.design, x]), np.append(self.found.coefficients, guess)
+        design = np.vstack([self.design, x])
+        start = np.append(self.found.coefficients, guess)
         fit = _maximise(design, totals := design @ self.cases, start)
         if fit.covariance[-1, -1] * np.ptp(x) ** 2 > 1 / _NO_INFORMATION:
             fit = _maximise(design, totals, start, firth=True)
@@ -135,7 +136,8 @@ class _Null:
         if score**2 < _NOTABLE**2 * (variance := self.variances @ x**2) / 4:
             return float(np.log(2) + log_ndtr(-abs(score) / np.sqrt(variance)))
         for side in (np.sign(score) * x[None], -np.sign(score) * x[None]):
-            enough, totals = _NEGLIGIBLE - log_p - at_zero, side @ self.risks + abs(score)
+            enough = _NEGLIGIBLE - log_p - at_zero
+            totals = side @ self.risks + abs(score)
             fit = _maximise(side, totals, np.array([guess]), self.log_odds, enough=enough)
             gain, effect = fit.value + at_zero, fit.coefficients[0]
             if fit.value < enough:
@@ -169,10 +171,8 @@ def _maximise(
     def at(coefficients: Floats) -> _Fit:
         log_odds = offset + coefficients @ design
         lesser = np.exp(-np.abs(log_odds))  # odds, of whichever outcome is less likely
-        risks, variances = (
-            np.where(log_odds > 0, 1, lesser) / (1 + lesser),
-            lesser / (1 + lesser) ** 2,
-        )
+        risks = np.where(log_odds > 0, 1, lesser) / (1 + lesser)
+        variances = lesser / (1 + lesser) ** 2
         information = (design * variances) @ design.T + 1e-10 * np.eye(len(design))
         covariance = np.linalg.inv(information)
         value = float(totals @ coefficients) - _log_partition(log_odds, lesser)

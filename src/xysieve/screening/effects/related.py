@@ -38,7 +38,8 @@ class Related:
     @classmethod
     def of(cls, plain: Linear, weighted: Floats, axes: Floats, variances: Floats) -> "Related":
         """`weighted` is V⁻¹ times the residuals of the `plain` model."""
-        lengths, squares = np.linalg.norm(weighted, axis=0), dots(weighted, plain.traits.unit)
+        lengths = np.linalg.norm(weighted, axis=0)
+        squares = dots(weighted, plain.traits.unit)
         traits = Traits.of(plain.traits.design, np.hstack([weighted / lengths, axes]))
         return cls(traits, lengths, squares, variances, plain.scales)
 

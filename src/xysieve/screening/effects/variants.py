@@ -39,7 +39,8 @@ class Variants:
         means = rows.sum(axis=1) / np.maximum(observed, 1)
         rows -= means[:, None]
         rows[gaps] = rows[constant] = 0
-        powers, sparse = ScaledRows.of(rows).powers, sparse_gaps(gaps) if gaps.any() else None
+        powers = ScaledRows.of(rows).powers
+        sparse = sparse_gaps(gaps) if gaps.any() else None
         return cls(block, ScaledRows(rows, powers, sparse), observed, means)
 
     def counts(self, variant: int) -> Floats:
@@ -94,7 +95,8 @@ class Traits:
             yy, df = np.ones((1, xy.shape[1])), df - c
         else:
             xx, yy = total.copy(), np.ones((len(xy), xy.shape[1]))
-            starts, samples = x.gaps.indptr.astype(np.intp), x.gaps.indices.astype(np.intp)
+            starts = x.gaps.indptr.astype(np.intp)
+            samples = x.gaps.indices.astype(np.intp)
             _fit_covariates(self.table, c, starts, samples, products, xx, yy, df)
         return Sums(xx, xy, yy, df, (xx > _LEAST_LEFT * total) & (x.powers[0] > 0))
 

@@ -125,7 +125,8 @@ class PackedTile(Tile):
             fills = self._fitted(values) if self.adjustment.rank else self._medians()
             means = (self.calls.alleles + np.bincount(variants, fills, len(values))) / self.n
             values, fills = values - means[:, None], fills - means[variants]
-        values, fills = values * [1, 1, 1, 0] * self._usable, fills * self._usable[variants, 0]
+        values = values * [1, 1, 1, 0] * self._usable
+        fills = fills * self._usable[variants, 0]
         at_gaps = [np.bincount(variants, fills**power, len(values)) for power in (2, 3, 4)]
         return _Filled(values, fills, self.calls.powers(values) + at_gaps)
 

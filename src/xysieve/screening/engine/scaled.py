@@ -31,10 +31,8 @@ class Shape(NamedTuple):
     def beyond_chance(cls, unit: Floats, observed: Array | None = None) -> "Shape":
         """Of centred columns of norm one, less what a normal sample could show by chance."""
         n, squares = len(unit) if observed is None else observed, unit**2
-        third, fourth = (
-            np.einsum("ij,ij->j", squares, unit),
-            np.einsum("ij,ij->j", squares, squares),
-        )
+        third = np.einsum("ij,ij->j", squares, unit)
+        fourth = np.einsum("ij,ij->j", squares, squares)
         skewness, kurtosis = n * third**2, n * fourth - 3
         return cls(skewness * (skewness > 72 / n), kurtosis * (kurtosis > 4 * np.sqrt(24 / n)))
 

@@ -87,7 +87,8 @@ class Scorer:
         if not isinstance(self.statistic, Mixed) or kinship is None or kinship.chromosomes is None:
             yield np.arange(len(columns)), self
             return
-        samples, chromosomes = replace(self.adjustment, kinship=None), kinship.chromosomes[columns]
+        samples = replace(self.adjustment, kinship=None)
+        chromosomes = kinship.chromosomes[columns]
         for chromosome in np.unique(chromosomes).tolist():
             own = replace(self, statistic=self.statistic.on(chromosome), adjustment=samples)
             yield np.flatnonzero(chromosomes == chromosome), own
@@ -186,7 +187,8 @@ def score_all(
     kinship = data.adjustment.kinship
     if kinship is None or kinship.chromosomes is None:
         return _score_all(data, scorers, options, riders)
-    census, quiet = data.filters.settled(data.X.shape[1]), replace(options, progress=None)
+    census = data.filters.settled(data.X.shape[1])
+    quiet = replace(options, progress=None)
     columns, order, found = np.flatnonzero(census.verdicts == 0), [], []
     for parts in zip(*(scorer.split(columns) for scorer, _ in scorers), strict=True):
         order.append(own := columns[parts[0][0]])

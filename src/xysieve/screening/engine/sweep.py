@@ -78,7 +78,8 @@ def _plan(
     """The width of a tile, what to read, and what to do with each block of it."""
     widths = [task.packed_width for task in tasks if task.packed_width]
     if len(widths) < len(tasks) or (packed := source.packed()) is None:
-        width, works = min(task.tile_width for task in tasks), [(x.work, x.rows) for x in tasks]
+        width = min(task.tile_width for task in tasks)
+        works = [(x.work, x.rows) for x in tasks]
         return width, source, partial(_work_on, works, filters, width, None)
     samples = Samples(packed.samples, packed.rows)
     own = [(x.work, None if x.rows is None else samples.on(x.rows)) for x in tasks]

@@ -298,11 +298,9 @@ def _count_rising(codes: Array, levels: int, walks: Array) -> Array:
     n, lanes = codes.shape
     rising = np.zeros((len(walks), lanes), np.int64)
     passed, recent = np.empty(lanes, np.int32), np.empty(lanes, np.int32)
-    lower, equal, pairs = (
-        np.zeros(lanes, np.uint8),
-        np.zeros(lanes, np.uint8),
-        np.zeros(lanes, np.uint8),
-    )
+    lower = np.zeros(lanes, np.uint8)
+    equal = np.zeros(lanes, np.uint8)
+    pairs = np.zeros(lanes, np.uint8)
     span = max(2**31 // n // _STEPS_IN_A_BYTE, 1) * _STEPS_IN_A_BYTE  # steps that 32 bits can count
     for j in range(len(walks)):
         for high in range(1, levels):

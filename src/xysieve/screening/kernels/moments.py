@@ -40,7 +40,8 @@ def _squares(flat: Floats, step: int, by_sample: bool, n: int, out: Floats) -> b
     if by_sample:
         for i in range(1, n, 4):  # past the end, the first sample adds nothing
             a, b = flat[i * step :], flat[(i + 1) * step * (i + 1 < n) :]
-            c, d = flat[(i + 2) * step * (i + 2 < n) :], flat[(i + 3) * step * (i + 3 < n) :]
+            c = flat[(i + 2) * step * (i + 2 < n) :]
+            d = flat[(i + 3) * step * (i + 3 < n) :]
             for k in range(w):
                 e, f = _difference(a[k], flat[k]), _difference(b[k], flat[k])
                 g, h = _difference(c[k], flat[k]), _difference(d[k], flat[k])

@@ -51,7 +51,8 @@ def neighbourhoods(
     for at in range(2 * n):
         if weight[at] == 0:
             continue
-        low, high = np.uint64(max(at - window, 0)), np.uint64(min(at + window + 1, 2 * n))
+        low = np.uint64(max(at - window, 0))
+        high = np.uint64(min(at + window + 1, 2 * n))
         m0, m1 = moments[0, high] - moments[0, low], moments[1, high] - moments[1, low]
         m2, m3 = moments[2, high] - moments[2, low], moments[3, high] - moments[3, low]
         m4, r = moments[4, high] - moments[4, low], float(at - n)

@@ -125,7 +125,8 @@ def _cumulants(y: Floats, t: float) -> tuple[float, float, float]:
         top = max(top, t * (y[b, 1] + t * y[b, 2] / 2))
     total = first = second = 0.0
     for b in range(len(y)):
-        share, mean = y[b, 0] * exp(t * (y[b, 1] + t * y[b, 2] / 2) - top), y[b, 1] + t * y[b, 2]
+        share = y[b, 0] * exp(t * (y[b, 1] + t * y[b, 2] / 2) - top)
+        mean = y[b, 1] + t * y[b, 2]
         total, first = total + share, first + share * mean
         second += share * (mean**2 + y[b, 2])
     return top + log(total), first / total, second / total - (first / total) ** 2

@@ -75,7 +75,9 @@ def _score(
         for i in range(n):
             x[i] = value = 0.0 if x[i] == _GAP else x[i] - mean
             square = value * value
-            second, third, fourth = second + square, third + square * value, fourth + square**2
+            second = second + square
+            third = third + square * value
+            fourth = fourth + square**2
         sums[0, k], sums[1, k], sums[2, k] = second, third, fourth
 
 
@@ -87,9 +89,7 @@ def _are_dosages(x: Floats) -> bool:
         if value != _GAP:
             if not 0 <= value <= 2:
                 return False
-            high, distance, count = (
-                max(high, value),
-                distance + abs(value - int(value + 0.5)),
-                count + 1,
-            )
+            high = max(high, value)
+            distance = distance + abs(value - int(value + 0.5))
+            count = count + 1
     return high > 1.5 and distance < _NEAR_CALLS * count

@@ -14,7 +14,8 @@ def shuffle_cells(
     n = len(order)
     places, chosen = np.empty(n + 1, np.uint32), np.empty(n, np.uint32)
     # Knuth's linear congruential generator, of whose state only the upper half is random enough.
-    multiplier, increment = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+    multiplier = np.uint64(6364136223846793005)
+    increment = np.uint64(1442695040888963407)
     half = np.uint64(32)
     for k in range(len(rows)):
         x, state, count = rows[k], seeds[k], 0

@@ -124,11 +124,9 @@ def _sum_powers(values: Floats, powers: Floats, k: int) -> float:
     second = third = fourth = 0.0
     for i in range(len(values)):
         square = values[i] * values[i]
-        second, third, fourth = (
-            second + square,
-            third + square * values[i],
-            fourth + square * square,
-        )
+        second = second + square
+        third = third + square * values[i]
+        fourth = fourth + square * square
     powers[0, k], powers[1, k], powers[2, k] = second, third, fourth
     return second
 
@@ -151,7 +149,9 @@ def contenders(one: Slopes, other: Slopes, least: float, margin: float) -> tuple
     scales, other_scales = one.scales, other.scales
     for k in range(w):
         r, s = one.correlations[k], other.correlations[k]
-        x, other_x, passing = np.sqrt(one.of_predictors[k]), np.sqrt(other.of_predictors[k]), 0
+        x = np.sqrt(one.of_predictors[k])
+        other_x = np.sqrt(other.of_predictors[k])
+        passing = 0
         for j in range(q):
             a, b = x * roots[j], other_x * other_roots[j]
             z = a * scales[j] * _stretched(r[j]) + b * other_scales[j] * _stretched(s[j])

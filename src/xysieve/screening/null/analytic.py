@@ -67,7 +67,8 @@ def fisher(log_p: Floats, weights: Floats) -> Floats:
     if len(log_p) == 1:
         return log_p[0]
     weights = weights / np.maximum(weights.max(axis=0), 1e-300)
-    total, lesser = -(weights * log_p).sum(axis=0), np.clip(weights.min(axis=0), 1e-12, 1 - 1e-9)
+    total = -(weights * log_p).sum(axis=0)
+    lesser = np.clip(weights.min(axis=0), 1e-12, 1 - 1e-9)
     return np.log1p(-np.expm1(total - total / lesser) * lesser / (1 - lesser)) - total
 
 

@@ -101,7 +101,8 @@ def simulate_tail(
             shuffler.shuffle(moved, share, rng)
             moved_scores[:] = _snapped(statistic(moved))
             refused = moved_scores <= threshold
-            moved[refused], moved_scores[refused] = current[refused], current_scores[refused]
+            moved[refused] = current[refused]
+            moved_scores[refused] = current_scores[refused]
             current, current_scores = moved, moved_scores
             share *= np.exp(1.5 * (1 - refused.mean() - _ACCEPTANCE))
             share = min(max(share, 2 / examples.shape[1]), 1.0)

@@ -67,7 +67,9 @@ def log_pvalues(
 
 def _by_formula(scorer: Scorer, table: Scores) -> Floats:
     """The log p-values under one of the papers' statistics, or NaN where no formula holds."""
-    log_p, null, n = np.full(len(table.kind), np.nan), scorer.method.null, scorer.adjustment.n
+    log_p = np.full(len(table.kind), np.nan)
+    null = scorer.method.null
+    n = scorer.adjustment.n
     assert scorer.watch is not None
     if null.directions and n >= _LARGE_STUDY and scorer.watch.near_normal:
         regular, df = is_regular(table.kind, n), n - 1 - scorer.adjustment.rank

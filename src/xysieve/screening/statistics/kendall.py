@@ -95,10 +95,8 @@ class Kendall:
         explained = np.zeros(len(counts))
         if self.corrections is not None:
             parts = tile.products(self.corrections)[0]
-            counts, explained = (
-                counts * self.remainder + parts[:, :q],
-                (parts[:, q:] ** 2).sum(axis=1),
-            )
+            counts = counts * self.remainder + parts[:, :q]
+            explained = (parts[:, q:] ** 2).sum(axis=1)
         tau = counts / self.norms / np.sqrt(tile.untied - explained)[:, None]
         return tau, squares / tile.n, explained
 

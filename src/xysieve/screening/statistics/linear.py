@@ -32,7 +32,8 @@ class Linear:
     def prepare(
         cls, responses: Responses, tuning: Tuning, ranked: bool, canonical: bool
     ) -> "Linear":
-        unit, (n, c) = _unit_responses(responses, ranked), responses.adjustment.basis.shape
+        unit = _unit_responses(responses, ranked)
+        n, c = responses.adjustment.basis.shape
         scoring, shrinkage = _canonical(unit, tuning, n - c) if canonical else (narrowed(unit), 0.0)
         null_mean = np.einsum("ij,ij->", scoring, scoring) / (n - 1 - c)
         directions = np.hstack([scoring, responses.adjustment.basis]) if c else scoring

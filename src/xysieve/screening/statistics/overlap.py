@@ -39,7 +39,8 @@ class Overlap:
     def of(cls, unit: Floats, design: Floats, gaps: Mask | None = None) -> "Overlap":
         gaps = np.zeros((len(unit), 0), bool) if gaps is None else gaps
         gappy = np.flatnonzero(gaps.mean(axis=0) > _MANY_GAPS)
-        groups, pattern = list(gap_patterns(~gaps, gappy)), np.zeros(gaps.shape[1], np.intp)
+        groups = list(gap_patterns(~gaps, gappy))
+        pattern = np.zeros(gaps.shape[1], np.intp)
         samples = np.empty((len(unit), len(groups)))
         for place, (rows, columns) in enumerate(groups):
             samples[:, place], pattern[columns] = rows, place
@@ -85,10 +86,8 @@ class Overlap:
         written_out = np.flatnonzero(confounded | (counts.min(axis=1) < _FEW_SHARED))
         if self.design.shape[1] > 1 and len(written_out):
             residuals = x.written_out(written_out).residuals(self.design)
-            sums[written_out], squares[written_out] = (
-                residuals @ self.samples,
-                residuals**2 @ self.samples,
-            )
+            sums[written_out] = residuals @ self.samples
+            squares[written_out] = residuals**2 @ self.samples
         return counts, sums / norms, squares / norms**2
 
     @cached_property

@@ -37,7 +37,8 @@ def _on_the_best_scale(responses: Responses) -> Floats:
     logs = np.log(np.where((raw <= 0).any(axis=0), 1, raw))
     for residuals, left in map(fitted, (raw, logs) if dependent.any() else ()):
         better = dependent & (left > 0) & (left < 0.97 * least)
-        values, least = np.where(better, residuals.round(12), values), np.where(better, left, least)
+        values = np.where(better, residuals.round(12), values)
+        least = np.where(better, left, least)
     return np.where(gaps, np.nan, values)
 
 

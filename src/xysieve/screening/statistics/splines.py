@@ -55,7 +55,8 @@ class Splines:
     def measure(self, tile: DenseTile) -> Measures:
         order = rank_rows(tile.rows, tile.scratch, count_levels=False).order
         (w, n), size, dense = order.shape, self.knots + 4, not len(self.lanes)
-        grams, cross = np.zeros((w, size, size)), np.zeros((w, size, len(self.lanes) * LANES))
+        grams = np.zeros((w, size, size))
+        cross = np.zeros((w, size, len(self.lanes) * LANES))
         bases = tile.scratch("bases", (w * dense, size, n))
         bases.fill(0)
         levels = sum_splines(tile.rows, order, self.lanes, grams, cross, bases)

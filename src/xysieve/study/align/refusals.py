@@ -71,7 +71,8 @@ def refuse_ambiguous(best: Pairing, other: Pairing) -> NoReturn:
 
 def refuse_near_ids(pairing: Pairing, some_exact: bool) -> NoReturn:
     """Refuse to lose samples whose ids differ only in how they are written."""
-    first, second = pairing.first.ids[pairing.in_first], pairing.second.ids[pairing.in_second]
+    first = pairing.first.ids[pairing.in_first]
+    second = pairing.second.ids[pairing.in_second]
     differing = np.flatnonzero(first != second)
     without = f", or {spelled('match_ids', 'exact')} to drop them" if some_exact else ""
     pairs = ", ".join(f"{first[i]!r} with {second[i]!r}" for i in differing[:3])

@@ -195,7 +195,9 @@ class Grid:
 
     def complaint(self, non_numbers: NonNumbers, row_names: pd.Index | None) -> str:
         """Name the first of these cells, and say what is wrong with it."""
-        row, column, text = non_numbers.rows[0], non_numbers.columns[0], non_numbers.text(1)[0]
+        row = non_numbers.rows[0]
+        column = non_numbers.columns[0]
+        text = non_numbers.text(1)[0]
         foreign_mark = r",|\..*\." if self.decimal == "." else r"\."
         if NUMBER.fullmatch(text) and re.search(foreign_mark, text):
             options = f"{spelled('decimal', ',')} or {spelled('decimal', '.')}"

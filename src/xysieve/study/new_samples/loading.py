@@ -119,7 +119,8 @@ def _transformed(values: Floats, table: Table, variables: Indices, trained: Trai
 
 def _levels(table: Table, trained: Trained) -> Floats:
     """The columns that the model uses of the text predictors."""
-    used, sources = [x for x in trained.names if x in trained.coding.names], trained.coding.sources
+    used = [x for x in trained.names if x in trained.coding.names]
+    sources = trained.coding.sources
     if not used:
         return np.empty((len(table.axis.positions), 0))
     coding = Coding({sources[x]: trained.coding.levels[sources[x]] for x in used}, ())
