@@ -8,6 +8,13 @@ from threadpoolctl import threadpool_limits
 METHODS = ["msis", "mnis", "mrrcs", "dcs", "mccd", "mcc", "mrcc1", "mrcc2"]  # the paper's order
 
 
+def papers_order(screening):
+    """By score alone, even where a coincidence of extreme values tops it, unless it iterated."""
+    if screening.selection.options.iterate:
+        return screening.ranking
+    return np.argsort(-screening.scores, kind="stable")
+
+
 def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 

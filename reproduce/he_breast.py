@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import METHODS, header, mean_and_error, processes, row
+from common import METHODS, header, mean_and_error, papers_order, processes, row
 from scipy import stats
 
 import xysieve as xs
@@ -45,7 +45,8 @@ def one_split(X, Y, share, seed):
     train, test = np.split(np.random.default_rng(seed).permutation(len(X)), [int(share * len(X))])
     errors = {}
     for name, options in SCREENS.items():
-        kept = xs.screen(X[train], Y[train], n_jobs=1, **options).selected
+        found = xs.screen(X[train], Y[train], n_jobs=1, **options)
+        kept = papers_order(found)[: len(found.selected)]
         lasso = xs.MultiResponseLasso().fit(X[train][:, kept], Y[train])
         errors[name] = np.mean((Y[test] - lasso.predict(X[test][:, kept])) ** 2)
     return errors | {"mean": np.mean((Y[test] - Y[train].mean(axis=0)) ** 2)}

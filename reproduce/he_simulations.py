@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 import numpy as np
-from common import METHODS, header, median_error, processes, row
+from common import METHODS, header, median_error, papers_order, processes, row
 
 import xysieve as xs
 from xysieve.datasets import minimum_model_size, selection_rates, simulate_screening
@@ -52,7 +52,8 @@ def gentler_example_3(design, seed):
 def replicate(draw, design, screens, seed):
     X, Y, truth = draw(design, seed)
     found = {name: xs.screen(X, Y, n_jobs=1, **options) for name, options in screens.items()}
-    return {name: (minimum_model_size(s.ranking, truth), s.selected) for name, s in found.items()}
+    orders = {name: (papers_order(s), len(s.selected)) for name, s in found.items()}
+    return {name: (minimum_model_size(x, truth), x[:d]) for name, (x, d) in orders.items()}
 
 
 def study(pool, design, screens, draw=simulate):
