@@ -31,6 +31,11 @@ def unit_columns(A: Floats) -> Floats:
     return A
 
 
+def column_dots(A: Floats, B: Floats) -> Floats:
+    """The inner product of each column of A with the same column of B."""
+    return np.einsum("ij,ij->j", A, B)
+
+
 def residualise(A: Floats, basis: Floats) -> Floats:
     """Remove from the columns of A their projection on an orthonormal basis."""
     return A - (A.T @ basis @ basis.T).T if A.flags.f_contiguous else A - basis @ (basis.T @ A)

@@ -109,7 +109,7 @@ class _Leads:
         in_use = np.take_along_axis(related, given, axis=1)
         some, given = np.unique(given, return_inverse=True)
         leads, given = self.rows[some], given.reshape(in_use.shape)
-        weighted = self.omnibus.weighted(leads)
+        weighted = self.omnibus.roughly_weighted(leads)
         grams = (leads @ weighted.T)[given[:, :, None], given[:, None]] * in_use[:, None]
         grams = grams * in_use[:, :, None] + np.eye(most) * np.where(in_use, 1e-10, 1)[:, None]
 

@@ -17,7 +17,7 @@ _STEP = 0.04  # of a share, or in the log of a subject's variance: so near, resp
 
 
 class Robust(NamedTuple):
-    """The errors' variance along some directions is their mean square times the first two."""
+    """The errors' variance along some directions: their mean square × `modelled` × `ratio`."""
 
     modelled: Floats  # 1, unless whitening left the samples of a subject alike
     ratio: Floats  # what the subjects' residuals say beyond that
@@ -38,7 +38,7 @@ class Whitener:
 
     @property
     def _is_constant(self) -> bool:
-        """In each subject. Whitening would then leave only the slope within them, which is zero."""
+        """Whether no subject's response changes. Whitening would leave only a slope of zero."""
         return bool(self.shares.subjects[0] >= MOST_SHARE)
 
     def __call__(self, A: Floats) -> Floats:
@@ -80,7 +80,7 @@ class Whitener:
 
 @dataclass(frozen=True, eq=False)
 class Errors:
-    """Those of all responses. The shares are rounded, so that many have the same."""
+    """The errors of all responses. Their shares are rounded, so that many have one whitener."""
 
     samples: Adjustment
     shares: Shares
@@ -110,11 +110,8 @@ class Errors:
         if (key := (rows.tobytes(), shares.tobytes())) not in self._whiteners:
             samples = self.samples
             subjects = clusters = samples.subjects.on(rows) if samples.subjects else None
-            if (
-                subjects is None
-                and shares.sum() > MOST_HERITABLE - 1e-9
-                and samples.groups is not None
-            ):
+            capped = shares.sum() > MOST_HERITABLE - 1e-9
+            if capped and subjects is None and samples.groups is not None:
                 clusters = Subjects.of(samples.groups[rows])  # replicates of a line, perhaps
             self._whiteners[key] = Whitener(
                 Shares(*shares[:, None]), rows, samples.kinship, subjects, clusters

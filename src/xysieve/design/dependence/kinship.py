@@ -52,7 +52,8 @@ class Kinship:
         return replace(self, largest=1.1 * nodes.max())
 
     def on(self, rows: Indices | Mask) -> "Kinship":
-        if np.array_equal(rows := np.arange(len(self.probes))[rows], np.arange(len(self.probes))):
+        everyone = np.arange(len(self.probes))
+        if np.array_equal(rows := everyone[rows], everyone):
             return self
         matrix = None if self.matrix is None else self.full[np.ix_(rows, rows)].T
         variants = self.variants and self.variants.on(rows)
@@ -63,6 +64,13 @@ class Kinship:
         """The matrix with both its triangles."""
         assert self.matrix is not None
         return np.tril(self.matrix) + np.tril(self.matrix, -1).T
+
+    @cached_property
+    def left_out(self) -> Indices:
+        """For each of the `tested` predictors, the chromosome that its kinship lacks."""
+        if self.chromosomes is None:
+            return np.full(len(self.tested), NO_CHROMOSOME)
+        return self.chromosomes[self.tested]
 
     def times(self, A: Floats) -> Floats:
         if self.matrix is not None:
@@ -79,6 +87,7 @@ class Kinship:
         for chromosome in np.unique(chromosomes).tolist():
             matrix = self.matrix
             if self.variants and (own := self.variants.of(chromosome)).count:
+                # (all − own) / (the others' count), with both signs turned so as to work in place
                 matrix = own.gram(len(matrix))
                 matrix -= self.matrix * np.float32(self.variants.count)
                 matrix /= np.float32(own.count - self.variants.count)

@@ -9,30 +9,28 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 
 from xysieve.core.arrays import Floats
+from xysieve.core.linalg import column_dots
 
 Product = Callable[[Floats], Floats]
 
 _MOST_STEPS = 300
 
 
-def dots(A: Floats, B: Floats) -> Floats:
-    """Of each column of A with the same column of B."""
-    return np.einsum("ij,ij->j", A, B)
-
-
 def solve(times: Product, B: Floats, tolerance: float, rough: Product) -> Floats:
     """By conjugate gradients, which a `rough` inverse speeds up."""
     solution, residual = np.zeros_like(B), B.copy()
-    error = dots(residual, direction := rough(B))
+    direction = rough(B)
+    error = column_dots(residual, direction)
     enough = error * tolerance**2
     for _ in range(_MOST_STEPS):
         if not (unsolved := error > enough).any():
             break
         image = times(direction)
-        step = unsolved * error / np.maximum(dots(direction, image), 1e-300)
+        step = unsolved * error / np.maximum(column_dots(direction, image), 1e-300)
         solution += step * direction
         residual -= step * image
-        before, error = error, dots(residual, guess := rough(residual))
+        guess = rough(residual)
+        before, error = error, column_dots(residual, guess)
         direction = guess + error / np.maximum(before, 1e-300) * direction
     return solution
 
@@ -46,7 +44,7 @@ def spectra(times: Product, B: Floats, every: int) -> Iterator[tuple[Floats, Flo
     diagonal, beside = [], [np.zeros(B.shape[1])]
     for steps in range(1, _MOST_STEPS):
         image = times(vector) - beside[-1] * before
-        diagonal.append(dots(vector, image))
+        diagonal.append(column_dots(vector, image))
         image -= diagonal[-1] * vector
         norms = np.linalg.norm(image, axis=0)
         beside.append(norms * (norms > 1e-4))  # or the vectors span all that they can reach

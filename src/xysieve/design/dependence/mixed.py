@@ -12,6 +12,7 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import independent_columns, normal_scores, residualise
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence import krylov
+from xysieve.design.dependence.kinship import Kinship
 from xysieve.design.dependence.krylov import Product
 from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import gap_patterns, with_constant
@@ -21,7 +22,7 @@ _HERITABILITIES = np.arange(100) / 100
 _STEPS_A_LOOK = 5
 _TOLERANCE = 5e-3  # which moves a z value by about as much
 _EXACT_CELLS = 2**16  # up to which every sample's unit vector serves as a probe
-_FEWEST_PROBES, _PROBE_CELLS = 6, 2**22
+_FEWEST_PROBES, _PROBE_CELLS = 6, 2**22 // 15
 
 
 class Shares(NamedTuple):
@@ -41,7 +42,7 @@ class Shares(NamedTuple):
             order = np.lexsort(samples.kinship.probes.T)
             rows = np.sort(order[np.unique(subjects.codes[order], return_index=True)[1]])
             samples, Y = samples.on(rows), Y[rows]
-        heritability = _restricted_likelihood(samples, Y)
+        heritability = _reml_heritabilities(samples, Y)
         return cls(heritability, np.maximum(between - heritability, 0).round(3))
 
     @classmethod
@@ -89,6 +90,11 @@ class Patterns:
     def df(self) -> Floats:
         return self.observed.sum(axis=0) - np.round([(x**2).sum() for x in self.designs])
 
+    @property
+    def share_observed(self) -> Floats:
+        """Of each response's samples."""
+        return self.observed.mean(axis=0)[self.of_response]
+
     def residuals(self, patterns: Indices) -> Product:
         """What covariates leave of columns that have these patterns, with zero at the gaps."""
         observed = self.observed[:, patterns]
@@ -105,61 +111,77 @@ class Patterns:
         return residuals
 
 
-def _restricted_likelihood(samples: Adjustment, Y: Floats) -> Floats:
-    """The heritabilities that maximise it, to a hundredth.
+@dataclass(frozen=True)
+class MixedModel:
+    """Responses of relatives, each with its own gaps and its own covariance V."""
+
+    samples: Adjustment
+    patterns: Patterns
+    shares: Shares
+
+    @property
+    def kinship(self) -> Kinship:
+        assert self.samples.kinship is not None
+        return self.samples.kinship
+
+    def distinct_responses(self) -> tuple[Indices, Indices]:
+        """One response for each V that there is, and for every response the place of its own."""
+        keys = [self.patterns.of_response, *self.shares]
+        _, distinct, same_as = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+        return distinct, same_as.ravel()
+
+    def precision_times(self, B: Floats, responses: Indices, kinship: Product) -> Floats:
+        """V⁻¹ times the generalised residuals of B, each column as the response that is named."""
+        shares = self.shares.of(responses)
+        clean = self.patterns.residuals(self.patterns.of_response[responses])
+        # V is far from I along the kinship's leading axes, so the rough inverse damps those.
+        values, axes = self.kinship.leading
+        excess = np.maximum(values[:, None] * self.patterns.share_observed[responses] - 2, 0)
+        damping = 1 - 1 / (1 + shares.heritability * excess)
+        return krylov.solve(
+            lambda A: clean(shares.covariance_times(A, kinship, self.samples.subjects)),
+            clean(B),
+            _TOLERANCE,
+            rough=lambda A: clean(A - axes @ (damping * (axes.T @ A))),
+        )
+
+
+def _reml_heritabilities(samples: Adjustment, Y: Floats) -> Floats:
+    """Those that maximise the restricted likelihood, to a hundredth.
 
     It needs yᵀV⁻¹y and log det V among the residuals. One quadrature gives the first at every
     heritability, and its mean over random vectors gives the second.
     """
-    kinship = samples.kinship
-    patterns = Patterns.of(~np.isnan(Y), samples.basis)
-    q = Y.shape[1]
+    kinship, patterns, (n, q) = samples.kinship, Patterns.of(~np.isnan(Y), samples.basis), Y.shape
     assert kinship is not None
     count = len(patterns.designs)
-    probes = kinship.probes[:, : max(_PROBE_CELLS // (len(Y) * count * 15), _FEWEST_PROBES)]
-    if count * len(Y) ** 2 <= _EXACT_CELLS:
-        probes = np.eye(len(Y))
-    clean = patterns.residuals(
-        np.r_[patterns.of_response, np.repeat(range(count), probes.shape[1])]
-    )
+    probes = _probes(kinship, n, count)
+    of_probes = np.repeat(range(count), probes.shape[1])  # every pattern gets all the probes
+    clean = patterns.residuals(np.r_[patterns.of_response, of_probes])
     starts = clean(np.hstack([np.nan_to_num(Y), np.tile(probes, count)]))
-    found = least = np.full(q, np.inf)
     sizes = (starts[:, q:] ** 2).sum(axis=0).reshape(count, -1)
     sizes /= np.maximum(sizes.sum(axis=1, keepdims=True), 1e-300)
-    for nodes, weights in krylov.spectra(lambda A: clean(kinship.times(A)), starts, _STEPS_A_LOOK):
-        deviances = []
-        for h in _HERITABILITIES:
-            variances = h * np.maximum(nodes, 0) + 1 - h
-            squares = (weights[:q] / variances[:q]).sum(axis=1)
-            of_probes = (weights[q:] * np.log(variances[q:])).sum(axis=1)
-            logs = (of_probes.reshape(count, -1) * sizes).sum(axis=1)
-            deviances.append(np.log(squares) + logs[patterns.of_response])
-        before, found = found, _HERITABILITIES[np.argmin(np.round(deviances, 7), axis=0)]
-        earlier, least = least, np.min(deviances, axis=0)
+
+    def deviance(h: float, nodes: Floats, weights: Floats) -> Floats:
+        """Of each response, for a degree of freedom: log yᵀV⁻¹y plus V's mean log eigenvalue."""
+        variances = h * np.maximum(nodes, 0) + 1 - h
+        squares = (weights[:q] / variances[:q]).sum(axis=1)
+        logs = (weights[q:] * np.log(variances[q:])).sum(axis=1).reshape(count, -1)
+        return np.log(squares) + (logs * sizes).sum(axis=1)[patterns.of_response]
+
+    found = least = np.full(q, np.inf)
+    for spectrum in krylov.spectra(lambda A: clean(kinship.times(A)), starts, _STEPS_A_LOOK):
+        deviances = np.array([deviance(h, *spectrum) for h in _HERITABILITIES])
+        before, found = found, _HERITABILITIES[deviances.round(7).argmin(axis=0)]
+        earlier, least = least, deviances.min(axis=0)
         # Too few steps can favour the highest heritability twice running, but not by as much.
         if np.abs([found - before, least - earlier]).max() < 0.015:
             break
     return found
 
 
-def weighted(
-    samples: Adjustment,
-    patterns: Patterns,
-    shares: Shares,
-    B: Floats,
-    responses: Indices,
-    kinship: Product,
-) -> Floats:
-    """V⁻¹ times the generalised residuals of B, each column as the response that is named."""
-    assert samples.kinship is not None
-    own = shares.of(responses)
-    clean = patterns.residuals(patterns.of_response[responses])
-    values, axes = samples.kinship.leading
-    observed = patterns.observed.mean(axis=0)[patterns.of_response[responses]]
-    damping = 1 - 1 / (1 + own.heritability * np.maximum(values[:, None] * observed - 2, 0))
-    return krylov.solve(
-        lambda A: clean(own.covariance_times(A, kinship, samples.subjects)),
-        clean(B),
-        _TOLERANCE,
-        lambda A: clean(A - axes @ (damping * (axes.T @ A))),
-    )
+def _probes(kinship: Kinship, n: int, patterns: int) -> Floats:
+    """Vectors b whose mean bᵀAb gives the trace of A: exactly, where that is cheap."""
+    if patterns * n**2 <= _EXACT_CELLS:
+        return np.eye(n)
+    return kinship.probes[:, : max(_PROBE_CELLS // (n * patterns), _FEWEST_PROBES)]

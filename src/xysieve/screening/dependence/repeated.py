@@ -50,13 +50,10 @@ class Repeated(Omnibus):
         gaps = responses.gaps[layers.order]
         shares = subjects.shares(np.where(gaps, np.nan, Y), basis)
         sizes = subjects.sums(~gaps)
-        # Removing covariates could lend a response a variation that it lacks.
-        raw = Adjustment.of(None, len(raw)).residuals(raw, gaps)
-        changing = np.abs(subjects.deviations(raw, ~gaps)).max(axis=0) > COLLINEAR * np.abs(
-            raw
-        ).max(axis=0)
+        changing = _changes_within(subjects, raw, gaps)
         shares[~changing & (sizes > 1).any(axis=0)] = 1
 
+        # The inverse variances of a subject's mean, and of a sample's deviation from it.
         of_means = sizes / np.maximum(sizes * shares + 1 - shares, 1e-9)
         of_samples = (~gaps & (sizes > 1)[subjects.codes] & changing) / np.fmax(1 - shares, 1e-9)
         across, inside = subjects.strata(basis)
@@ -69,14 +66,12 @@ class Repeated(Omnibus):
         if within and len(layers.widths) > 2:
             most = max(min(_SLOPES // count, _DRIFT_CELLS // Y.size), _FEWEST_TYPICAL)
             typical = X.take(evenly_spaced(X.shape[1], most))
-            x, lost = _split(
-                DenseTile(typical, samples, True, tuning.dosages, Scratch()).scaled, layers
-            )[1]
-            within = within.drifting_with(
-                x, np.zeros(x.rows.shape, bool) if lost is None else lost, subjects
-            )
+            tile = DenseTile(typical, samples, True, tuning.dosages, Scratch())
+            _, (deviations, lost) = _split(tile.scaled, layers)
+            lost = np.zeros(deviations.rows.shape, bool) if lost is None else lost
+            within = within.drifting_with(deviations, lost, subjects)
         return cls(
-            **plain.parts(),
+            **plain.as_keywords(),
             subjects=samples.subjects,
             layers=layers,
             shares=Shares(0 * shares, shares),
@@ -84,28 +79,33 @@ class Repeated(Omnibus):
             within=within,
         )
 
-    def weighted(self, rows: Floats) -> Floats:
+    def roughly_weighted(self, rows: Floats) -> Floats:
         share = min(float(np.median(self.shares.subjects)), 0.9)
         return self.subjects.whitened(self.subjects.whitened(rows.T, share), share).T
 
     def compare(self, x: Scaled) -> Compared:
         strata = zip((self.between, self.within), _split(x, self.layers), strict=True)
-        each, marginal, given = map(
-            list, zip(*(stratum.compare(*own) for stratum, own in strata if stratum), strict=True)
-        )
+        found = [stratum.compare(*own) for stratum, own in strata if stratum]
+        each, marginal, given = map(list, zip(*found, strict=True))
         squares = np.array([side.squares for side in marginal])
         log_p = fisher(np.array(each), np.sqrt(squares)[:, :, None])
         forms = [tail.value_with(x) for tail, x in zip(self.joint.tails, log_p.T, strict=True)]
         least = self.responses.contending
+        least_kept = min(least, self.least_pair) if self.pair_cut else least
         return Compared(
             np.column_stack(forms),
-            Pooled(
-                self.responses, marginal, min(least, self.least_pair) if self.pair_cut else least
-            ),
+            Pooled(self.responses, marginal, least_kept),
             Pooled(self.given_others, given, least),
             squares.sum(axis=0) > 0,
             np.zeros(len(log_p), np.int16),
         )
+
+
+def _changes_within(subjects: Subjects, raw: Floats, gaps: Mask) -> Mask:
+    """Which responses do. Their raw values tell, as removing covariates could make them seem to."""
+    centred = Adjustment.of(None, len(raw)).residuals(raw, gaps)
+    deviations = subjects.deviations(centred, ~gaps)
+    return np.abs(deviations).max(axis=0) > COLLINEAR * np.abs(centred).max(axis=0)
 
 
 def _split(x: Scaled, layers: Layers) -> list[tuple[Split, Mask | None]]:

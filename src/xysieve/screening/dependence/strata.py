@@ -27,8 +27,8 @@ _FEWEST_DF = 2
 _MARGIN = 0.85  # by which a rough z may fall short of the exact one
 
 
-class Errors(NamedTuple):
-    """What is known of the errors of some columns in one stratum."""
+class Dispersion(NamedTuple):
+    """How the errors of some columns spread in one stratum."""
 
     precision: Floats  # (q,)
     spreads: Floats  # (q, subjects) each subject's share of their sum of squares
@@ -45,21 +45,21 @@ class Side(NamedTuple):
     """What one stratum says of each pair."""
 
     comparison: Comparison
-    errors: Errors
+    dispersion: Dispersion
     squares: Floats  # (w,) the predictors' sums of squares
     profile: Floats  # see `Split`
 
     @property
     def slopes(self) -> Slopes:
         found = self.comparison
-        scales = np.sqrt((self.comparison.columns.df - 1.5) / self.errors.drift)
+        scales = np.sqrt((self.comparison.columns.df - 1.5) / self.dispersion.drift)
         r = found.plain if found.shared is None else np.copysign(found.sizes, found.plain)
-        return Slopes(np.ascontiguousarray(r), scales, self.squares, self.errors.precision)
+        return Slopes(np.ascontiguousarray(r), scales, self.squares, self.dispersion.precision)
 
     def z(self, rows: Indices, columns: Indices) -> Floats:
         found = self.comparison
         sizes = np.minimum(found.sizes[rows, columns], found.columns.most[columns])
-        inflation = self.errors.inflation(self.profile, rows, columns)
+        inflation = self.dispersion.inflation(self.profile, rows, columns)
         deviance = deviance_of(sizes, found.columns.df) / inflation
         return np.copysign(np.sqrt(deviance), found.plain[rows, columns])
 
@@ -84,13 +84,14 @@ class Pooled(Comparison):
 
     def _weights(self, rows: Indices, columns: Indices) -> Floats:
         """Their squares are the strata's shares of the information on a slope."""
-        information = np.array([x.squares[rows] * x.errors.precision[columns] for x in self.sides])
+        information = np.array(
+            [x.squares[rows] * x.dispersion.precision[columns] for x in self.sides]
+        )
         return np.sqrt(information / np.maximum(information.sum(axis=0), 1e-300))
 
     def _sizes(self, rows: Indices, columns: Indices) -> Floats:
-        z = (self._weights(rows, columns) * [side.z(rows, columns) for side in self.sides]).sum(
-            axis=0
-        )
+        each = [side.z(rows, columns) for side in self.sides]
+        z = (self._weights(rows, columns) * each).sum(axis=0)
         return size_of(z**2, self.columns.df)
 
     def discount(self, rows: Indices, columns: Indices) -> None:
@@ -115,7 +116,9 @@ class Stratum:
     """The responses between subjects, or within them."""
 
     omnibus: Omnibus
-    errors: tuple[Errors, ...]  # of the responses, of each given the others, and of the joint parts
+    of_responses: Dispersion
+    of_given: Dispersion  # each response given the others
+    of_forms: Dispersion  # the two joint parts
 
     @classmethod
     def of(
@@ -142,21 +145,21 @@ class Stratum:
         omnibus = Omnibus.of(unit, gaps, basis, tuning, absorbed)
         precision = weights.mean(axis=0) * varies
 
-        def errors(precision: Floats, squares: Floats) -> Errors:
+        def dispersion(precision: Floats, squares: Floats) -> Dispersion:
             if subjects is not None:
                 squares = _beyond_chance(subjects.sums(squares), subjects.sizes - 1)
             least = 1e-9 if subjects is None else 1.0
-            return Errors(
+            return Dispersion(
                 precision, np.ascontiguousarray(squares.T), np.ones(len(precision)), least
             )
 
-        found = (
-            errors(precision, unit**2),
-            errors(precision * omnibus.lengths**2, omnibus.given_others.unit**2),
-            errors(np.ones(2), omnibus.joint.diagonals),
+        return cls(
+            # Gaps count as zero residuals: a stratum's rows are not the samples that a pair has.
+            replace(omnibus, responses=omnibus.responses.on_all_samples()),
+            of_responses=dispersion(precision, unit**2),
+            of_given=dispersion(precision * omnibus.lengths**2, omnibus.given_others.unit**2),
+            of_forms=dispersion(np.ones(2), omnibus.joint.diagonals),
         )
-        # Gaps count as zero residuals, since a stratum's rows are not the samples that a pair has.
-        return cls(replace(omnibus, responses=omnibus.responses.on_all_samples()), found)
 
     def drifting_with(self, x: Split, gaps: Mask, subjects: Subjects) -> "Stratum":
         """Allow for the slopes that each subject has of its own on some typical predictors."""
@@ -167,8 +170,12 @@ class Stratum:
             subjects.drift(X[:, changing], ~gaps[changing].T, columns.unit)
             for columns in (omnibus.responses, omnibus.given_others)
         )
-        drifts = zip(self.errors, (alone, given, np.r_[given.mean(), alone.mean()]), strict=True)
-        return replace(self, errors=tuple(errors._replace(drift=by) for errors, by in drifts))
+        return replace(
+            self,
+            of_responses=self.of_responses._replace(drift=alone),
+            of_given=self.of_given._replace(drift=given),
+            of_forms=self.of_forms._replace(drift=np.r_[given.mean(), alone.mean()]),
+        )
 
     def compare(self, split: Split, gaps: Mask | None) -> tuple[Floats, Side, Side]:
         """The joint parts' log p-values (w, 2), the responses, and each given the others."""
@@ -177,14 +184,14 @@ class Stratum:
         )
         joint = self.omnibus.joint
         forms, marginal, given, varies, _ = self.omnibus.compare(x)
-        of_marginal, of_given, of_forms = self.errors
+        of_forms = self.of_forms
         inflation = np.fmax(split.profile @ of_forms.spreads.T, of_forms.least) * of_forms.drift
         forms = np.minimum(
             joint.allowing_for_tails(forms, x, marginal.fit.shape), forms / inflation
         )
         log_p = np.column_stack([tail(f) for tail, f in zip(joint.tails, forms.T, strict=True)])
         of_x = x.powers[0] * marginal.fit.left * varies, split.profile
-        return log_p, Side(marginal, of_marginal, *of_x), Side(given, of_given, *of_x)
+        return log_p, Side(marginal, self.of_responses, *of_x), Side(given, self.of_given, *of_x)
 
 
 def _beyond_chance(shares: Floats, df: Indices) -> Floats:

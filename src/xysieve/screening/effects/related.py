@@ -12,11 +12,11 @@ from scipy.linalg import eigh
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import NothingToTest
-from xysieve.core.linalg import residualise
+from xysieve.core.linalg import column_dots, residualise
 from xysieve.core.source import Source
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence import kinship as kinships
-from xysieve.design.dependence.krylov import Product, dots
+from xysieve.design.dependence.krylov import Product
 from xysieve.design.dependence.mixed import Shares
 from xysieve.screening.dependence.mixed import Mixed
 from xysieve.screening.effects.linear import Linear, least_squares
@@ -39,7 +39,7 @@ class Related:
     def of(cls, plain: Linear, weighted: Floats, axes: Floats, variances: Floats) -> "Related":
         """`weighted` is V⁻¹ times the residuals of the `plain` model."""
         lengths = np.linalg.norm(weighted, axis=0)
-        squares = dots(weighted, plain.traits.unit)
+        squares = column_dots(weighted, plain.traits.unit)
         traits = Traits.of(plain.traits.design, np.hstack([weighted / lengths, axes]))
         return cls(traits, lengths, squares, variances, plain.scales)
 
@@ -66,10 +66,7 @@ def by_chromosome(
         ready = prepare_responses(Y, samples, ranked=False, pairs=False)
     except NothingToTest:
         return
-    plain, homes = Linear.fit(Y[:, ready.kept], samples), kinship.chromosomes
-    homes = (np.full(X.shape[1], kinships.NO_CHROMOSOME) if homes is None else homes)[
-        kinship.tested
-    ]
+    plain, homes = Linear.fit(Y[:, ready.kept], samples), kinship.left_out
     if exact := kinship.matrix is not None and len(Y) <= kinships.MOST_FOR_A_MATRIX:
         heritability = Shares.fit(samples, plain.traits.unit).heritability
     else:
@@ -79,8 +76,8 @@ def by_chromosome(
             ((_, times),) = kinship.leaving_out(np.array([chromosome]))
             model = _decomposed(plain, times, heritability)
         else:
-            unit, scales = mixed.parts_by_chromosome[chromosome]  # |V⁻¹y| / √(yᵀV⁻¹y)
-            weighted = unit * scales**2 * dots(unit, plain.traits.unit)
+            unit, scales = mixed.by_chromosome[chromosome]  # |V⁻¹y| / √(yᵀV⁻¹y)
+            weighted = unit * scales**2 * column_dots(unit, plain.traits.unit)
             model = Related.of(plain, weighted, mixed.axes, mixed.variances)
         yield kinship.tested[homes == chromosome], ready.kept, model
 

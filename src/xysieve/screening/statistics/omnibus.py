@@ -84,7 +84,7 @@ class Omnibus:
         columns = Columns.of(unit, joint.design, df, gaps), Columns.of(given, joint.design, df)
         return Omnibus(joint, *columns, lengths, table, mixing, tuning.pair_cut)
 
-    def parts(self) -> dict[str, Any]:
+    def as_keywords(self) -> dict[str, Any]:
         """Its fields, for a test of dependent samples that builds on it."""
         return {field.name: getattr(self, field.name) for field in fields(Omnibus)}
 
@@ -119,7 +119,7 @@ class Omnibus:
     def measure(self, tile: Tile) -> Measures:
         return self.test(tile.scaled)
 
-    def weighted(self, rows: Floats) -> Floats:
+    def roughly_weighted(self, rows: Floats) -> Floats:
         """Predictors times the inverse of a typical response's covariance among the samples."""
         return rows
 
