@@ -23,8 +23,8 @@ from xysieve.pipeline.screen import data_of
 from xysieve.screening.engine.scorer import BadCell
 from xysieve.screening.select import select_predictors
 from xysieve.study import load_study
-from xysieve.study.grouping import Grouping
-from xysieve.study.kinship import kinship_in_order
+from xysieve.study.dependence.grouping import Grouping
+from xysieve.study.dependence.kinship import kinship_in_order
 
 
 @dataclass(repr=False, eq=False)

@@ -33,8 +33,8 @@ from xysieve.roles.given import roles_in_order
 from xysieve.roles.result import Contrast
 from xysieve.roles.select import select_responses
 from xysieve.study import code_covariates
-from xysieve.study.grouping import Grouping
-from xysieve.study.kinship import kinship_in_order
+from xysieve.study.dependence.grouping import Grouping
+from xysieve.study.dependence.kinship import kinship_in_order
 
 _WANTED = {"covariates": True}
 _TOO_MANY_PREDICTORS = (

@@ -5,8 +5,9 @@ from xysieve.study.genome import genomic_positions
 from xysieve.study.loading import load_study
 from xysieve.study.new_samples.loading import load_new_samples
 from xysieve.study.new_samples.trained import Trained
+from xysieve.study.opening import read_table
 from xysieve.study.study import Reading, Study
-from xysieve.study.table import Table, read_table
+from xysieve.study.table import Table
 
 __all__ = [
     "Coding",

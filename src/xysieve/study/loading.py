@@ -16,13 +16,19 @@ from xysieve.options import DEFAULTS, KINSHIP_WORDS, ReadOptions, is_word
 from xysieve.study.align.search import align_samples
 from xysieve.study.cohort import Cohort
 from xysieve.study.covariates import Coding, Covariates
+from xysieve.study.dependence.kinship import read_kinship
+from xysieve.study.dependence.subjects import (
+    find_subjects,
+    grouping_of,
+    pick_subjects,
+    subject_column,
+)
 from xysieve.study.filtering import filters_of
 from xysieve.study.gathering import added_up, genotyped_ids, tables_and_names
-from xysieve.study.kinship import read_kinship
+from xysieve.study.opening import open_axes
 from xysieve.study.scaling import with_scaled_predictors, with_scaled_responses
 from xysieve.study.study import Study, Variables
-from xysieve.study.subjects import find_subjects, grouping_of, pick_subjects, subject_column
-from xysieve.study.table import Table, open_axes
+from xysieve.study.table import Table
 from xysieve.study.text_predictors import (
     Places,
     declared_orders,

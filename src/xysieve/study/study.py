@@ -12,8 +12,8 @@ from xysieve.design.filters import NO_FILTERS, Filters
 from xysieve.io.names import look_up
 from xysieve.io.stores import Selection, View, indexer, narrowed
 from xysieve.study.covariates import NO_CODING, Coding
+from xysieve.study.dependence.grouping import Grouping
 from xysieve.study.genome import autosome_codes, groups_of
-from xysieve.study.grouping import Grouping
 from xysieve.study.infer.vocabulary import CHROMOSOME
 from xysieve.study.table import Table
 from xysieve.study.transforms import NO_TRANSFORM, Transform

@@ -4,9 +4,8 @@ A variable is a row or a column of the grid, whichever runs across the samples, 
 position. It holds ids, or is a feature, or describes the samples and is set apart.
 """
 
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,100 +13,16 @@ import numpy as np
 import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.errors import InputError, check_choice
-from xysieve.io.cells import NUMBER_LIKE, WHOLE, as_text, is_gap
-from xysieve.io.contents import Request
+from xysieve.core.errors import InputError
+from xysieve.io.cells import WHOLE, as_text, is_gap
 from xysieve.io.names import default_names, look_up, make_unique
 from xysieve.io.stores import NOWHERE, Selection, View, as_indices, indexer, without
-from xysieve.io.wanted import Wanted
-from xysieve.options import LayoutOptions
-from xysieve.study.align.refusals import refuse_long_format
-from xysieve.study.infer import plink
-from xysieve.study.infer.axes import Axis, Trust, find_axes, likeliest_first, only_those
+from xysieve.study.infer import apart
+from xysieve.study.infer.axes import Axis
 from xysieve.study.infer.grid import Grid, NonNumbers
-from xysieve.study.infer.inputs import open_grid
-from xysieve.study.infer.labels import Label, counts_from, positions_of
+from xysieve.study.infer.labels import positions_of
 from xysieve.study.infer.recognition import class_label
-from xysieve.study.infer.vocabulary import POSITION, TOTAL, fitting
-
-
-def read_table(
-    path: str | os.PathLike[str],
-    *,
-    samples: str | None = None,
-    id_column: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-) -> "Table":
-    """Read a file of any supported format.
-
-    Parameters
-    ----------
-    path : path
-        Delimited text, a workbook, Parquet, .npy, .h5ad or a PLINK .bed file. Name a
-        workbook's sheet as in ``book.xlsx::Traits``.
-    samples : {"rows", "columns"}, optional
-        Where the samples are. By default they are shown in rows, unless the table's labels say
-        otherwise, and an analysis still finds them by the ids that its tables share.
-    id_column : str, optional
-        The column of sample ids. By default it is found by its name and its values.
-    decimal : {".", ","}, optional
-        The decimal mark, where the file leaves it open: ``1,234`` is 1234 with "." and 1.234
-        with ",".
-    encoding : str, optional
-        That of a text file, such as "cp1252", if it is not UTF-8.
-
-    Returns
-    -------
-    Table
-        It can be passed as X, Y or covariates. ``to_frame()`` gives samples × features.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "expression.csv")
-    ...     _ = path.write_text("gene,chr,s1,s2\\nTP53,17,0.5,1.5\\nMYC,8,2.5,3.5\\n")
-    ...     table = xs.read_table(path)
-    >>> table.to_frame()
-        TP53  MYC
-    s1   0.5  2.5
-    s2   1.5  3.5
-    """
-    if samples is not None:
-        check_choice("samples", samples, ("rows", "columns"))
-    options = LayoutOptions(id_column=id_column, decimal=decimal, encoding=encoding)
-    axes = open_axes(path, "the table", samples, options)
-    if id_column is not None and axes[0].grid.label(id_column) is None:
-        raise InputError(f"{axes[0].grid.name} has no column {id_column!r}")
-    axis = likeliest_first(axes)[0]
-    if axis.ids.has_duplicates or any(x.trust is Trust.REPEATING for x in axes):
-        refuse_long_format(axis.grid)
-    return Table(axis)
-
-
-def open_axes(
-    data: Any,
-    name: str,
-    samples_in: str | None,
-    options: LayoutOptions,
-    by: str | None = None,
-    genotyped: Sequence[pd.Index] = (),
-) -> list[Axis]:
-    """Open any supported input, and list the places where its samples may be."""
-    labels = [label for label in (by, options.id_column) if label]
-    request = Request(name, options.decimal, options.encoding, labels, genotyped)
-    grid = data.grid if isinstance(data, Table) else open_grid(data, request)
-    if 0 in grid.shape:
-        raise InputError(f"{grid.name} is empty: its shape is {grid.shape}")
-    if grid.declares_ids and samples_in == "columns":
-        raise InputError(f"{grid.name} has its samples in rows, as all {grid.format} data does")
-    samples_in = samples_in or grid.samples_in
-    id_column = options.id_column or grid.id_column
-    axes = find_axes(replace(grid, samples_in=samples_in, id_column=id_column, by=by))
-    if options.only_samples is None or name in ("covariates", "subjects"):
-        return axes
-    return only_those(axes, Wanted.of(options.only_samples, options.encoding))
+from xysieve.study.infer.vocabulary import POSITION
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -208,11 +123,13 @@ class Table:
         """The variables that say something of the samples, but are no features."""
         if self.grid.is_bare:
             return NOWHERE
-        flipped = self.axis.flipped
-        declared = self.grid.apart[not flipped], class_label(self.grid, self.axis.along)
-        others = self._totals() if flipped else self._other_ids()
-        apart = np.concatenate([self.text_variables, *declared, others, self._row_numbers()])
-        return np.setdiff1d(apart, self._id_variables) if len(apart) else NOWHERE
+        if self.axis.flipped:
+            others = apart.totals(self.axis, self._whole)
+        else:
+            others = apart.ids_and_counters(self.axis, predictors=self.prefix == "x")
+        declared = self.grid.apart[not self.axis.flipped], class_label(self.grid, self.axis.along)
+        found = np.concatenate([self.text_variables, *declared, others])
+        return np.setdiff1d(found, self._id_variables) if len(found) else NOWHERE
 
     @cached_property
     def text_variables(self) -> Indices:
@@ -231,37 +148,7 @@ class Table:
             return NOWHERE
         numbers = self._whole.subset(samples).take(variables).T
         texts, places = non_numbers.text(), pd.Series(owners).groupby(owners).indices
-        return variables[[*map(_are_words, (texts[places[x]] for x in variables), numbers)]]
-
-    def _row_numbers(self) -> Indices:
-        """Columns that count the rows: under such a name, or under any before the ids."""
-        if self.axis.flipped or self.grid.typed:
-            return NOWHERE
-        first_id = min(positions_of(self.axis.labels), default=0)
-        before = [x for x in self.grid.labels if x.position is not None and x.position < first_id]
-        counters = [x for x in before if counts_from(x.values) is not None]
-        return positions_of([*counters, *(label for label in self.grid.labels if label.is_key)])
-
-    def _other_ids(self) -> Indices:
-        """Columns such as a patient's number, and the pedigree that PLINK puts before its data."""
-        variables = positions_of(label for label in self.grid.labels if self._is_id(label))
-        return np.append(variables, plink.pedigree(self.grid, predictors=self.prefix == "x"))
-
-    def _is_id(self, label: Label) -> bool:
-        """Numbers of a declared type are data, unless they are the only ids that there are."""
-        if label.typed and label.is_numeric:
-            return label.is_key and not self.grid.has_index
-        return label.names_samples
-
-    def _totals(self) -> Indices:
-        """The last row, if it is called a total and holds the sums or means of those above it."""
-        if not any(TOTAL.fullmatch(label.text[-1]) for label in self.grid.labels):
-            return NOWHERE
-        variables = np.arange(self._variable_count)
-        values = np.nan_to_num(self._whole.subset(self.axis.positions[:3]).take(variables))
-        sums, last = values[:, :-1].sum(axis=1), values[:, -1]
-        fits = any(np.allclose(last, sums / k, 0.02, 0.01) for k in (1, max(len(variables) - 1, 1)))
-        return variables[-1:] if fits else NOWHERE
+        return variables[[*map(apart.are_words, (texts[places[x]] for x in variables), numbers)]]
 
     def non_numbers(self, samples: Indices, variables: Selection) -> NonNumbers:
         """The cells of these samples and variables that are neither numbers nor gaps."""
@@ -348,15 +235,6 @@ class Table:
         read = self.grid.column_text if self.axis.flipped else self.grid.row_text
         cells = {name: read(at)[indexer(variables)] for name, at in self._annotation_places.items()}
         return pd.DataFrame({name: _typed(name, cells[name]) for name in cells}, index)
-
-
-def _are_words(texts: pd.Index, numbers: Floats) -> bool:
-    """Whether a variable's text outweighs its numbers, and whatever was meant as one."""
-    numbers = numbers[~np.isnan(numbers)]
-    if 2 * fitting(texts, NUMBER_LIKE).sum() > len(texts):
-        return False
-    words = [text for text in texts if not is_gap(text)]
-    return not len(numbers) or (len(words) > len(numbers) and len(set(words)) >= len(set(numbers)))
 
 
 def _typed(name: str, cells: pd.Index) -> Any:

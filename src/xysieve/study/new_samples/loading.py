@@ -24,7 +24,8 @@ from xysieve.study.new_samples.alleles import (
 )
 from xysieve.study.new_samples.finding import DISPENSABLE, find_predictors
 from xysieve.study.new_samples.trained import Scale, Trained, scale_sample
-from xysieve.study.table import Table, open_axes
+from xysieve.study.opening import open_axes
+from xysieve.study.table import Table
 from xysieve.study.transforms import Labelled, refuse_negatives
 
 # Among fewer samples than this, a predictor may well be missing in all by chance.

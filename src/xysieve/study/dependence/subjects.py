@@ -11,8 +11,8 @@ from xysieve.io.cells import MISSING, NUMBER, WHOLE
 from xysieve.io.names import fold
 from xysieve.io.stores import NOWHERE, as_indices
 from xysieve.study.cohort import Cohort, Input
+from xysieve.study.dependence.grouping import Grouping
 from xysieve.study.gathering import columns_beside, find_column
-from xysieve.study.grouping import Grouping
 from xysieve.study.infer.labels import positions_of
 from xysieve.study.infer.vocabulary import SUBJECT, fitting
 from xysieve.study.table import Table

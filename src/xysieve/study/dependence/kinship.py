@@ -12,7 +12,7 @@ from xysieve.core.errors import InputError, counted, listing
 from xysieve.core.memory import require_memory
 from xysieve.io.cells import NUMBER, as_text
 from xysieve.study.cohort import Input
-from xysieve.study.table import read_table
+from xysieve.study.opening import read_table
 
 _ASYMMETRY = 1e-4  # of the mean diagonal, as rounding leaves it
 _NEGATIVE = 0.05  # the same for an eigenvalue, as missing calls leave it

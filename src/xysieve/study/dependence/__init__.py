@@ -1,0 +1,1 @@
+"""What the inputs say of samples that are not independent: their subjects, or a kinship."""
