@@ -15,6 +15,8 @@ from xysieve.options import ScreeningOptions
 from xysieve.pipeline.predict import fit_model
 from xysieve.pipeline.screen import data_of
 from xysieve.prediction import learners, pool
+from xysieve.prediction.validation import Validation
+from xysieve.results.findings import about_prediction
 from xysieve.study import load_study
 
 N = 100
@@ -90,6 +92,27 @@ def test_noise_shows_no_gain(adjusted, keep):
     Z = np.random.default_rng(1).normal(size=(40, 8)) if adjusted else None
     validation = xs.analyze(X[:40], Y[:40], covariates=Z, keep=keep).validation
     assert validation.model_error > 0.99 * validation.baseline_error
+
+
+@pytest.mark.parametrize(
+    ("model", "covariates", "verdict"),
+    [
+        (1.019, 1.036, "no clear gain over the mean."),
+        (0.511, 1.5, "50% less error than the mean."),
+        (0.511, None, "50% less error than the mean."),
+        (0.6, 0.8, "25% less error than the covariates alone."),
+    ],
+)
+def test_the_model_must_beat_the_better_baseline(model, covariates, verdict):
+    assert about_prediction(Validation(5, model, 1.022, covariates, 0.002)).endswith(verdict)
+
+
+def test_the_report_judges_by_the_mean_if_covariates_do_harm():
+    X, Y, _ = simulated("none", n=40, p=50, q=10)
+    Z = np.random.default_rng(1).normal(size=(40, 12))
+    analysis = xs.analyze(X[:40], Y[:40], covariates=Z)
+    assert analysis.validation.covariates_error > analysis.validation.mean_error
+    assert "not clearly better than such a guess" in xs.render_report(analysis)
 
 
 def test_each_response_has_its_own_r_squared():

@@ -158,13 +158,14 @@ def _validation(
 
     of_model = squared(errors.model)
     of_mean = squared(_errors_of_mean(Y, observed, folds))
-    of_baseline = squared(errors.baseline) if adjusted else of_mean
+    of_covariates = squared(errors.baseline) if adjusted else of_mean
+    of_baseline = min(of_mean, of_covariates, key=np.sum)
     gains = (of_baseline - of_model).sum(axis=1)
     validation = Validation(
         folds=len(folds),
         model_error=float(of_model.sum() / cells),
         mean_error=float(of_mean.sum() / cells),
-        covariates_error=float(of_baseline.sum() / cells) if adjusted else None,
+        covariates_error=float(of_covariates.sum() / cells) if adjusted else None,
         gain_std_error=float(_std_error_of_sum(gains, groups) / cells),
         weights={name: float(x.sum()) for name, x in weights.items()},
     )

@@ -31,15 +31,20 @@ class Validation:
     model_error: float
     mean_error: float  # of predicting each response by its training mean
     covariates_error: float | None  # of the covariates alone
-    gain_std_error: (
-        float  # of the baseline's error less the model's, with subjects and families whole
-    )
+    gain_std_error: float  # of the baseline's error less the model's, by subject or family
     weights: dict[str, float] = field(default_factory=dict)  # of the learners in the model
 
     @property
     def baseline_error(self) -> float:
-        """What the predictors have to beat."""
-        return self.mean_error if self.covariates_error is None else self.covariates_error
+        """What the predictors have to beat: the mean or the covariates, whichever errs less."""
+        if self.covariates_error is None:
+            return self.mean_error
+        return min(self.mean_error, self.covariates_error)
+
+    @property
+    def covariates_help(self) -> bool:
+        """Whether the covariates alone beat the mean, and so are the baseline."""
+        return self.baseline_error < self.mean_error
 
     @property
     def beats_baseline(self) -> bool:

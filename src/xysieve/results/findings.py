@@ -177,10 +177,9 @@ def about_prediction(validation: Validation) -> str:
     errors = (
         f"{validation.model_error:.3f}, against {validation.mean_error:.3f} for the training mean"
     )
-    baseline = "the mean"
     if validation.covariates_error is not None:
         errors += f" and {validation.covariates_error:.3f} for the covariates alone"
-        baseline = "the covariates alone"
+    baseline = "the covariates alone" if validation.covariates_help else "the mean"
     if validation.beats_baseline:
         verdict = f"{1 - validation.model_error / validation.baseline_error:.0%} less error than"
     else:
