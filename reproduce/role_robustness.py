@@ -59,6 +59,17 @@ def modules(count):
     return draw
 
 
+def reacting_modules(share, size):
+    def draw(rng):
+        common, x = np.repeat(rng.normal(size=(60, 10)), 40, axis=1), groups(rng, 60)
+        noise = 0.7**0.5 * common + 0.3**0.5 * rng.normal(size=(60, 400))
+        reacts = (np.arange(400) < 80) & (np.arange(400) % 40 < 40 * share)
+        coef = size * reacts / np.linalg.norm(x - x.mean())
+        return x, noise + x * coef, coef
+
+    return draw
+
+
 def factor(count):
     def draw(rng):
         noise = rng.normal(size=(50, 1)) * rng.normal(1.5, 0.45, 200) + rng.normal(size=(50, 200))
@@ -102,7 +113,10 @@ DESIGNS = {
     "AR(0.9), n = 100, 20 effects of 2": chain(100, 20),
     "Ten modules of 20, 10 effects of 3": modules(10),
     "Ten modules of 20, no effect": modules(0),
+    "Ten modules of 40, effects of 3 in 70% of two": reacting_modules(0.7, 3),
+    "Ten modules of 40, effects of 2 in 50% of two": reacting_modules(0.5, 2),
     "One factor, and effects of 2 along it in 10% of responses": factor(20),
+    "The same in 30%": factor(60),
     "The same in 50%": factor(100),
     "The same in 90%": factor(180),
     "Normal X and Y, effects of 4.5": altered(),

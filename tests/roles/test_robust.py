@@ -128,6 +128,33 @@ def test_a_skewed_covariate_does_not_link_ranked_variables():
     assert len(select_responses(x, Y, covariates=z).dynamic) <= 1
 
 
+@pytest.mark.parametrize("binary", [False, True])
+def test_two_covariates_that_add_up_do_not_link_ranked_variables(binary):
+    rng = np.random.default_rng(0)
+    if binary:
+        Z = rng.integers(2, size=(1000, 2)).astype(float)
+        x = (rng.random(1000) < 0.1 + 0.8 * Z.prod(axis=1)).astype(float)
+    else:
+        Z = rng.lognormal(size=(1000, 2)) * 2 / 3
+        x = 3 * Z.sum(axis=1) + rng.lognormal(size=1000)
+    Y = 3 * Z.sum(axis=1)[:, None] + rng.lognormal(size=(1000, 60))
+    Y[:, 0] += x
+    fit = select_responses(x[:, None], Y, covariates=Z)
+    assert fit.ranked.all()
+    assert list(fit.dynamic) == [0]
+
+
+@pytest.mark.parametrize(("share", "size"), [(0.7, 3), (0.5, 2)])
+def test_the_rest_of_a_module_that_reacts_in_part_is_not_found(share, size):
+    rng, x, false = np.random.default_rng(0), groups(60, 30), 0
+    true = (np.arange(400) < 80) & (np.arange(400) % 40 < 40 * share)
+    for _ in range(20):
+        common = np.repeat(rng.normal(size=(60, 10)), 40, axis=1)
+        Y = 0.7**0.5 * common + 0.3**0.5 * rng.normal(size=(60, 400)) + x * true * size / 15**0.5
+        false += np.sum(select_responses(x, Y).qvalues[:80][~true[:80]] <= 0.05)
+    assert false <= 20
+
+
 def test_a_large_effect_in_a_small_group_is_not_ranked_away():
     Y = np.random.default_rng(0).normal(size=(33, 500))
     Y[:3, :20] += 10

@@ -10,6 +10,7 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.errors import NothingToTest
 from xysieve.core.linalg import COLLINEAR, is_constant, midranks, normal_scores, unit_columns
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.scale import products
 from xysieve.screening.engine.dense import filled_rows
 from xysieve.screening.kernels.ranks import rank_rows
 from xysieve.screening.kernels.scratch import Scratch
@@ -18,7 +19,6 @@ from xysieve.screening.statistics.whitening import distinct_columns
 FEWEST_SAMPLES = 4
 _SCARCE = f"measured in fewer than {FEWEST_SAMPLES} samples"
 _EXPLAINED = "explained by the covariates"
-_MOST_INTERACTING = 6  # covariate columns
 
 
 @dataclass(frozen=True)
@@ -150,6 +150,4 @@ def _curves(covariates: Floats) -> Iterator[Floats]:
     for score in scores.T[:, :, None]:
         if len(np.unique(score)) > 2:
             yield np.hstack([midranks(score), score, score**2, score**3])
-    if 1 < scores.shape[1] <= _MOST_INTERACTING:
-        first, second = np.triu_indices(scores.shape[1], 1)
-        yield scores[:, first] * scores[:, second]
+    yield products(scores)

@@ -12,12 +12,14 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.discoveries import qvalues
 from xysieve.roles.stepwise.noise import Neighbours, less_factors
 from xysieve.roles.testing.ftest import Tests, chi_square, simes
+from xysieve.roles.variances import EXACT, sum_of_squares
 
 _FDR = 0.05  # at which a response is taken to react here, so that p-values do not depend on `fdr`
 _MOST_SEARCHES = 2000  # for neighbours, among the responses that have the smallest p-values
 _TRIAL_SEARCHES = 100
 _SUSPECT = 0.02  # the p-value of a neighbour that may itself react
 _NULL_SHARES = 0.6, 0.8  # between which the trust in the second test rises from none to full
+_OWN_SHARE = 0.8  # of its effect given the factors, that a response must show by itself
 _PRIOR_FINDINGS = 5
 _FACTOR_ERROR = 2  # k factors from q responses inflate a chi-square by about this times k/q
 
@@ -30,18 +32,35 @@ def borrowed_pvalues(tests: Tests) -> Floats:
         return plain
     if len(responses) < 2 or shared.df < 4 or not _trust(responses, plain, np.ones(len(plain))):
         return plain
-    before, factors = _given_factors(tests, responses)
-    values, given = _given_neighbours(before, factors, responses)
-    given = given ** (1 - _FACTOR_ERROR * factors / len(responses))
-    # A response gets no credit for having moved less than the others.
+    factored, loadings = _given_factors(tests, responses)
+    factors = loadings.shape[1]
+    residuals, nominal = _given_neighbours(factored, factors, responses)
+    given = nominal ** (1 - _FACTOR_ERROR * factors / len(responses))
+    moved = _moved_itself(tests, factored.values, _OWN_SHARE) & _moved_itself(tests, residuals, 0)
+    credited = np.where(moved, given, np.maximum(given, plain))
+    among_like = _trust_among_like(responses, loadings, factored.pvalues)[ols.original]
+    trust = np.minimum(_trust(responses, plain, given), among_like)
+    second = credited**trust
+    return simes(plain, second, trust * _share_of_level(responses, plain, second))
+
+
+def _moved_itself(plain: Tests, given: Floats, share: float) -> Mask:
+    """Whether each response's own effect makes up this share of its effect given the others.
+
+    If not, it may stand out only because they moved and it did not.
+    """
+    shared = plain.scales.designs[0].shared
     predictors = shared.basis[:, shared.nuisance :].T
-    opposed = np.sum((predictors @ values) * (predictors @ tests.values), axis=0) < 0
-    trust = _trust(responses, plain, given)
-    given = np.where(opposed[ols.original], np.maximum(given, plain), given) ** trust
-    # Each test's share of the level follows what it alone would find.
-    first, second = (_reacting(x, responses) for x in (plain, given))
-    own = _PRIOR_FINDINGS + np.array([np.sum(first & ~second), np.sum(second & ~first)])
-    return simes(plain, given, trust * own[1] / own.sum())
+    own, relative = predictors @ plain.values, predictors @ given
+    return (np.sum((own - share * relative) * relative, axis=0) >= 0)[plain.ols.original]
+
+
+def _share_of_level(responses: Indices, plain: Floats, second: Floats) -> float:
+    """The second test's, which follows what each test alone would find."""
+    by_plain, by_second = (_reacting(x, responses) for x in (plain, second))
+    only_plain = _PRIOR_FINDINGS + np.sum(by_plain & ~by_second)
+    only_second = _PRIOR_FINDINGS + np.sum(by_second & ~by_plain)
+    return float(only_second / (only_plain + only_second))
 
 
 def _reacting(pvalues: Floats, responses: Indices) -> Mask:
@@ -56,22 +75,42 @@ def _trust(responses: Indices, plain: Floats, given: Floats) -> float:
     return float(np.interp(share + len(responses) ** -0.5, _NULL_SHARES, (0, 1)))
 
 
-def _given_factors(plain: Tests, responses: Indices) -> tuple[Tests, int]:
-    """The tests less the common factors, and how many those are.
+def _trust_among_like(responses: Indices, loadings: Floats, pvalues: Floats) -> Floats:
+    """The same for each response, among those that load on the factors as it does.
+
+    A module in which many react is a small part of all responses, yet it sets its own factor.
+    Another response counts by the square of the correlation that the factors give the two.
+    """
+    trust = np.ones(len(pvalues))
+    if not loadings.size:
+        return trust
+
+    def summed(values: Floats) -> Floats:
+        return np.sum(loadings @ (loadings.T * values @ loadings) * loadings, axis=1)
+
+    weights = np.maximum(summed(np.ones(len(responses))), EXACT)
+    share = summed(2.0 * (pvalues[responses] > 0.5)) / weights
+    error = sum_of_squares(loadings.T) / np.sqrt(weights)  # one over the root of their number
+    trust[responses] = np.interp(share + error, _NULL_SHARES, (0, 1))
+    return trust
+
+
+def _given_factors(plain: Tests, responses: Indices) -> tuple[Tests, Floats]:
+    """The tests less the common factors, and the responses' loadings on those.
 
     The factors stay in where neighbours alone do better, as they do along a chain.
     """
     shared, values = plain.scales.designs[0].shared, plain.values.copy()
-    values[:, responses], count = less_factors(values[:, responses], shared)
+    values[:, responses], loadings = less_factors(values[:, responses], shared)
     values *= plain.ols.observed
-    if count:
+    if count := loadings.shape[1]:
         alone = _neighbours(plain, 0, responses)
         both = replace(alone, values=values, df=alone.df - count)
         strongest_first = responses[np.argsort(plain.pvalues[responses])]
         trial = strongest_first[:: 1 + len(responses) // _TRIAL_SEARCHES]
         if both.cost(trial) < alone.cost(trial):
-            return plain.on(values), count
-    return plain, 0
+            return plain.on(values), loadings
+    return plain, loadings[:, :0]
 
 
 def _given_neighbours(before: Tests, factors: int, responses: Indices) -> tuple[Floats, Floats]:

@@ -26,8 +26,8 @@ _REWEIGHTINGS = 10
 _FOLDS = 5
 
 
-def less_factors(values: Floats, shared: Factor) -> tuple[Floats, int]:
-    """What the common factors leave of each column, and how many there are.
+def less_factors(values: Floats, shared: Factor) -> tuple[Floats, Floats]:
+    """What the common factors leave of each column, and the columns' loadings on them.
 
     They are principal components of the columns, once the effects that stand out are gone. Each
     fifth of the responses has the factors' values estimated from the other four.
@@ -35,13 +35,13 @@ def less_factors(values: Floats, shared: Factor) -> tuple[Floats, int]:
     errors, q = shared.residuals(values), values.shape[1]
     most = min(shared.df // 4, q // _RESPONSES_PER_FACTOR, _MOST_FACTORS)
     if not most:
-        return values, 0
+        return values, np.empty((q, 0))
     # Samples are put on one scale for the search, or a noisy one would be a factor by itself.
     noisiness = np.sqrt(np.maximum(sample_variances(shared, errors).mean(axis=1), EXACT))
     variances, components = _components(errors, noisiness, most)
     count = int(np.count_nonzero(variances > (1 + np.sqrt(q / shared.df)) ** 2))  # noise's edge
     if not count:
-        return values, 0
+        return values, np.empty((q, 0))
     noise = _unit(errors + _ordinary_effects(values, shared, components[:, :count]))
     loadings = noise.T @ _components(noise, noisiness, count)[1]
     folds = np.argsort(np.argsort(sum_of_squares(loadings.T))) % _FOLDS
@@ -50,7 +50,7 @@ def less_factors(values: Floats, shared: Factor) -> tuple[Floats, int]:
         own = folds == fold
         factors = np.linalg.qr(noise[:, ~own] @ loadings[~own])[0]
         rest[:, own] = residualise(values[:, own], factors)
-    return rest, count
+    return rest, loadings
 
 
 def _unit(A: Floats) -> Floats:

@@ -30,7 +30,7 @@ from xysieve.roles.variances import (
 SMALLEST_P = 1e-300
 
 
-def simes(first: Floats, second: Floats, weight: float = 0.5) -> Floats:
+def simes(first: Floats, second: Floats, weight: Floats | float = 0.5) -> Floats:
     """One p-value from two, of which the second has this share of the level."""
     with np.errstate(divide="ignore"):
         either = np.minimum(first / (1 - weight), second / weight)

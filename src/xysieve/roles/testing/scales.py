@@ -1,12 +1,15 @@
 """The scale on which each variable is tested: its values, or the normal scores of their ranks."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from xysieve.core.arrays import Floats, Mask
 from xysieve.core.linalg import normal_scores, unit_columns
+from xysieve.design.adjustment import Adjustment
 from xysieve.design.regression import Design, Factor
+from xysieve.design.scale import on_the_best_scale, products
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.variances import EXACT, sum_of_squares
 
@@ -30,7 +33,7 @@ def choose_scales(ols: LeastSquares, Y: Floats) -> Scales:
     if not ranked.any() and not skewed.any():
         return Scales(values, ranked, (design,))
     curves, scores = _curves(design), np.zeros_like(values)
-    scores[:, ranked] = np.nan_to_num(normal_scores(Y[:, ranked]))
+    scores[:, ranked] = np.nan_to_num(_scores(Y[:, ranked], curves))
     if design.errors and ranked.any():  # scores have a covariance of their own
         tested = np.where(ranked & ols.observed, scores, Y)
         design = design.with_errors_of(tested, design.errors.samples)
@@ -41,7 +44,7 @@ def choose_scales(ols: LeastSquares, Y: Floats) -> Scales:
     if not skewed.any():
         return Scales(values, ranked, (design,))
     X = X.copy()
-    X[:, skewed] = Factor.of(curves, 0).residuals(normal_scores(X[:, skewed]))
+    X[:, skewed] = Factor.of(curves, 0).residuals(_scores(X[:, skewed], curves))
     return Scales(values, ranked, (design.with_predictors(X), design))
 
 
@@ -54,10 +57,23 @@ def _irregular(ols: LeastSquares, Y: Floats) -> Mask:
     counts, shared = ols.observed.sum(axis=0), ols.design.shared
     irregular = _far_from_normal(ols.centred, counts)
     errors = np.where(shared.leverage[:, None] > 0.6, ols.centred, ols.residuals)[:, irregular]
-    ordered = np.sort(Y[:, irregular], axis=0)
-    tied = 2 * np.sum(ordered[1:] == ordered[:-1], axis=0) > counts[irregular]
+    tied = _mostly_tied(Y[:, irregular])
     irregular[irregular] = tied | _far_from_normal(errors, counts[irregular])
     return irregular
+
+
+def _mostly_tied(A: Floats) -> Mask:
+    ordered = np.sort(A, axis=0)
+    return 2 * np.sum(ordered[1:] == ordered[:-1], axis=0) > np.sum(~np.isnan(A), axis=0)
+
+
+def _scores(A: Floats, curves: Floats) -> Floats:
+    """The normal scores of each column, or of what the covariates leave of it on a better scale."""
+    adjustment = Adjustment.of(curves[:, 1:], len(A))
+    if adjustment.rank and A.size:
+        cleaned = partial(adjustment.residuals, gaps=np.isnan(A))
+        A = on_the_best_scale(A, A, _mostly_tied(A), cleaned, adjustment.rank)
+    return normal_scores(A)
 
 
 def _far_from_normal(A: Floats, counts: Floats | int) -> Mask:
@@ -74,11 +90,12 @@ def _has_more_values(A: Floats, count: int) -> Mask:
 
 
 def _curves(design: Design) -> Floats:
-    """The nuisance columns, and a cubic in each covariate's scores if the samples can bear it.
+    """The nuisance columns, and cubics and products of their scores if the samples can bear them.
 
     Ranking bends a covariate's effect. Were the bend left in both sides, it would link them.
     """
     nuisance = design.columns[:, : design.nuisance]
     scores = normal_scores(nuisance[:, _has_more_values(nuisance, 2)])
-    powers = np.hstack([scores, scores**2, scores**3])[:, : design.shared.df // 4]
+    pairs = products(normal_scores(nuisance[:, 1:]))
+    powers = np.hstack([scores, scores**2, scores**3, pairs])[:, : design.shared.df // 4]
     return np.hstack([nuisance, unit_columns(powers)])

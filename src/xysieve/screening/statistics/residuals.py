@@ -4,7 +4,7 @@ import numpy as np
 
 from xysieve.core.arrays import Floats
 from xysieve.core.linalg import normal_scores, unit_columns
-from xysieve.design.adjustment import Adjustment
+from xysieve.design.scale import on_the_best_scale
 from xysieve.screening.responses import Responses
 
 _LEAST_VARIANCE = 0.2  # that a sample is taken to have, of a response's mean variance
@@ -15,31 +15,11 @@ def normal_residuals(responses: Responses) -> Floats:
     if not responses.adjustment.rank:
         scores = responses.cleaned(normal_scores(responses.raw))
     else:
-        scores = responses.cleaned(normal_scores(_on_the_best_scale(responses)))
+        raw, rank = responses.raw, responses.adjustment.rank
+        best = on_the_best_scale(raw, responses.values, responses.coarse, responses.cleaned, rank)
+        scores = responses.cleaned(normal_scores(best))
         scores = responses.cleaned(scores / _spread(scores, responses))
     return np.where(responses.gaps, 0, unit_columns(scores))
-
-
-def _on_the_best_scale(responses: Responses) -> Floats:
-    """Residuals of the normal scores or, where covariates fit those better, the values or logs.
-
-    The ranks of a response that covariates all but fix follow theirs in a way that no curve
-    removes, and so do a predictor's.
-    """
-    raw, gaps, n = responses.raw, responses.gaps, len(responses.raw)
-
-    def fitted(scale: Floats) -> tuple[Floats, Floats]:
-        residuals = responses.cleaned(unit_columns(Adjustment.of(None, n).residuals(scale, gaps)))
-        return residuals, np.einsum("ij,ij->j", residuals, residuals)
-
-    values, least = responses.values, fitted(normal_scores(raw))[1]
-    dependent = (least < 0.9 * (1 - responses.adjustment.rank / n)) & ~responses.coarse
-    logs = np.log(np.where((raw <= 0).any(axis=0), 1, raw))
-    for residuals, left in map(fitted, (raw, logs) if dependent.any() else ()):
-        better = dependent & (left > 0) & (left < 0.97 * least)
-        values = np.where(better, residuals.round(12), values)
-        least = np.where(better, left, least)
-    return np.where(gaps, np.nan, values)
 
 
 def _spread(residuals: Floats, responses: Responses) -> Floats:
