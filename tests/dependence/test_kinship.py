@@ -6,12 +6,14 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import LocalCluster
 from scipy import linalg, stats
 
 import xysieve as xs
 from xysieve.core.linalg import normal_scores
 from xysieve.design.dependence import kinship as kinships
 from xysieve.io.genotypes.kernels import pack
+from xysieve.screening.engine import sweep
 
 N, P = 300, 2400
 CHROMOSOMES = 1 + np.arange(P) // 600
@@ -120,6 +122,42 @@ def test_many_samples_need_no_matrix(study, monkeypatch):
     pd.testing.assert_frame_equal(found.coefficients, expected.coefficients, rtol=1e-2, atol=1e-4)
     scores = [x.predictors.sort_values("predictor")["score"].to_numpy() for x in (found, expected)]
     assert scores[0] == pytest.approx(scores[1], abs=0.02)
+
+
+def test_many_samples_can_be_resampled_and_have_subjects(study, monkeypatch):
+    path, _, Y = study
+    monkeypatch.setattr(kinships, "MOST_FOR_A_MATRIX", 0)
+    options = {"subjects": np.arange(N) // 2, "subsamples": 2, "bootstrap": 3, "iterate": True}
+    analysis = xs.analyze(path, Y, kinship="estimate", **options)
+    assert analysis.signals["predictor"].tolist() == [f"v{CAUSAL}"]
+    assert analysis.responses["role"][0] == "dynamic"
+
+
+@pytest.mark.parametrize("kinship", ["auto", "estimate", "given"])
+def test_groups_allow_for_relatives(study, tmp_path, kinship):
+    """A group's 600 variants are too few to show them."""
+    path, G, Y = study
+    table = pd.DataFrame(Y.T, pd.Index(list("abc"), name="gene"), [f"s{i}" for i in range(N)])
+    table.insert(0, "chromosome", [3, 4, 4])
+    table.to_csv(tmp_path / "y.csv")
+    option = kinship_of(G) if kinship == "given" else kinship
+    groups = xs.analyze(path, tmp_path / "y.csv", by="chromosome", kinship=option, maf=0.1).groups
+    assert groups["3"].signals["predictor"].tolist() == [f"v{CAUSAL}"]
+    assert np.mean(groups["4"].predictors["p_value"] < 0.01) < 0.025
+    alone = xs.screen(path, Y[:, 0], kinship=option, maf=0.1).to_frame().set_index("predictor")
+    found = groups["3"].predictors.set_index("predictor")["score"]
+    assert found.to_numpy() == pytest.approx(alone["score"][found.index].to_numpy(), 0.1, 0.05)
+
+
+def test_a_cluster_gives_the_same_scores(study, monkeypatch):
+    path, _, Y = study
+    monkeypatch.setattr(sweep, "CLUSTER_BLOCK_CELLS", 1)
+    subjects = np.arange(N) // 2
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+    with LocalCluster(n_workers=1, processes=False, **loopback) as cluster:
+        for options in {}, {"subjects": subjects}, {"subjects": subjects, "kinship": "none"}:
+            found = xs.screen(path, Y, scheduler=cluster, **options)
+            assert found.scores == pytest.approx(xs.screen(path, Y, **options).scores, abs=1e-4)
 
 
 def test_estimates_heritabilities_and_folds(study, tmp_path):

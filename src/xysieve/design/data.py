@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.source import Source
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.dependence.kinship import Kinship
 from xysieve.design.filters import NO_FILTERS, Census, Filters
 from xysieve.design.resampling import Resampler
 
@@ -25,6 +26,7 @@ class Data:
     filters: Filters = NO_FILTERS
     # Gives a number for each predictor's chromosome, or −1 if it is no autosome. Seldom needed.
     chromosomes: Callable[[], Indices | None] = _unknown
+    genome_kinship: Kinship | None = None  # if X is a part of a genome that shows relatives
 
     @property
     def n(self) -> int:

@@ -31,6 +31,7 @@ from xysieve.results.summary_stats.folder import SummaryFolder
 from xysieve.roles.result import ResponseFit
 from xysieve.screening.engine.scorer import BadCell
 from xysieve.screening.responses import FEWEST_SAMPLES
+from xysieve.screening.scan import kinship_of_genome
 from xysieve.study import Study
 
 Chosen = TypeVar("Chosen", bound=ResponsesOptions)
@@ -42,11 +43,23 @@ def analyze_inputs(
     """The whole job, for each group if there are any."""
     study, options = _load(X, Y, replace(options, pvalues=True), by := options.by)
     if by is None:
-        return _analyze_study(study, options, summaries)
+        return _analyze_study(study, data_of(study, options), options, summaries)
+    return _analyze_groups(study, by, options, summaries)
+
+
+def _analyze_groups(
+    study: Study, by: str, options: AnalyzeOptions, summaries: SummaryFolder | None
+) -> GroupedAnalysis:
+    """Each group by itself, but for the kinship, which the whole of X gives."""
     parts, groups, unusable = study.split(by), {}, []
+    columns, quiet = study.predictors_by(by), replace(options, progress=None)
+    with single_blas_thread():
+        kinship = kinship_of_genome(data_of(study, options), options)
     for done, (name, part) in enumerate(parts.items(), 1):
         try:
-            groups[name] = _analyze_study(part, replace(options, progress=None), summaries)
+            own = kinship.among(columns[name]) if kinship else None
+            data = replace(data_of(part, options), genome_kinship=own)
+            groups[name] = _analyze_study(part, data, quiet, summaries)
         except NothingToTest as reason:
             unusable.append(f"{by} {name}, where {reason}")
         if options.progress:
@@ -57,9 +70,8 @@ def analyze_inputs(
 
 
 def _analyze_study(
-    study: Study, options: AnalyzeOptions, summaries: SummaryFolder | None
+    study: Study, data: Data, options: AnalyzeOptions, summaries: SummaryFolder | None
 ) -> Analysis:
-    data = data_of(study, options)
     with single_blas_thread():
         screening = screen_study(study, options, data, summaries)
         data = screening.selection.data.in_families()

@@ -1,24 +1,31 @@
 """The pass over X, repeated with a mixed model if the samples turn out to be related."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from xysieve.core.errors import InputError, counted, spelled
+from xysieve.core.errors import InputError, NothingToTest, counted, spelled
+from xysieve.core.source import evenly_spaced
 from xysieve.design.data import Data
+from xysieve.design.dependence.kinship import Kinship
 from xysieve.design.filters import Census
 from xysieve.options import ScreeningOptions, is_word
 from xysieve.screening.dependence.relatives import (
     HARMLESS_INFLATION,
     are_related,
+    estimated_kinship,
     may_be_inflated,
     with_kinship,
 )
-from xysieve.screening.engine.scorer import Scorer, score_all
+from xysieve.screening.engine.scorer import BadCell, Scorer, score_all
 from xysieve.screening.engine.scores import Scores
 from xysieve.screening.engine.sweep import Task
 from xysieve.screening.pvalues import omnibus, papers
 from xysieve.screening.pvalues.ranking import Ranked
 from xysieve.screening.responses import FEWEST_SAMPLES
 from xysieve.screening.selection import Selection
+
+_TRIAL_RESPONSES = 16
 
 
 def scan(
@@ -34,6 +41,23 @@ def scan(
         (again,), _ = score_all(data, [(scorer, None)], options)
         table = again._replace(observed=table.observed)
     return data, scorer, table, census
+
+
+def kinship_of_genome(data: Data, options: ScreeningOptions) -> Kinship | None:
+    """The kinship that a scan of all X against a few responses calls for, if any.
+
+    It serves the parts of X, each of which may be too small to show relatives by itself.
+    """
+    if data.adjustment.kinship or is_word(options.kinship, "none"):
+        return None
+    data = replace(data, Y=data.Y[:, evenly_spaced(data.Y.shape[1], _TRIAL_RESPONSES)])
+    options = omnibus.as_omnibus(options)
+    with suppress(NothingToTest, BadCell):  # a part that has the same fault will name it
+        scorer = Scorer.of(data, options)
+        (table,), census = score_all(data, [(scorer, None)], options)
+        if _needs_kinship(data := data.after(census), options, scorer, table):
+            return estimated_kinship(data, table, census)
+    return None
 
 
 def scorer_for(data: Data, options: ScreeningOptions, pairs: bool = False) -> Scorer:
@@ -60,6 +84,8 @@ def ranked(
 def _needs_kinship(data: Data, options: ScreeningOptions, scorer: Scorer, table: Scores) -> bool:
     if data.adjustment.kinship or not scorer.omnibus or not table.scored.any():
         return False
+    if data.genome_kinship:
+        return True
     if is_word(options.kinship, "auto"):
         inflated = may_be_inflated(scorer.omnibus, table)
         return inflated and are_related(data, table, scorer.omnibus.unit)
@@ -70,7 +96,7 @@ def refuse_if_related(selection: Selection) -> None:
     """For one of the papers' statistics, whose p-values may turn out to be inflated."""
     data, options, unit = selection.data, selection.options, selection.scorer.statistic.unit
     inflated = is_word(options.kinship, "auto") and (selection.inflation or 0) > HARMLESS_INFLATION
-    if inflated and are_related(data, selection.table, unit):
+    if inflated and (data.genome_kinship or are_related(data, selection.table, unit)):
         # Simulated p-values are a rough sign of inflation, so the default test has the last word.
         default = omnibus.as_omnibus(options)
         scorer = Scorer.of(data, default)

@@ -171,6 +171,10 @@ class Study:
             )
         return {group: self._part(predictors[group], responses[group]) for group in shared}
 
+    def predictors_by(self, column: str) -> dict[str, Indices]:
+        """Which of X's columns each study of `split` has."""
+        return self._groups(column)[0]
+
     def left_out(self, column: str) -> list[str]:
         """In words, the variables that `split` cannot place."""
         predictors, responses = self._groups(column)

@@ -59,6 +59,18 @@ class Kinship:
         variants = self.variants and self.variants.on(rows)
         return replace(self, matrix=matrix, variants=variants, probes=self.probes[rows])
 
+    def among(self, columns: Indices) -> "Kinship":
+        """For an X that has only these predictors."""
+        chromosomes = None if self.chromosomes is None else self.chromosomes[columns]
+        return replace(self, chromosomes=chromosomes, tested=np.arange(len(columns)))
+
+    def testing(self, scored: Mask) -> "Kinship":
+        """For these predictors. The others go with the first, only to be set aside again."""
+        chromosomes, tested = self.chromosomes, np.flatnonzero(scored)
+        if chromosomes is not None:
+            chromosomes = np.where(scored, chromosomes, chromosomes[tested[0]])
+        return replace(self, chromosomes=chromosomes, tested=tested)
+
     @cached_property
     def full(self) -> Array:
         """The matrix with both its triangles."""

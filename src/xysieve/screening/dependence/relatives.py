@@ -95,7 +95,13 @@ def are_related(data: Data, table: Scores, responses: Floats) -> bool:
 
 
 def with_kinship(data: Data, table: Scores, census: Census) -> Data:
-    """The data with the kinship that X's variants give. Sex chromosomes do not enter it."""
+    """The data with the kinship that X's variants give, or the genome that X is a part of."""
+    kinship = (data.genome_kinship or estimated_kinship(data, table, census)).testing(table.scored)
+    return replace(data, adjustment=replace(data.adjustment, kinship=kinship))
+
+
+def estimated_kinship(data: Data, table: Scores, census: Census) -> Kinship:
+    """From the common variants. Sex chromosomes do not enter it."""
     if not _are_genotypes(data.X, columns := _genome(data, table)):
         raise InputError(f"{spelled('kinship', 'estimate')} needs genotypes: give a matrix instead")
     chromosomes = _grouped(data.chromosomes(), data.X.shape[1], columns)
@@ -109,12 +115,8 @@ def with_kinship(data: Data, table: Scores, census: Census) -> Data:
             f"{RAREST:.0%} or more, too few for a kinship: set {spelled('kinship', 'none')}"
         )
     largest = max(variants.of(x).count for x in np.unique(chromosomes[used]).tolist())
-    tested = np.flatnonzero(table.scored)
-    # The others are only read again, to be set aside again.
-    chromosomes = np.where(table.scored, chromosomes, chromosomes[tested[0]])
     left_out = chromosomes if largest < 0.9 * variants.count else None
-    kinship = Kinship.estimated(variants, left_out, tested, data.resampler.order)
-    return replace(data, adjustment=replace(data.adjustment, kinship=kinship))
+    return Kinship.estimated(variants, left_out, np.flatnonzero(table.scored), data.resampler.order)
 
 
 def _grouped(chromosomes: Indices | None, p: int, columns: Indices) -> Indices:
