@@ -143,16 +143,16 @@ def real_data(folder):
     significant = (found.pvalues[rows] <= 0.05 / p).sum()
     print(f"\nIn gut_metabolites, Spearman and Bonferroni find {len(rows)} pairs.")
     print(f"{among} of them are listed, and {significant} have a significant predictor.")
-    orders = (np.random.default_rng(seed).permutation(len(Y)) for seed in range(200))
+    orders = (np.random.default_rng(seed).permutation(len(Y)) for seed in range(600))
     shuffled = [xs.screen(X.to_numpy(), Y.to_numpy()[order], n_jobs=1) for order in orders]
     hits, pairs = np.mean([(x.pvalues.min() <= 0.05 / p, len(x.pairs) > 0) for x in shuffled], 0)
-    print(f"Of 200 shuffles, {hits:.1%} have a significant predictor, and {pairs:.1%} a pair.")
+    print(f"Of 600 shuffles, {hits:.1%} have a significant predictor, and {pairs:.1%} a pair.")
 
     table = xs.read_table(folder / "related_mice" / "mice.bed")
     X, chromosomes = table.to_frame(), table.annotations["chromosome"].to_numpy()
     mice = X.fillna(X.mean()), chromosomes
-    two, dynamic, covered, hits = np.mean([two_loci(mice, seed) for seed in range(20)], axis=0)
-    print(f"\nWith two loci planted in related_mice, 20 runs have {hits:.0f} hits on average.")
+    two, dynamic, covered, hits = np.mean([two_loci(mice, seed) for seed in range(40)], axis=0)
+    print(f"\nWith two loci planted in related_mice, 40 runs have {hits:.0f} hits on average.")
     print(f"Two signals: {two:.0%}. Both dynamic: {dynamic:.0%}. Intervals cover {covered:.0%}.")
 
 
