@@ -91,6 +91,18 @@ def test_format_version_1_still_opens():
     assert "GEN2" in xs.render_report(analysis)
 
 
+def test_format_version_2_still_opens():
+    folder = SAVED.with_name("format-2")
+    analysis = xs.Analysis.load(folder)
+    expected = pd.read_csv(folder / "predicted.tsv", sep="\t", index_col=0)
+    np.testing.assert_allclose(predicted_by(analysis), expected, rtol=1e-12)
+    for name in ("predictors", "signals", "pairs", "responses", "coefficients", "effects"):
+        stored = pd.read_csv(folder / f"{name}.tsv", sep="\t")
+        assert getattr(analysis, name).shape == stored.shape
+    assert analysis.signals["predictor"][0] == "GEN2"
+    assert "GEN2" in xs.render_report(analysis)
+
+
 def test_version_1_opens_whole_and_is_saved_as_version_2(tmp_path):
     old, stored = xs.Analysis.load(SAVED), json.loads((SAVED / "run.json").read_bytes())
     old.save(tmp_path)
