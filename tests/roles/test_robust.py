@@ -1,5 +1,6 @@
 """The robust test and intervals, against their peers and where the usual assumptions fail."""
 
+import re
 import shutil
 import subprocess
 
@@ -14,6 +15,8 @@ from scipy import optimize, signal, stats
 
 import xysieve as xs
 from xysieve.design.evidence import Evidence
+from xysieve.options import ResponsesOptions
+from xysieve.pipeline.analyze import analyze_responses
 from xysieve.roles.intervals import Estimates
 from xysieve.roles.select import select_responses
 
@@ -102,14 +105,59 @@ def test_common_factors_add_power_and_fade_where_many_responses_react(count, lea
 
 @pytest.mark.parametrize("side", "XY")
 @pytest.mark.parametrize("value", [-999, 50])
-def test_one_wild_cell_leaves_a_response_dynamic(side, value):
+def test_one_wild_cell_is_taken_for_missing_and_named(side, value):
     rng = np.random.default_rng(0)
     cells = {"X": rng.normal(size=(100, 3)), "Y": rng.normal(size=(100, 20))}
     cells["Y"][:, 0] += cells["X"][:, 0]
+    clean = select_responses(*cells.values())
     cells[side][7, 0] = value
     fit = select_responses(*cells.values())
     assert list(fit.dynamic) == [0]
     assert fit.pvalues[0] < 1e-5
+    assert_allclose(fit.conf_int()[0], clean.conf_int()[0], atol=0.04)
+    note = f"For the roles, cells .* for missing in 1 .*: '{side.lower()}0'"
+    with pytest.warns(xs.XysieveWarning, match=note):
+        xs.ResponseSelector().fit(*cells.values())
+    analysis = analyze_responses(*cells.values(), ResponsesOptions(bootstrap=5))
+    assert re.search(note, " ".join(analysis.record.notes))
+    assert analysis.coefficients["bootstrap_std_error"].max() < 0.3
+    literal = sm.OLS(cells["Y"][:, 0], sm.add_constant(cells["X"])).fit().params[1:]
+    for paper in {"method": "lasso"}, {"roles": ["dynamic"] + ["static"] * 19}:
+        assert_allclose(select_responses(*cells.values(), **paper).ols_coef[0], literal)
+
+
+def test_heavy_tails_rare_carriers_and_few_samples_have_no_wild_cells():
+    rng = np.random.default_rng(0)
+    dosage = np.abs(groups(200, 2) - 0.01 * rng.random((200, 1)))
+    X = np.hstack([dosage, groups(200, 1), rng.lognormal(size=(200, 5))])
+    Y = np.hstack([100 * dosage + rng.normal(size=(200, 1)), rng.lognormal(0, 1.5, (200, 30))])
+    fit = select_responses(X, Y)
+    assert not len(fit.wild_predictors)
+    assert not len(fit.wild_responses)
+    assert not len(select_responses(*small_experiment(3)).wild_responses)
+
+
+@pytest.mark.parametrize("method", ["stepwise", "lasso"])
+def test_no_contrast_is_given_with_a_level_in_which_the_response_is_missing(method):
+    levels = np.repeat(np.eye(3), 8, axis=0)
+    Y = np.random.default_rng(0).normal(0, 0.3, (24, 30))
+    Y[:, :2] += levels @ [[0], [5], [8]]
+    Y[:8, 0] = Y[16:, 1] = np.nan
+    fit = select_responses(levels[:, 1:], Y, terms=np.array([0, 0]), method=method)
+    assert {0, 1} <= set(fit.dynamic)
+    assert np.isnan([fit.ols_coef[0, 0], fit.adjusted_coef[0, 0], *fit.conf_int()[0].flat]).all()
+    assert fit.ols_coef[1, 0] == pytest.approx(Y[8:16, 1].mean() - Y[:8, 1].mean())
+    assert_allclose(fit.predict(levels[[8, 16], 1:])[:, 0], [5, 8], atol=0.4)
+
+
+def test_a_dynamic_response_without_any_contrast_is_reported(tmp_path):
+    Y = np.random.default_rng(0).normal(0, 0.3, (24, 30))
+    Y[:, 0] += np.repeat([np.nan, 5, 8], 8)
+    analysis = xs.analyze(pd.DataFrame({"diet": np.repeat(["a", "b", "c"], 8)}), Y)
+    analysis.save(tmp_path)
+    assert analysis.responses["role"][0] == "dynamic"
+    assert "y0" not in {*analysis.effects["response"], *analysis.coefficients["response"]}
+    assert "a whole level is missing" in " ".join(analysis.record.notes)
 
 
 def test_log_normal_responses_are_found_as_their_logs_are():

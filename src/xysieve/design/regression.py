@@ -12,6 +12,8 @@ from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.errors import Errors, Robust, Whitener
 from xysieve.design.gaps import gap_patterns
 
+_ALIASED = 1e-6  # the least weight of one column in another that is more than rounding
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -70,6 +72,11 @@ class Factor:
     def null_solve(self, A: Floats) -> Floats:
         """Like `solve`, with the predictors' coefficients held at zero."""
         return self.inverse[:, : self.nuisance] @ (self.basis[:, : self.nuisance].T @ A)
+
+    def aliased(self, columns: Floats) -> Mask:
+        """Which of its columns have coefficients that also stand for a column that was left out."""
+        left_out = np.delete(columns, self.kept, axis=1)
+        return np.asarray((np.abs(self.solve(left_out)) > _ALIASED).any(axis=1))
 
     def unit_stderr(self) -> Floats:
         """The coefficients' standard errors when errors have variance one; NaN where left out."""

@@ -11,6 +11,7 @@ import pandas as pd
 
 from xysieve.core.errors import counted, listing, printable
 from xysieve.results.columns import coefficient_table, effect_table, response_table
+from xysieve.results.findings import wild_notes
 from xysieve.roles.result import ROLES, ResponseFit
 
 _MOST_ROWS = 60
@@ -100,7 +101,11 @@ def cautions(
         for reason in dict.fromkeys(reasons.values()):
             named = listing(names[position] for position, why in reasons.items() if why == reason)
             sentences.append(f"A {noun} is set aside when {reason}: {named}.")
-    return sentences
+    return sentences + wild_notes(
+        "the roles",
+        predictor=pd.Index(predictor_names)[fit.wild_predictors],
+        response=pd.Index(response_names)[fit.wild_responses],
+    )
 
 
 def _number(value: float) -> str:

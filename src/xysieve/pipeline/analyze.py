@@ -151,11 +151,17 @@ def _record(
         ("predictor", by_reason(pd.Index(reduction.names), fit.set_aside_predictors)),
     ]:
         notes += [f"For the roles: {x[0].lower()}{x[1:]}" for x in set_aside_notes(noun, reasons)]
+    notes += wild_notes(
+        "the roles",
+        predictor=pd.Index(reduction.names)[fit.wild_predictors],
+        response=names[fit.wild_responses],
+    )
     if blend:
         notes += wild_notes(
-            study.predictor_names[blend.wild_predictors],
-            names[blend.wild_responses],
-            pd.Index(study.coding.names)[blend.wild_covariates],
+            "prediction",
+            predictor=study.predictor_names[blend.wild_predictors],
+            response=names[blend.wild_responses],
+            covariate=pd.Index(study.coding.names)[blend.wild_covariates],
         )
     notes += study.notes
     notes += [] if screening else dependence_notes(study, data.adjustment)

@@ -7,11 +7,11 @@ from scipy.sparse import coo_array
 
 from xysieve.core.arrays import Array, Floats
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.tails import Covariates
 from xysieve.prediction.folds import Responses
 from xysieve.prediction.learners import Factors
 from xysieve.prediction.linear import LinearMap
 from xysieve.prediction.pool import Pool
-from xysieve.prediction.tails import Covariates
 
 
 class _Sum(NamedTuple):

@@ -14,13 +14,13 @@ from xysieve.core.linalg import is_constant
 from xysieve.core.memory import require_memory
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.data import Data
+from xysieve.design.tails import Covariates
 from xysieve.options import Progress
 from xysieve.prediction.assembly import as_linear_map
 from xysieve.prediction.folds import Fold, Responses
 from xysieve.prediction.learners import Learner, learners_for
 from xysieve.prediction.linear import LinearMap
 from xysieve.prediction.pool import Scan, gather
-from xysieve.prediction.tails import Covariates
 from xysieve.prediction.validation import Validation
 
 # The folds learn from fewer samples than the model, which overstates its error. That matters most

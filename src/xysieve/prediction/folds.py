@@ -12,7 +12,7 @@ import numpy as np
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.linalg import residualise, spreads
 from xysieve.design.data import Data
-from xysieve.prediction.tails import Limits, beyond
+from xysieve.design.tails import Limits, beyond
 
 _CELLS_AT_ONCE = 2**21
 _GAP_STEPS = 10

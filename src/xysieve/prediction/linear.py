@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.prediction.tails import Limits, beyond
+from xysieve.design.tails import Limits, beyond
 
 _CELLS_AT_ONCE = 2**22
 

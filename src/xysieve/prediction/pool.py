@@ -16,9 +16,9 @@ from scipy.sparse import coo_array, csr_array
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.memory import require_memory
 from xysieve.design.data import Data
+from xysieve.design.tails import Limits, beyond
 from xysieve.prediction.folds import Responses
 from xysieve.prediction.shortlist import Rater, shortlists
-from xysieve.prediction.tails import Limits, beyond
 
 POOL_CELLS = 2**26
 _NARROWEST_POOL = 1500

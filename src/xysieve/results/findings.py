@@ -47,10 +47,10 @@ def by_reason(names: pd.Index, reasons: dict[int, str]) -> dict[str, list[str]]:
     return grouped
 
 
-def wild_notes(predictors: pd.Index, responses: pd.Index, covariates: pd.Index) -> list[str]:
-    wild = {"predictor": predictors, "response": responses, "covariate": covariates}
+def wild_notes(purpose: str, **wild: pd.Index) -> list[str]:
+    """For each kind of variable, such as `response=`, those whose wild cells were left out."""
     return [
-        f"For prediction, cells that lie very far from all others were taken for missing in "
+        f"For {purpose}, cells that lie very far from all others were taken for missing in "
         f"{counted(len(names), noun)}: {_some(names)}."
         for noun, names in wild.items()
         if len(names)

@@ -14,6 +14,7 @@ from xysieve.roles.ols import LeastSquares
 from xysieve.roles.result import ResponseFit
 from xysieve.roles.testing.discoveries import DOUBT, Discoveries
 from xysieve.roles.testing.ftest import Tests
+from xysieve.roles.wild import Tamed
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,9 @@ class Selection:
     penalties: dict[str, float] = field(default_factory=dict)
 
 
-def assemble(tests: Tests, selection: Selection, X: Floats, covariates: int) -> ResponseFit:
+def assemble(
+    tests: Tests, selection: Selection, X: Floats, covariates: int, tamed: Tamed
+) -> ResponseFit:
     """The result for X, and so many covariate columns, as they were given."""
     ols, discoveries, adjusted = tests.ols, selection.discoveries, selection.adjusted
     roles = np.full(len(ols.df), "static", dtype="<U9")
@@ -52,7 +55,7 @@ def assemble(tests: Tests, selection: Selection, X: Floats, covariates: int) -> 
         coef=layout.by_predictor(coef, 0.0),
         inference=given_ancillaries if trusted else layout.estimates(robust, dynamic),
         effects=layout.estimates(robust),
-        ols_stderr=layout.by_predictor(ols.stderr * layout.units, np.nan),
+        ols_stderr=layout.by_predictor(ols.stderr * layout.effect_units, np.nan),
         adjusted_coef=given_ancillaries.value,
         adjusted_stderr=given_ancillaries.stderr,
         intercept=layout.intercept(coef),
@@ -61,6 +64,8 @@ def assemble(tests: Tests, selection: Selection, X: Floats, covariates: int) -> 
         trusts_ancillaries=trusted,
         set_aside_responses=ols.set_aside,
         set_aside_predictors=_set_aside_predictors(ols.design, X),
+        wild_predictors=tamed.predictors,
+        wild_responses=tamed.responses,
         notes=(*_design_notes(ols, X.shape), *_ancillary_notes(selection)),
         penalties=selection.penalties,
         ols=ols,
@@ -75,6 +80,7 @@ class _Layout:
         self.design, self.means, self.places = design, ols.means, design.places(q)
         # Coefficients times these are in the users' units.
         self.units = ols.scales / np.where(design.scales > 0, design.scales, np.inf)[self.places]
+        self.effect_units = np.where(ols.aliased, np.nan, self.units)
         self.regressors = np.tile(np.arange(p), (q, 1)) if design.own is None else design.own
         self.filled = design.predictors if design.own is None else np.arange(design.own.shape[1])
 
@@ -86,8 +92,8 @@ class _Layout:
 
     def estimates(self, estimates: Estimates, shown: Mask | bool = True) -> Estimates:
         return Estimates(
-            self.by_predictor(estimates.value * self.units, 0.0, shown),
-            self.by_predictor(estimates.stderr * self.units, np.nan, shown),
+            self.by_predictor(estimates.value * self.effect_units, 0.0, shown),
+            self.by_predictor(estimates.stderr * self.effect_units, np.nan, shown),
             self.by_predictor(estimates.df, np.nan, shown),
             self.by_predictor(estimates.margin, np.inf, shown),
         )
@@ -143,7 +149,7 @@ def _design_notes(ols: LeastSquares, shape: tuple[int, ...]) -> tuple[str, ...]:
     if partial := np.count_nonzero(np.isnan(ols.unit_stderr[:, ols.df > 0]).any(axis=0)):
         return (
             f"For {counted(int(partial), 'response')}, the gaps make some predictors or covariates "
-            "collinear. The later ones are left out of those regressions.",
+            "collinear, as when a whole level is missing. Their effects there have no estimate.",
         )
     return ()
 

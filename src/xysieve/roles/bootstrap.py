@@ -12,7 +12,7 @@ from xysieve.design.adjustment import Adjustment
 from xysieve.design.resampling import Resampler
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.result import ROLES
-from xysieve.roles.select import select_responses, with_any_response
+from xysieve.roles.select import as_fitted, select_responses, with_any_response
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,9 @@ def bootstrap_roles(
     """
     if not isinstance(n_resamples, Integral) or n_resamples < 2:
         raise InputError(f"n_resamples must be a whole number of 2 or more, not {n_resamples!r}")
+    tamed = as_fitted(X, Y, covariates, options.get("method", "stepwise"), options.get("roles"))
     X, Y, adjustment, resampler = with_any_response(
-        X, Y, covariates, resampler or Resampler(Y, random_state, (X,))
+        tamed.X, tamed.Y, covariates, resampler or Resampler(Y, random_state, (X,))
     )
     options["covariates"] = adjustment
     fit = select_responses(X, Y, **options, resampler=resampler)

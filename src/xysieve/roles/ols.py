@@ -6,7 +6,7 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import COLLINEAR, first_copies, is_constant
-from xysieve.design.regression import Design
+from xysieve.design.regression import Design, Factor
 from xysieve.roles.variances import (
     EXACT,
     are_moderated,
@@ -33,6 +33,7 @@ class LeastSquares:
     null_coef: Floats  # (width, q) the fit that leaves `centred`
     coef: Floats  # (width, q) the fit of `centred` that leaves `residuals`
     unit_stderr: Floats  # (width, q) for errors of variance one; NaN where there is no estimate
+    aliased: Mask  # (width, q) effects that the response's gaps mix up with another's
     ratio: Floats  # (width, q) HC2's variance over the classical one
     ratio_noise: Floats  # (width, q) see `ratio_noise`
     df: Indices  # (q,) residual degrees of freedom; zero for a response that cannot be tested
@@ -72,6 +73,7 @@ def fit_least_squares(design: Design, Y: Floats) -> LeastSquares:
     centred, residuals = np.zeros((2, *Y.shape))
     null_coef, coef, ratio, noise = np.zeros((4, design.width, q))
     unit_stderr, df = np.full((design.width, q), np.nan), np.zeros(q, dtype=np.intp)
+    aliased = np.zeros((design.width, q), dtype=bool)
     constant = is_constant(Y)
     set_aside = dict.fromkeys(np.flatnonzero(constant).tolist(), "it is constant")
     set_aside |= dict.fromkeys(np.flatnonzero(~observed.any(axis=0)).tolist(), "it has no values")
@@ -97,6 +99,9 @@ def fit_least_squares(design: Design, Y: Floats) -> LeastSquares:
         regression.put(residuals, errors)
         coef[cells] = factor.solve(rest)
         unit_stderr[cells] = np.where(varies, unit, np.nan)
+        if len(factor.kept) < factor.width and not regression.rows.all():
+            as_given = design.columns[:, regression.places][regression.rows]
+            aliased[cells] = Factor.of(as_given, design.nuisance).aliased(as_given)[:, None]
         directions = np.nan_to_num(factor.inverse @ factor.basis.T / unit)
         weights = directions**2
         ratio[cells] = weights @ sample_variances(factor, errors)
@@ -123,6 +128,7 @@ def fit_least_squares(design: Design, Y: Floats) -> LeastSquares:
         null_coef=null_coef,
         coef=coef,
         unit_stderr=unit_stderr,
+        aliased=aliased,
         ratio=ratio,
         ratio_noise=noise,
         df=df,

@@ -29,7 +29,8 @@ class ResponseFit:
 
     Tables of shape (q, p) have a column for each of X's, unless each response has a few predictors
     of its own: `regressors` says which. A coefficient that was not estimated (its response is not
-    dynamic, or its predictor was set aside) is 0, and its standard error is NaN.
+    dynamic, or its predictor was set aside) is 0, and its standard error is NaN. One that
+    a response's gaps leave undetermined is NaN too, except in `coef`, which must still predict.
     """
 
     roles: Array  # (q,) "dynamic", "ancillary" or "static"
@@ -50,6 +51,8 @@ class ResponseFit:
     trusts_ancillaries: bool  # whether `coef` and `inference` are the adjusted ones
     set_aside_responses: dict[int, str]  # position: reason
     set_aside_predictors: dict[int, str]
+    wild_predictors: Indices  # those with a cell that was taken for missing
+    wild_responses: Indices
     notes: tuple[str, ...]
     penalties: dict[str, float]  # those that method="lasso" used
     ols: LeastSquares = field(repr=False)

@@ -25,6 +25,7 @@ from xysieve.roles.stepwise.dynamic import borrowed_pvalues
 from xysieve.roles.testing.discoveries import DOUBT, Discoveries
 from xysieve.roles.testing.ftest import Tests, chi_square
 from xysieve.roles.testing.scales import choose_scales
+from xysieve.roles.wild import Tamed
 
 
 def select_responses(
@@ -50,8 +51,9 @@ def select_responses(
     earlier fit to this X keeps each response to the predictors that it had there.
     """
     RoleOptions(response_method=method, response_fdr=fdr, penalties=penalties)
+    tamed = as_fitted(X, Y, covariates, method, roles)
     X, Y, adjustment, resampler = with_any_response(
-        X, Y, covariates, resampler or Resampler(Y, random_state, (X,))
+        tamed.X, tamed.Y, covariates, resampler or Resampler(Y, random_state, (X,))
     )
     with single_blas_thread():
         if design is None:
@@ -70,7 +72,20 @@ def select_responses(
             selection = replace(selection, penalties=used)
         else:
             selection = _by_tests(tests, fdr, resampler)
-        return assemble(tests, selection, X, adjustment.covariates.shape[1])
+        return assemble(tests, selection, X, adjustment.covariates.shape[1], tamed)
+
+
+def as_fitted(
+    X: Floats,
+    Y: Floats,
+    covariates: Adjustment | Floats | None,
+    method: str,
+    roles: ArrayLike | None,
+) -> Tamed:
+    """The paper's estimator takes every cell as it is, and the default method no wild one."""
+    if roles is not None or method == "lasso":
+        return Tamed.not_at_all(X, Y)
+    return Tamed.of(X, Y, Adjustment.of(covariates, len(Y)))
 
 
 def with_any_response(

@@ -4,6 +4,7 @@ It joins the F test of all predictors with that of the best single one. Each F s
 by what unequal variances, or ties on both sides, may have added to it along its fitted values.
 """
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -56,6 +57,24 @@ class _Fit(NamedTuple):
     modelled: Floats  # see `Robust`
     least_noise: Floats
 
+    def of(self, responses: Indices) -> "_Fit":
+        return _Fit(*(field[responses] for field in self))
+
+    def put(self, responses: Indices, part: "_Fit") -> None:
+        for field, values in zip(self, part, strict=True):
+            field[responses] = values
+
+
+class _Fits(NamedTuple):
+    """The two fits of the responses on one design."""
+
+    joint: _Fit  # to all predictors
+    best: _Fit  # to the best single one
+
+    @classmethod
+    def blank(cls, q: int) -> "_Fits":
+        return cls(*(_Fit(*np.zeros((len(_Fit._fields), q))) for _ in cls._fields))
+
 
 @dataclass(frozen=True, eq=False)
 class Tests:
@@ -65,11 +84,11 @@ class Tests:
     scales: Scales
     evidence: Evidence | None
     values: Floats  # (n, q) what is tested in each response's place
-    fits: Floats  # (designs, 2, fields, q): a `_Fit` to all predictors, and one to the best
+    fits: tuple[_Fits, ...]  # for each of the scales' designs
 
     @classmethod
     def of(cls, ols: LeastSquares, scales: Scales, evidence: Evidence | None) -> "Tests":
-        fits = np.zeros((len(scales.designs), 2, len(_Fit._fields), len(ols.df)))
+        fits = tuple(_Fits.blank(len(ols.df)) for _ in scales.designs)
         return cls(ols, scales, evidence, scales.values, fits)._refitted(ols.candidates)
 
     def on(self, values: Floats) -> "Tests":
@@ -85,18 +104,18 @@ class Tests:
         """For each response; NaN if it has no test."""
         pvalues, tested = np.full(len(self.ols.df), np.nan), self.ols.candidates
         if len(tested):
-            each = [self._joined(_Fit(*a), _Fit(*b)) for a, b in self.fits[..., tested]]
+            each = [self._joined(joint.of(tested), best.of(tested)) for joint, best in self.fits]
             pvalues[tested] = np.maximum(simes(each[0], each[-1]), SMALLEST_P)
         return pvalues[self.ols.original]
 
     def _refitted(self, responses: Indices) -> "Tests":
-        fits = self.fits.copy()
+        fits = deepcopy(self.fits)
         for design, own in zip(self.scales.designs, fits, strict=True):
             for regression in design.regressions(self.ols.observed, responses):
                 at = regression.responses
-                own[..., at] = _fits(
-                    design, regression, self.values[:, at], self.ols.residuals[:, at]
-                )
+                part = _fits(design, regression, self.values[:, at], self.ols.residuals[:, at])
+                own.joint.put(at, part.joint)
+                own.best.put(at, part.best)
         return replace(self, fits=fits)
 
     def _joined(self, joint: _Fit, best: _Fit) -> Floats:
@@ -128,12 +147,12 @@ class Tests:
         return fdtrc(size, df, fit.explained / np.maximum(size * variance.value * inflation, EXACT))
 
 
-def _fits(design: Design, regression: Regression, values: Floats, raw_errors: Floats) -> list[_Fit]:
+def _fits(design: Design, regression: Regression, values: Floats, raw_errors: Floats) -> _Fits:
     """The fits of a regression's `values` to all predictors, and to the best single one."""
     factor, each = regression.factor, np.ones(values.shape[1])
     rest = factor.null_residuals(regression.take(values))
     errors = factor.residuals(rest)
-    variance = sum_of_squares(errors) / factor.df, factor.df * each
+    variance = sum_of_squares(errors) / factor.df
     by_sample = [sample_variances(factor, A) for A in (errors, regression.take(raw_errors))]
 
     def fit(fitted: Floats, size: Floats) -> _Fit:
@@ -146,12 +165,21 @@ def _fits(design: Design, regression: Regression, values: Floats, raw_errors: Fl
             modelled, ratio, noise, least_noise = robust
             raw_ratio = ratio  # such samples borrow nothing, so the errors are the raw ones
         return _Fit(
-            explained, size, *variance, ratio, raw_ratio, noise, ties, modelled, least_noise
+            explained=explained,
+            size=size,
+            variance=variance,
+            df=factor.df * each,
+            ratio=ratio,
+            raw_ratio=raw_ratio,
+            noise=noise,
+            ties=ties,
+            modelled=modelled,
+            least_noise=least_noise,
         )
 
     joint = fit(rest - errors, factor.tested * each)
     alone = len(regression.places) == design.nuisance + 1
-    return [joint, joint if alone else fit(*_best_fit(design, regression, rest))]
+    return _Fits(joint, joint if alone else fit(*_best_fit(design, regression, rest)))
 
 
 def _best_fit(design: Design, regression: Regression, rest: Floats) -> tuple[Floats, Floats]:

@@ -1,0 +1,44 @@
+"""Cells that are mistakes beyond doubt, such as −999, which the default method takes for gaps."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.design.adjustment import Adjustment
+from xysieve.design.tails import Limits, beyond
+
+_FEWEST = 20  # values, from which their bulk is known well enough
+
+
+class Tamed(NamedTuple):
+    """Both sides without their wild cells, and the columns that had any."""
+
+    X: Floats  # filled as any gap in a predictor is
+    Y: Floats  # with NaN in their place
+    predictors: Indices
+    responses: Indices
+
+    @classmethod
+    def not_at_all(cls, X: Floats, Y: Floats) -> Self:
+        return cls(X, Y, np.empty(0, np.intp), np.empty(0, np.intp))
+
+    @classmethod
+    def of(cls, X: Floats, Y: Floats, adjustment: Adjustment) -> Self:
+        """Rare carriers keep their dosages, and their responses however far those lie."""
+        dosages = ((X >= 0) & (X <= 2)).all(axis=0)
+        in_x = _wild(X) & ~dosages
+        if in_x.any():
+            X = np.where(in_x, adjustment.filled(np.where(in_x, np.nan, X)), X)
+        in_y = _wild(Y)
+        if in_y.any():
+            regressors = np.hstack([X, adjustment.covariates])
+            carriers = beyond(regressors, Limits.of(regressors.T)[0].wide).any(axis=1)
+            in_y[carriers] = False
+            Y = np.where(in_y, np.nan, Y)
+        return cls(X, Y, np.flatnonzero(in_x.any(axis=0)), np.flatnonzero(in_y.any(axis=0)))
+
+
+def _wild(A: Floats) -> Mask:
+    enough = np.count_nonzero(~np.isnan(A), axis=0) >= _FEWEST
+    return beyond(A, Limits.of(A.T)[0].sparing_rare().wild) & enough
