@@ -12,13 +12,15 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.discoveries import qvalues
 from xysieve.roles.stepwise.noise import Neighbours, less_factors
 from xysieve.roles.testing.ftest import Tests, chi_square, simes
-from xysieve.roles.variances import EXACT, sum_of_squares
+from xysieve.roles.variances import EXACT
 
 _FDR = 0.05  # at which a response is taken to react here, so that p-values do not depend on `fdr`
 _MOST_SEARCHES = 2000  # for neighbours, among the responses that have the smallest p-values
 _TRIAL_SEARCHES = 100
 _SUSPECT = 0.02  # the p-value of a neighbour that may itself react
 _NULL_SHARES = 0.6, 0.8  # between which the trust in the second test rises from none to full
+_LIKE_NULL_SHARES = 0.7, 0.85  # the same among the responses that load alike
+_QUIET = 0.1  # those are few, so their null share is counted above this p-value, not a half
 _OWN_SHARE = 0.8  # of its effect given the factors, that a response must show by itself
 _PRIOR_FINDINGS = 5
 _FACTOR_ERROR = 2  # k factors from q responses inflate a chi-square by about this times k/q
@@ -88,10 +90,9 @@ def _trust_among_like(responses: Indices, loadings: Floats, pvalues: Floats) -> 
     def summed(values: Floats) -> Floats:
         return np.sum(loadings @ (loadings.T * values @ loadings) * loadings, axis=1)
 
-    weights = np.maximum(summed(np.ones(len(responses))), EXACT)
-    share = summed(2.0 * (pvalues[responses] > 0.5)) / weights
-    error = sum_of_squares(loadings.T) / np.sqrt(weights)  # one over the root of their number
-    trust[responses] = np.interp(share + error, _NULL_SHARES, (0, 1))
+    quiet = (pvalues[responses] > _QUIET) / (1 - _QUIET)
+    share = summed(quiet) / np.maximum(summed(np.ones(len(responses))), EXACT)
+    trust[responses] = np.interp(share, _LIKE_NULL_SHARES, (0, 1))
     return trust
 
 
