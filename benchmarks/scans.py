@@ -78,7 +78,10 @@ def write_cohort(n, p, missing=0):
 def command(*options, threads=1):
     inputs = "cohort.bed", "traits.tsv", "--covariates", "covariates.tsv"
     line = sys.executable, "-m", "xysieve", "screen", *inputs, "-q", "--out", "out.tsv"
-    runs = (run_process(*line, "--threads", threads, *options) for _ in range(2))
+    runs = []
+    for _ in range(2):
+        shutil.rmtree("stats", ignore_errors=True)
+        runs.append(run_process(*line, "--threads", threads, *options))
     return min(runs, key=lambda timing: timing.seconds)
 
 

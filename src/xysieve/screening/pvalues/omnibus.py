@@ -30,18 +30,19 @@ def ranked(
     omnibus, scored = scorer.omnibus, table.scored
     assert omnibus is not None and table.parts is not None
     statistics = table.parts.statistics
-    joint, single, log_p = np.empty((3, len(scored)))
-    for at in range(0, len(scored), _COLUMNS_AT_ONCE):  # in parts that stay in cache
-        part = slice(at, at + _COLUMNS_AT_ONCE)
-        joint[part], single[part] = omnibus.log_p(statistics[part])
-        log_p[part] = np.where(scored[part], cauchy(joint[part], single[part]), 0.0)
-    strained, table = scored & (table.kind > 0), table._replace(pivot=-joint)
-    simulated = simulated_log_pvalues(scorer, table, data, options, strained, rough)
-    log_p[strained] = cauchy(simulated, single[strained])
+    log_p = np.zeros(len(scored))
+    for at in range(0, len(scored), _COLUMNS_AT_ONCE):  # so many stay in cache
+        some = slice(at, at + _COLUMNS_AT_ONCE)
+        log_p[some] = np.where(scored[some], cauchy(*omnibus.log_p(statistics[some])), 0.0)
+    if (strained := scored & (table.kind > 0)).any():
+        parts = omnibus.log_p(statistics[strained])
+        table.pivot[strained] = -cauchy(*parts[:2])
+        joint = simulated_log_pvalues(scorer, table, data, options, strained, rough)
+        log_p[strained] = cauchy(joint, cauchy(*parts[2:]))
     if data.n <= _SMALL_STUDY:  # the formulas do not know how few orders a tied predictor has
         small = np.flatnonzero(log_p < -np.log(data.n))
-        for some in np.split(small, range(_COLUMNS_AT_ONCE, len(small), _COLUMNS_AT_ONCE)):
-            log_p[some] = np.maximum(log_p[some], -log_arrangements(data.X.take(some)))
+        for part in np.split(small, range(_COLUMNS_AT_ONCE, len(small), _COLUMNS_AT_ONCE)):
+            log_p[part] = np.maximum(log_p[part], -log_arrangements(data.X.take(part)))
     scores = np.abs(log_p) / np.log(10)
     ranking = best_first(np.where(scored, scores, -np.inf))
     inflation = omnibus.inflation(statistics[scored]) if scored.any() else None

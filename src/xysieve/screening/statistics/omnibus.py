@@ -130,7 +130,7 @@ class Omnibus:
         if marginal.shared is not None:  # a predictor may spread most where a response was measured
             scale = marginal.shared.excess**-0.5
             r, given = r * scale, given * scale
-        forms = np.column_stack([(r * given) @ self.lengths, np.einsum("ij,ij->i", r, r)])
+        forms = np.column_stack([(r * given) @ self.lengths, np.vecdot(r, r)])
         kind = np.zeros(len(r), np.int16)
         if q > 1 and (strained := self.joint.strained(fit.shape)).any():
             kind = kind_of(fit.shape.kurtosis + 3, 1 - fit.left, n, n - 1 - self.responses.df)
@@ -147,7 +147,7 @@ class Omnibus:
         strongest = np.column_stack([strongest, strongest])
         if len(rows := np.flatnonzero((other > best) & (other > self._notable))):
             # "j given k" is large if either reacts, so a close second is named too.
-            two = np.argsort(-given_others.sizes[rows], axis=1)[:, :2]
+            two = np.argpartition(-given_others.sizes[rows], 1, axis=1)[:, :2]
             close = given_others.sizes[rows, two[:, 1]] > _NEAR_BEST * other[rows]
             strongest[rows] = np.where(close[:, None], two, two[:, :1])
         parts = Parts(np.column_stack([forms, best, other]), strongest.astype(np.int32))
@@ -155,13 +155,13 @@ class Omnibus:
         scores, rank_key, pivot = np.zeros((3, len(best)))
         return Measures(scores, rank_key, pivot, varies, kind=kind, parts=parts, pairs=pairs)
 
-    def log_p(self, statistics: Floats) -> tuple[Floats, Floats]:
-        """By formula, that of the two joint parts and that of the two best single responses."""
+    def log_p(self, statistics: Floats) -> list[Floats]:
+        """Of each part by formula: the two joint ones, then the two best single responses."""
         best = self.responses.log_p_of_best(statistics[:, 2])
         if len(self.lengths) == 1:  # all four parts are one
-            return best, best
-        other = self.responses.log_p_of_best(statistics[:, 3])
-        return self.joint.log_p(statistics[:, :2]), cauchy(best, other)
+            return [best] * 4
+        joint = (tail(form) for tail, form in zip(self.joint.tails, statistics.T, strict=False))
+        return [*joint, best, self.responses.log_p_of_best(statistics[:, 3])]
 
     def log_p_by_formula(self, x: Scaled, gain: Floats) -> Floats:
         """Without the joint parts, where those would need simulation.
@@ -172,8 +172,8 @@ class Omnibus:
             found = self.test(x)
         assert found.parts is not None and found.kind is not None
         found.parts.statistics[:, 2] *= np.where(found.kind > 0, 1, gain)
-        joint, single = self.log_p(found.parts.statistics)
-        return np.where(found.kind > 0, single, cauchy(joint, single)) * found.varies
+        parts = self.log_p(found.parts.statistics)
+        return np.where(found.kind > 0, cauchy(*parts[2:]), cauchy(*parts)) * found.varies
 
     def inflation(self, statistics: Floats) -> float:
         """The median of the sum of squared correlations, over its null median."""
