@@ -17,7 +17,9 @@ def input_files(options: Options, *inputs: Any) -> list[Path]:
     named = []
     for option in fields(options):
         shown, value = option.metadata["values"].shown, getattr(options, option.name)
-        if "FILE" in shown and ("PATTERN" not in shown or is_list_file(value)):
+        if value is option.default or "FILE" not in shown:
+            continue
+        if "PATTERN" not in shown or is_list_file(value):
             named.append(value)
     return [path for data in (*inputs, *named) for path in files_of(data) if path.is_file()]
 
