@@ -1,6 +1,9 @@
 """The limits that containers, job schedulers and ulimit set."""
 
+import os
 import resource
+import subprocess
+import sys
 import tracemalloc
 from math import inf
 
@@ -90,3 +93,28 @@ def test_a_huge_sparse_matrix_is_refused_before_anything_is_allocated(within, jo
         assert tracemalloc.get_traced_memory()[1] < 0.02 * GB
     finally:
         tracemalloc.stop()
+
+
+def test_blas_is_held_to_one_thread_whichever_thread_comes_first_or_leaves_last():
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+from threadpoolctl import threadpool_info
+from xysieve.core.threads import single_blas_thread
+
+def threads():
+    return {x["num_threads"] for x in threadpool_info() if x["user_api"] == "blas"}
+
+other, first, second = ThreadPoolExecutor(1), single_blas_thread(), single_blas_thread()
+with single_blas_thread():
+    assert threads() == {1}
+free = threads()
+other.submit(first.__enter__).result()
+assert other.submit(threads).result() == {1}
+second.__enter__()
+other.submit(first.__exit__, None, None, None).result()
+assert threads() == {1}
+second.__exit__(None, None, None)
+assert threads() == free
+"""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)

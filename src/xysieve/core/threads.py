@@ -54,6 +54,7 @@ def single_blas_thread() -> Iterator[None]:
     with _limit.lock:
         if _limit.callers == 0:
             _limit.limiter = _blas().limit(limits=1)
+            _hand_back_control()
         _limit.callers += 1
     try:
         yield
@@ -62,3 +63,10 @@ def single_blas_thread() -> Iterator[None]:
             _limit.callers -= 1
             if _limit.callers == 0:
                 _limit.limiter.restore_original_limits()
+                _hand_back_control()
+
+
+def _hand_back_control() -> None:
+    """threadpoolctl 3.8 heeds only the first thread to set a limit, until that leaves a `with`."""
+    with _blas().limit():
+        pass
