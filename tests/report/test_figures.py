@@ -139,3 +139,37 @@ def test_skewed_values_get_a_logarithmic_axis():
     )
     with pytest.raises(xs.InputError, match="1 pair"):
         xs.plot.pair(analysis, axes(), which=1)
+
+
+def test_an_experiments_best_pairs_are_its_largest_changes():
+    """The groups overlap in none of the genes, so ranks cannot tell one from another."""
+    strain = pd.DataFrame({"strain": ["wild", "mutant"] * 20})
+    changes = np.outer([0, 1] * 20, np.arange(10, 70, 5) ** 2)
+    Y = pd.DataFrame(changes + np.random.default_rng(0).normal(size=(40, 1))).add_prefix("gene")
+    Y += 0.1 * np.random.default_rng(1).normal(size=Y.shape)
+    analysis = xs.analyze(strain, Y)
+    assert analysis.pairs["correlation"].round(4).nunique() == 1
+    assert [*analysis.points["response"].unique()] == [f"gene{k}" for k in range(11, 5, -1)]
+
+
+@pytest.mark.parametrize(("n", "least"), [(100, -1), (100, 1), (28, 0)])
+def test_calls_are_summarised_in_any_coding_and_in_few_people(n, least):
+    rng = np.random.default_rng(0)
+    G = rng.binomial(2, 0.5, (n, 40)) + least
+    points = xs.analyze(G, 5 * G[:, :1] + rng.normal(size=(n, 1))).points.query("predictor == 'x0'")
+    assert points["x"].tolist() == [least, least + 1, least + 2]
+    assert points["samples"].sum() == n
+
+
+def test_ratios_near_one_are_no_dosages():
+    rng = np.random.default_rng(0)
+    x = rng.normal(1, 0.1, (100, 1))
+    points = xs.analyze(x, 20 * x + rng.normal(size=x.shape)).points
+    np.testing.assert_allclose(points["x"], np.sort(x[:, 0]))
+
+
+def test_responses_that_are_genotypes_leave_no_points(genetic):
+    X, Y, _ = genetic
+    variants = X.loc[["rs12", "rs33"]].assign(counted_allele="A", other_allele="G")
+    analysis = xs.analyze(Y.set_axis(X.columns[:300]), variants)
+    assert len(analysis.pairs) >= 2 and analysis.points.empty

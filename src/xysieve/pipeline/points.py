@@ -7,30 +7,38 @@ and genotypes are kept only as the means of groups.
 import numpy as np
 import pandas as pd
 
-from xysieve.core.arrays import Floats
-from xysieve.core.linalg import magnitudes
+from xysieve.core.arrays import Floats, Indices
+from xysieve.core.linalg import magnitudes, unit_columns
 from xysieve.design.adjustment import Adjustment
 from xysieve.results.columns import Points, point_table
 from xysieve.results.screening import Screening
 from xysieve.screening.links import Links
+from xysieve.study import Study
 
 MOST_PAIRS, MOST_POINTS = 6, 400
 SMALLEST_GROUP = 5  # whose mean is kept
-_FEW_SAMPLES = 30  # up to which 0, 1 and 2 are taken for an experiment's codes, not for genotypes
+_FEW_LEVELS = 3
+_FEW_SAMPLES = 30  # up to which a narrow X of 0, 1 and 2 is taken for an experiment's codes
+_SATURATED = 0.8  # about the most that normal scores can correlate with two levels
 
 
 def best_points(screening: Screening) -> pd.DataFrame:
-    """The table of ``points.tsv``."""
+    """The table of ``points.tsv``. It is empty where the responses are genotypes."""
     study, adjustment = screening.study, screening.selection.data.adjustment
-    best, levels = _best_pairs(screening.links), study.predictors.coding.names
-    predictors = study.predictor_names[best["predictor"].to_numpy()]
-    responses = study.response_names[best["response"].to_numpy()]
-    X, Y = study.X.take(best["predictor"].to_numpy()), study.Y[:, best["response"]]
-    found = []
-    for name, x, y in zip(predictors, X.T, Y.T, strict=True):
-        private = study.X.holds_genotypes or (name not in levels and _may_count_alleles(x))
-        found.append((_by_genotype if private else _by_sample)(x, y, adjustment))
-    return point_table(found, predictors, responses)
+    best, pairs = _best_pairs(screening.links), screening.links.pairs
+    if "counted_allele" in study.response_annotations:
+        best = best.head(0)
+    columns, responses = best["predictor"].to_numpy(), best["response"].to_numpy(copy=True)
+    X, names = study.X.take(columns), study.predictor_names[columns]
+    for column, first in zip(*np.unique(columns, return_index=True), strict=True):
+        paired, slots = pairs.responses[pairs.predictors == column], columns == column
+        clearest = _beyond_ranks(X[:, first], study.Y, paired, adjustment)
+        responses[slots] = pd.unique(np.append(clearest, responses[slots]))[: slots.sum()]
+    found = [
+        (_by_genotype if _is_genotype(study, name, x) else _by_sample)(x, y, adjustment)
+        for name, x, y in zip(names, X.T, study.Y[:, responses].T, strict=True)
+    ]
+    return point_table(found, names, study.response_names[responses])
 
 
 def _best_pairs(links: Links) -> pd.DataFrame:
@@ -46,13 +54,36 @@ def _best_pairs(links: Links) -> pd.DataFrame:
     return turns.nsmallest(MOST_PAIRS, ["turn", "signal"]).sort_values(["signal", "turn"])
 
 
-def _may_count_alleles(x: Floats) -> bool:
-    """Whether a column of a plain table looks like calls or dosages. Shares stay below 1."""
-    x = x[~np.isnan(x)]
-    if len(x) <= _FEW_SAMPLES or x.min() < 0 or x.max() > 2:
+def _beyond_ranks(x: Floats, Y: Floats, paired: Indices, adjustment: Adjustment) -> Indices:
+    """Of the responses that x is paired with, those that part its few levels, the widest first.
+
+    Ranks give one correlation to all whose groups do not overlap, however far apart they lie.
+    """
+    if len(paired) < 2 or not _has_few_levels(x):
+        return paired[:0]
+    values = np.column_stack([x, Y[:, paired]])
+    unit = unit_columns(adjustment.residuals(values, np.isnan(values)))
+    strength = np.abs(unit[:, 0] @ unit[:, 1:])
+    return paired[np.argsort(-strength, kind="stable")[: np.sum(strength > _SATURATED)]]
+
+
+def _has_few_levels(values: Floats) -> bool:
+    return len(np.unique(values[~np.isnan(values)])) <= _FEW_LEVELS
+
+
+def _is_genotype(study: Study, name: object, x: Floats) -> bool:
+    """By its file or, in a plain table, by looking like calls in any coding or like dosages."""
+    if study.X.holds_genotypes:
+        return True
+    n, p = study.X.shape
+    if name in study.predictors.coding.names or p < n <= _FEW_SAMPLES:
         return False
-    off = np.abs(x - x.round())
-    return not off.any() or bool(x.max() > 1 and np.mean(off < 0.1) > 0.5)
+    x = x[~np.isnan(x)]
+    if not (off := np.abs(x - x.round())).any():
+        return bool(np.ptp(x) <= 2)
+    # Shares stay below 1, and ratios near 1 do not reach another count.
+    in_range = x.min() >= 0 and 1 < x.max() <= 2 and np.ptp(x) > 0.9
+    return bool(in_range and np.mean(off < 0.1) > 0.5)
 
 
 def _by_genotype(x: Floats, y: Floats, adjustment: Adjustment) -> Points:
@@ -76,9 +107,9 @@ def _by_sample(x: Floats, y: Floats, adjustment: Adjustment) -> Points:
 
 def _as_shown(values: Floats, adjustment: Adjustment) -> tuple[Floats, bool]:
     """Less the covariates, unless they are a few levels. Also whether they need a log scale."""
-    seen = values[~np.isnan(values)]
-    if len(np.unique(seen)) <= 3:
+    if _has_few_levels(values):
         return values, False
+    seen = values[~np.isnan(values)]
     least, median, most = np.quantile(seen, [0, 0.5, 1])
     floor = least if least > 0 else seen.min(where=seen > 0, initial=np.inf) / 2
     if least < 0 or most < 30 * floor or most - median < 5 * (median - least):
