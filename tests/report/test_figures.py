@@ -173,3 +173,12 @@ def test_responses_that_are_genotypes_leave_no_points(genetic):
     variants = X.loc[["rs12", "rs33"]].assign(counted_allele="A", other_allele="G")
     analysis = xs.analyze(Y.set_axis(X.columns[:300]), variants)
     assert len(analysis.pairs) >= 2 and analysis.points.empty
+
+
+def test_the_clearest_coefficients_have_the_least_p_values(analyses):
+    """With few degrees of freedom, many standard errors can be little evidence."""
+    table = analyses["signal"].coefficients.head(3)
+    table = table.assign(predictor=[*"abc"], estimate=[6, 4, 5], std_error=1.0)
+    table = table.assign(p_value=[0.1, 1e-4, 1e-4])
+    ax = xs.plot.coefficients(replace(analyses["signal"], coefficients=table), axes())
+    assert [label.get_text()[0] for label in ax.get_yticklabels()] == [*"cba"]

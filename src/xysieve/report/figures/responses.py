@@ -87,10 +87,10 @@ def mark_responses(ax: Axes, table: pd.DataFrame, heights: Floats, order: str) -
 
 
 def clearest(analysis: Analysis) -> pd.DataFrame:
-    """The coefficients that stand out most from their errors."""
+    """The coefficients with the least p-values. One that rests on an outlier has a large one."""
     table = analysis.coefficients
-    strength = (table["estimate"] / table["std_error"]).abs()
-    return table.iloc[np.argsort(-strength.to_numpy(), kind="stable")[:MOST_ROWS]]
+    strength = (table["estimate"] / table["std_error"]).abs()  # which parts those at the floor
+    return table.iloc[np.lexsort((-strength, table["p_value"]))[:MOST_ROWS]]
 
 
 def coefficients(analysis: Analysis, ax: Axes | None = None) -> Axes:
