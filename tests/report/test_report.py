@@ -130,10 +130,31 @@ FAMILY = "d__Bacteria;p__Firmicutes_A;c__Clostridia;o__Lachnospirales;f__Lachnos
         (["Bacteria;Firmicutes;Clostridia;Lachnospirales;Blautia"], ["…Blautia"]),
         (["P02768;" * 6 + "Q56G89"], ["P02768;" * 6 + "Q56G89"]),
         (["a;b;c", "x" * 60], ["a;b;c", "x" * 60]),
+        (["Bacteria(100);Firmicutes(100);Clostridia(99);Blautia(98);"], ["…Blautia(98);"]),
     ],
 )
 def test_a_lineage_keeps_the_ranks_that_name_it(names, expected):
     assert brief(names) == expected
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "PWY-5100: pyruvate fermentation|g__Blautia.s__Blautia_obeum",
+        "Cer 42:2;2O|Cer 18:1;2O/24:1 [M+CH3COO]- at 9.81 min",
+        "Leucine; Isoleucine; Norleucine; beta-Leucine",
+    ],
+)
+def test_what_is_no_lineage_keeps_its_start(name):
+    assert brief([name]) == [name]
+
+
+@pytest.mark.parametrize("longest", [16, 36, 80])
+def test_huge_names_are_cut_and_stay_apart(longest):
+    read = "".join(np.random.default_rng(0).choice([*"ACGT"], 400))
+    variants = [read, *(f"{read[:k]}N{read[k + 1 :]}" for k in (3, 100, 101, 250, 399))]
+    shown = brief(variants, longest)
+    assert len({*shown}) == 6 and {*map(len, shown)} == {longest}
 
 
 def test_notebooks_get_text_not_markup(analyses):

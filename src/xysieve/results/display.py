@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from html import escape
+from os.path import commonprefix
 from textwrap import fill
 
 import pandas as pd
@@ -13,24 +14,43 @@ from xysieve.core.errors import printable
 _NUMBER = "{:.3g}".format
 _LONG_NAME = 40
 _BEFORE_A_RANK = re.compile(r"[;|]\s*|\.(?=[a-z]__)")  # R turns the other two into dots
-_ACCESSION = re.compile(r"[A-Za-z]+\d")  # begins a group of proteins, which is no lineage
+_FIRST_RANK = re.compile(  # pathways, lipids and groups of proteins have the same separators
+    r"([a-z]{1,2}|D_\d+)__|(?i:bacteria|archaea|eukary\w+|fungi|viruses|root|cellular organisms)"
+    r"(\(\d+\))?[;|]"
+)
 _NAMELESS_RANK = re.compile(
     r"(\w*__)?((?i:uncultured|unclassified|unknown|other).*|NA)?(\.\d+)?|s__[a-z]+"
 )
 
 
-def brief(names: Iterable[object]) -> list[str]:
-    """Long lineages of taxa lose their first ranks, but none that tells two of them apart."""
+def brief(names: Iterable[object], longest: int = 80) -> list[str]:
+    """Names to show. Lineages lose their first ranks, and what is still too long its middle.
+
+    Neither loses what tells it from the other names.
+    """
     whole = [*map(str, names)]
     tails = {name: _tails(name) for name in whole}
     counts = Counter(tail for choices in tails.values() for tail in choices)
-    return [next((tail for tail in tails[name] if counts[tail] == 1), name) for name in whole]
+    ends = [next((tail for tail in tails[name] if counts[tail] == 1), name) for name in whole]
+    return [_elided(name, ends, longest) for name in ends]
+
+
+def _elided(name: str, others: list[str], longest: int) -> str:
+    """Its two ends or, if another name has the same, its start and where the two first differ."""
+    if len(name) <= longest:
+        return name
+    half = longest // 2
+    start, end = name[:half], name[1 - half :]
+    alike = (x for x in others if x != name and x.startswith(start) and x.endswith(end))
+    if not (shared := max((len(commonprefix([name, x])) for x in alike), default=0)):
+        return f"{start}…{end}"
+    return f"{start[:-1]}…{name[shared - half // 2 :][: half - 1]}…"
 
 
 def _tails(name: str) -> list[str]:
     """The ends of a lineage that begin at a named rank, shortest first."""
     cuts = [*_BEFORE_A_RANK.finditer(name)]
-    if len(name) <= _LONG_NAME or len(cuts) < 2 or _ACCESSION.match(name):
+    if len(name) <= _LONG_NAME or len(cuts) < 2 or not _FIRST_RANK.match(name):
         return []
     ends = (name[cut.end() :] for cut in reversed(cuts))
     named = (x for x in ends if not _NAMELESS_RANK.fullmatch(_BEFORE_A_RANK.split(x)[0]))

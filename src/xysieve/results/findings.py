@@ -20,7 +20,12 @@ def in_words(names: "pd.Series | list[str]", most: int = 5) -> str:
     shown = brief(names[: most + 1])
     if len(names) > most + 1:
         shown[most] = f"{len(names) - most:,} more"
-    return " and ".join([", ".join(shown[:-1]), shown[-1]] if len(shown) > 1 else shown)
+    return joined(shown)
+
+
+def joined(phrases: list[str]) -> str:
+    """``a, b and c``, with nothing shortened."""
+    return " and ".join([", ".join(phrases[:-1]), phrases[-1]] if len(phrases) > 1 else phrases)
 
 
 def _are(count: int) -> str:
@@ -193,5 +198,5 @@ def about_r_squared(responses: pd.DataFrame) -> list[str]:
         return []
     best = responses[responses["held_out_r2"] >= 0.01].nlargest(3, "held_out_r2")
     shares = zip(brief(best["response"]), best["held_out_r2"], strict=True)
-    named = in_words([f"{name} ({share:.2f})" for name, share in shares])
+    named = joined([f"{name} ({share:.2f})" for name, share in shares])
     return [f"The held-out R² is highest for {named}."] * (len(best) > 0)

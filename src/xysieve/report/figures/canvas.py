@@ -32,9 +32,8 @@ def prepared(ax: Axes | None, height: float = 3.4) -> Axes:
 
 
 def short(names: Iterable[object], longest: int = 36) -> list[str]:
-    """Labels. A name that is still too long loses its middle, as names differ at their ends."""
-    texts, half = (printable(x).replace("\n", " ") for x in brief(names)), longest // 2
-    return [x if len(x) <= longest else f"{x[:half]}…{x[1 - half :]}" for x in texts]
+    """Labels of one line each."""
+    return brief((printable(str(name)).replace("\n", " ") for name in names), longest)
 
 
 def stand_upright(labels: list[str]) -> bool:
