@@ -97,6 +97,27 @@ def test_scaffolds_by_the_hundred_still_fit(genetic):
     assert 30 < len(ax.get_xticks()) < 60
 
 
+def test_long_scaffold_names_leave_room_for_the_plot(genetic):
+    analysis = genetic[2]
+    names = [f"Super-Scaffold_{k % 12:06}_arrow_ctg1_pilon" for k in range(250)]
+    ax = xs.plot.scores(
+        replace(analysis, predictors=analysis.predictors.assign(chromosome=names)), axes()
+    )
+    ax.figure.draw_without_rendering()
+    assert len({label.get_text() for label in ax.get_xticklabels()}) == 12
+    assert ax.get_position().height > 0.45
+
+
+def test_a_hit_without_a_position_is_drawn_and_named(genetic):
+    analysis = genetic[2]
+    table = analysis.predictors
+    table = table.assign(position=table["position"].mask(table["predictor"] == "rs33"))
+    ax = xs.plot.scores(replace(analysis, predictors=table), axes())
+    labels = [label.get_text() for label in ax.get_xticklabels()]
+    under = {x.get_text(): labels[np.abs(ax.get_xticks() - x.xy[0]).argmin()] for x in ax.texts}
+    assert under == {"rs12": "2", "rs33": "?"}
+
+
 def test_genotypes_are_kept_only_as_means_of_five_or_more(genetic):
     X, Y, analysis = genetic
     points = analysis.points.query("predictor == 'rs12' and response == 'ldl'")

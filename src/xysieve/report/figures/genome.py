@@ -18,7 +18,7 @@ def along_genome(ax: Axes, chromosomes: pd.Categorical, places: Floats) -> tuple
     """Label the chromosomes, and give each place's x, and whether it is on every other one."""
     codes = chromosomes.codes
     spans = pd.Series(places).groupby(codes).agg(["min", "max"])
-    names = short(chromosomes.categories[spans.index])
+    names = short(chromosomes.categories[spans.index], longest=16)
     if len(spans) == 1:
         ax.set_xlabel(f"Position on chromosome {names[0]}", parse_math=False)
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -37,6 +37,15 @@ def along_genome(ax: Axes, chromosomes: pd.Categorical, places: Floats) -> tuple
     at = np.searchsorted(spans.index, codes)
     along = (places - spans["min"].to_numpy()[at]) / lengths[at]
     return middles[at] + (along - 0.5) * drawn[at], at % 2 == 1
+
+
+def with_unplaced(
+    chromosomes: pd.Categorical, places: Floats, unplaced: Mask
+) -> tuple[pd.Categorical, Floats]:
+    """These on a last chromosome of their own."""
+    chromosomes = chromosomes.set_categories([*chromosomes.categories.drop("?", "ignore"), "?"])
+    chromosomes[unplaced] = "?"
+    return chromosomes, np.where(unplaced, np.cumsum(unplaced), places)
 
 
 def _slots(lengths: Floats, needs: Floats) -> tuple[Floats, Floats]:

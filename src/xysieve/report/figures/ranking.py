@@ -22,7 +22,7 @@ from xysieve.report.figures.canvas import (
     prepared,
     say_nothing_to_show,
 )
-from xysieve.report.figures.genome import along_genome, name_peaks
+from xysieve.report.figures.genome import along_genome, name_peaks, with_unplaced
 from xysieve.results.analysis import Analysis
 from xysieve.results.columns import were_tested
 from xysieve.results.screening import Screening
@@ -58,29 +58,44 @@ def scores(result: Analysis | Screening, ax: Axes | None = None) -> Axes:
     cut = evidence[~hits].max(initial=-family_wise_cut(tested.sum()) / np.log(10))
     ax.axhline(cut, color=DARK, lw=1, ls="--", label="The cut")
     ax.set_ylabel(EVIDENCE)
-    positions = genomic_positions(table)
-    if positions and (placed := tested & (positions[0].codes >= 0) & (positions[1] >= 0)).any():
-        x, odd = np.full(len(table), np.nan), np.zeros(len(table), dtype=bool)
-        x[placed], odd[placed] = along_genome(ax, positions[0][placed], positions[1][placed])
-        for stripe, colors in [(odd, (LIGHT, ORANGE)), (placed & ~odd, (GREY, VERMILION))]:
-            for members, color in zip((stripe & ~hits, stripe & hits), colors, strict=True):
-                dots(ax, x[members], evidence[members], color, size=3)
-        if "signal" in table:
-            rows = table.iloc[(at := np.flatnonzero(hits & placed))]
-            leads = at[(rows["signal"] == rows["predictor"]).to_numpy(dtype=bool)][:MOST_ROWS]
-            name_peaks(ax, x[leads], evidence[leads], table["predictor"].iloc[leads])
-    else:
-        _by_rank(ax, table, evidence, tested & ~hits)
-        x, above = table["rank"].to_numpy(), evidence >= cut
-        dots(ax, x[hits & above], evidence[hits & above], VERMILION, "Beyond chance", 5.5)
-        dots(ax, x[hits & ~above], evidence[hits & ~above], ORANGE, "Given better ones", 5.5, "D")
-        legend(ax)
+    if has_positions(table):
+        _manhattan(ax, table, evidence, tested, hits)
+        return ax
+    _by_rank(ax, table, evidence, tested & ~hits)
+    x, above = table["rank"].to_numpy(), evidence >= cut
+    dots(ax, x[hits & above], evidence[hits & above], VERMILION, "Beyond chance", 5.5)
+    dots(ax, x[hits & ~above], evidence[hits & ~above], ORANGE, "Given better ones", 5.5, "D")
+    legend(ax)
     return ax
 
 
 def has_positions(predictors: pd.DataFrame) -> bool:
-    """Whether `scores` will draw a Manhattan plot, as far as the top of the ranking tells."""
-    return genomic_positions(predictors.head(1000)) is not None
+    """Whether `scores` draws a Manhattan plot: if any of the best that were tested has a place."""
+    top = predictors.head(1000)
+    positions = genomic_positions(top)
+    return positions is not None and bool((were_tested(top) & _are_placed(*positions)).any())
+
+
+def _are_placed(chromosomes: pd.Categorical, places: Floats) -> Mask:
+    return (chromosomes.codes >= 0) & (places >= 0)
+
+
+def _manhattan(ax: Axes, table: pd.DataFrame, evidence: Floats, tested: Mask, hits: Mask) -> None:
+    """Predictors without a place are left out, unless one of them is a hit."""
+    positions = genomic_positions(table)
+    assert positions is not None
+    if (hits & (unplaced := ~_are_placed(*positions))).any():
+        positions = with_unplaced(*positions, unplaced)
+    shown = tested & _are_placed(*positions)
+    x, odd = np.full(len(table), np.nan), np.zeros(len(table), dtype=bool)
+    x[shown], odd[shown] = along_genome(ax, positions[0][shown], positions[1][shown])
+    for stripe, colors in [(odd, (LIGHT, ORANGE)), (shown & ~odd, (GREY, VERMILION))]:
+        for members, color in zip((stripe & ~hits, stripe & hits), colors, strict=True):
+            dots(ax, x[members], evidence[members], color, size=3)
+    if "signal" in table:
+        is_lead = (table["signal"][hits] == table["predictor"][hits]).to_numpy(dtype=bool)
+        leads = np.flatnonzero(hits)[is_lead][:MOST_ROWS]
+        name_peaks(ax, x[leads], evidence[leads], table["predictor"].iloc[leads])
 
 
 def _by_rank(ax: Axes, table: pd.DataFrame, heights: Floats, shown: Mask) -> None:
