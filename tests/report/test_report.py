@@ -112,6 +112,23 @@ def test_the_page_says_how_dependence_was_handled(analyses):
     assert "subjects" not in methods_paragraph(analyses["signal"])
 
 
+def test_a_p_value_at_the_floor_is_shown_as_a_bound():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 2))
+    analysis = xs.analyze(X, X[:, :1] + 0.01 * rng.normal(size=(500, 1)))
+    page = xs.render_report(analysis)
+    assert "x0 (p < 1e-300)" in analysis.findings[1]
+    assert "&lt;1e−300</td>" in page and ">1e−300" not in page and "=&nbsp;1e−300" not in page
+
+
+def test_responses_that_were_not_tested_are_counted_apart():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(60, 1)), rng.normal(size=(60, 6)) * [1, 1, 1, 1, 0, 0]
+    findings = " ".join(xs.analyze(X, Y + X * [2, 0, 0, 0, 0, 0]).findings)
+    assert "In 3 more no effect" in findings and "2 responses could not be tested" in findings
+    assert "of the 1 " not in repr(xs.analyze(X, Y[:, :1]))
+
+
 FAMILY = "d__Bacteria;p__Firmicutes_A;c__Clostridia;o__Lachnospirales;f__Lachnospiraceae"
 
 

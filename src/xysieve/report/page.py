@@ -22,7 +22,7 @@ from xysieve.report.methods import about_dependence, has_robust_roles, methods_p
 from xysieve.report.truth import compare_with_truth
 from xysieve.results.analysis import Analysis
 from xysieve.results.display import brief
-from xysieve.results.findings import FEWEST_FOR_INFLATION, in_words
+from xysieve.results.findings import FEWEST_FOR_INFLATION, SMALLEST_P, in_words
 from xysieve.results.grouped import GroupedAnalysis
 
 # Text stays text, which the browser draws in any script, and the same run gives the same bytes.
@@ -65,6 +65,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "number": _number,
+        "p_value": lambda value: ("<" if value <= SMALLEST_P else "") + _number(value),
         "share": lambda value: "–" if value != value else f"{value:z.2f}".replace("-", "−"),
         "in_words": in_words,
         "counted": counted,
@@ -75,7 +76,8 @@ def _environment() -> jinja2.Environment:
     }
     modules = canvas, links, prediction, ranking, responses, tables
     environment.globals |= {module.__name__.rpartition(".")[2]: module for module in modules}
-    environment.globals |= {"drawn": _drawn, "FEWEST_FOR_INFLATION": FEWEST_FOR_INFLATION}
+    environment.globals |= {"FEWEST_FOR_INFLATION": FEWEST_FOR_INFLATION, "SMALLEST_P": SMALLEST_P}
+    environment.globals["drawn"] = _drawn
     return environment
 
 

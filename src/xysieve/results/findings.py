@@ -12,6 +12,7 @@ from xysieve.results.record import Record
 from xysieve.study import genomic_positions
 
 FEWEST_FOR_INFLATION = 50  # predictors, of which most must be without effect for a median to tell
+SMALLEST_P = 1e-300  # in the tables, which stands for all that are smaller
 _SIGNALS_TOLD = 5
 
 
@@ -26,6 +27,10 @@ def in_words(names: "pd.Series | list[str]", most: int = 5) -> str:
 def joined(phrases: list[str]) -> str:
     """``a, b and c``, with nothing shortened."""
     return " and ".join([", ".join(phrases[:-1]), phrases[-1]] if len(phrases) > 1 else phrases)
+
+
+def _p_is(p_value: float) -> str:
+    return f"p {'<' if p_value <= SMALLEST_P else '='} {p_value:.2g}"
 
 
 def _are(count: int) -> str:
@@ -74,6 +79,8 @@ def about_hits(hits: "pd.Series | list[str]", tested: int, adjusted: bool) -> st
     total, given = counted(tested, "predictor"), ", given the covariates" * adjusted
     if not tested:
         return "No predictor could be tested."
+    if tested == 1 and not len(hits):
+        return f"The predictor is not linked to the responses beyond chance{given}."
     if not len(hits):
         return (
             f"None of the {total} is linked to the responses more strongly than chance would "
@@ -92,7 +99,7 @@ def about_signals(
     count, given = len(signals), ", given the covariates" * adjusted
     if tested == 1:
         lead, p_value = brief(signals["predictor"])[0], signals["p_value"].iloc[0]
-        return [f"{lead} is linked to the responses beyond chance{given} (p = {p_value:.2g})."]
+        return [f"{lead} is linked to the responses beyond chance{given} ({_p_is(p_value)})."]
     sentences = [
         f"{counted(count, 'independent signal' if count > 1 else 'signal')} {_are(count)} linked "
         f"to the responses beyond chance{given}. {'They hold' if count > 1 else 'It holds'} "
@@ -105,8 +112,7 @@ def about_signals(
         where = f" at {locus}" if locus else ""
         others = f" and {members - 1:,} like it" if members > 1 else ""
         sentences.append(
-            f"Signal {number}: {lead}{where}{others} (p = {p_value:.2g}), "
-            f"with {in_words(names, 3)}."
+            f"Signal {number}: {lead}{where}{others} ({_p_is(p_value)}), with {in_words(names, 3)}."
         )
     if len(rest := signals["predictor"].iloc[len(told) :]):
         sentences.append(f"The other {len(rest):,} are led by {in_words(rest, 3)}.")
@@ -148,16 +154,18 @@ def about_responses(responses: pd.DataFrame, record: Record) -> list[str]:
     responses = responses.sort_values("p_value", kind="stable")  # the strongest first
     names, total = responses["response"], counted(len(responses), "response")
     dynamic, ancillary = (names[responses["role"] == role] for role in ("dynamic", "ancillary"))
-    static = len(names) - len(dynamic) - len(ancillary)
-    doubtful = names[responses["inconclusive"] & responses["p_value"].notna()]
+    static, tested = responses["role"] == "static", responses["p_value"].notna()
+    doubtful = names[responses["inconclusive"] & tested]
     if record.settings["roles"]:
         return [
             f"The roles were given, not found: {len(dynamic):,} dynamic, {len(ancillary):,} "
-            f"ancillary and {static:,} static."
+            f"ancillary and {static.sum():,} static."
         ]
     if len(dynamic):
         reacts = "reacts" if len(dynamic) == 1 else "react"
         sentences = [f"{len(dynamic):,} of {total} {reacts} (dynamic): {in_words(dynamic)}."]
+    elif len(names) == 1:
+        sentences = ["The response was not shown to react to the predictors."]
     else:
         sentences = [f"None of the {total} was shown to react to the predictors."]
     if len(ancillary):
@@ -166,10 +174,12 @@ def about_responses(responses: pd.DataFrame, record: Record) -> list[str]:
         sentences.append(
             f"{len(ancillary):,} more {shares} their estimates (ancillary): {in_words(ancillary)}."
         )
-    if static and len(dynamic):
+    if len(dynamic) and (quiet := (static & tested).sum()):
         sentences.append(
-            f"For the other {static:,} (static) neither was detected, which is no proof of absence."
+            f"In {quiet:,} more no effect was detected (static), which is no proof of absence."
         )
+    if untested := (static & ~tested).sum():
+        sentences.append(f"{counted(untested, 'response')} could not be tested.")
     if len(doubtful):
         sentences.append(
             f"{counted(len(doubtful), 'response')} {_are(len(doubtful))} inconclusive, and may "

@@ -26,6 +26,7 @@ from xysieve.report.figures.canvas import (
     stand_upright,
 )
 from xysieve.results.analysis import Analysis
+from xysieve.results.findings import SMALLEST_P
 from xysieve.results.grouped import GroupedAnalysis
 
 _UNLIKE_UNITS = 30  # standard errors that differ so much cannot share an axis
@@ -36,7 +37,7 @@ def roles(analysis: Analysis, ax: Axes | None = None) -> Axes:
     table, ax = analysis.responses.dropna(subset="p_value"), prepared(ax)
     if table.empty or not analysis.record.regressors:
         return say_nothing_to_show(ax, "No response could be tested")
-    evidence = -np.log10(table["p_value"].clip(lower=1e-300).to_numpy())
+    evidence = _evidence(table)
     mark_responses(ax, table, evidence, "Response, in the order of the input")
     ax.set(ylim=np.array([-0.04, 1.06]) * max(evidence.max(), 3), ylabel=EVIDENCE)
     return ax
@@ -51,8 +52,7 @@ def volcano(analysis: Analysis, ax: Axes | None = None, predictor: str | None = 
         predictor = effects["predictor"].iloc[effects["p_value"].argmin()]
     if (table := effects[effects["predictor"] == predictor]).empty:
         raise InputError(f"the responses were not regressed on {predictor!r}")
-    x = table["estimate"].to_numpy()
-    y = -np.log10(table["p_value"].clip(lower=1e-300).to_numpy())
+    x, y = table["estimate"].to_numpy(), _evidence(table)
     roles = analysis.responses.set_index("response")["role"]
     dynamic = (table["response"].map(roles) == "dynamic").to_numpy()
     ax.axvline(0, color=DARK, lw=0.8)
@@ -62,6 +62,10 @@ def volcano(analysis: Analysis, ax: Axes | None = None, predictor: str | None = 
     ax.set_ylabel(EVIDENCE)
     legend(ax)
     return ax
+
+
+def _evidence(table: pd.DataFrame) -> Floats:
+    return -np.log10(table["p_value"].clip(lower=SMALLEST_P).to_numpy())
 
 
 def mark_responses(ax: Axes, table: pd.DataFrame, heights: Floats, order: str) -> None:
