@@ -129,6 +129,27 @@ def test_responses_that_were_not_tested_are_counted_apart():
     assert "of the 1 " not in repr(xs.analyze(X, Y[:, :1]))
 
 
+def test_the_methods_speak_of_every_group_and_not_of_the_first(analyses):
+    grouped = analyses["grouped"]
+    (one, first), (two, second) = grouped.groups.items()
+    first = replace(first, record=replace(first.record, reduce="none"))
+    second = replace(second, record=replace(second.record, kinship="estimated"))
+    text = methods_paragraph(replace(grouped, groups={one: first, two: second}))
+    assert "Relatedness was allowed for in 1 of 2 groups by a linear mixed model" in text
+    assert "on all predictors in 1 of 2 groups and on the signals' lead predictors in 1 of" in text
+    assert "of 2 groups" not in methods_paragraph(grouped)
+
+
+def test_the_methods_name_each_covariate_once_and_one_test_for_one_response():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(120, 3)), rng.lognormal(size=(120, 1))
+    covariates = pd.DataFrame({"batch": [f"b{k % 20}" for k in range(120)], "age": rng.random(120)})
+    analysis = xs.analyze(X, Y, covariates=covariates, y_transform="log", min_prevalence=0.2)
+    text = methods_paragraph(analysis)
+    assert "adjusted for batch and age." in text and "So were responses below" in text
+    assert "Cauchy" not in text and "correlation with the response," in text
+
+
 FAMILY = "d__Bacteria;p__Firmicutes_A;c__Clostridia;o__Lachnospirales;f__Lachnospiraceae"
 
 

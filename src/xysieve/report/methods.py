@@ -1,11 +1,13 @@
 """The methods paragraph of a report, ready to paste into a paper."""
 
+from collections import Counter
+
 from xysieve.catalogue import STATISTICS
 from xysieve.core.errors import counted
 from xysieve.results.analysis import Analysis
 from xysieve.results.dependence import BY_CHROMOSOME
-from xysieve.results.findings import in_words
-from xysieve.results.record import Record
+from xysieve.results.findings import in_words, joined
+from xysieve.results.grouped import GroupedAnalysis
 
 _SCALES = {
     "log": "log2-transformed",
@@ -29,6 +31,10 @@ _OMNIBUS = (
     "of the sum of squared correlations, and of the best single response, alone and given the "
     "others."
 )
+_ONE_RESPONSE = (
+    "Each predictor was tested for its correlation with the response, on normal scores{}."
+)
+_STRATA = "It was tested between subjects and within them, and the evidence was combined."
 _SIGNALS = (
     "Significant predictors were grouped into independent signals by stepwise selection at the "
     "same cut. Pairs of a predictor and a response were called at a false discovery rate of 5% "
@@ -67,26 +73,34 @@ def has_robust_roles(analysis: Analysis) -> bool:
     return stepwise and "q_value" in analysis.responses
 
 
-def methods_paragraph(analysis: Analysis, by: str | None = None) -> str:
+def groups_of(result: Analysis | GroupedAnalysis) -> list[Analysis]:
+    """They share their samples and settings, but each may have its own kinship and regressors."""
+    return [result] if isinstance(result, Analysis) else [*result.groups.values()]
+
+
+def covariates_of(analysis: Analysis) -> list[str]:
+    """Those in use, as they were given: a factor once, however many levels it has."""
+    sources = analysis.model.coding.sources
+    return [*dict.fromkeys(sources[column] for column in analysis.record.covariates)]
+
+
+def methods_paragraph(result: Analysis | GroupedAnalysis) -> str:
     """What was done, in the past tense, with the settings of this run."""
-    sentences = _data(analysis, by) + about_dependence(analysis.record)
-    if "method" in analysis.record.settings:
-        sentences += _screening(analysis, by)
-    if analysis.record.regressors or by:
-        sentences += [_regressors(analysis, by), *_roles(analysis)]
+    groups = groups_of(result)
+    by = result.by if isinstance(result, GroupedAnalysis) else None
+    sentences = _data(groups[0], by) + about_dependence(groups)
+    if "method" in groups[0].record.settings:
+        sentences += _screening(groups)
+    if regressed := [group for group in groups if group.record.regressors]:
+        sentences += [_regressors(regressed, len(groups)), *_roles(regressed)]
     else:
         sentences.append("No predictor was left on which to test the responses.")
-    if validation := (record := analysis.record).validation:
-        model = "a multi-response lasso was fitted to the top-ranked predictors. Its penalty"
-        if "held_out_r2" in analysis.responses:  # which folders of version 1 lack
-            model = "ridge, stagewise and stepwise regressions were blended. Their weights"
-        units = ["subjects"] * bool(record.subjects) + ["families"] * bool(record.kinship)
-        whole = f", and {in_words(units)} kept whole" if units else ""
-        sentences.append(
-            f"For prediction, {model} and error came from {validation.folds}-fold "
-            f"cross-validation, with all screening repeated inside each fold{whole}."
-        )
-    return " ".join(sentences)
+    return " ".join(sentences + _prediction(groups))
+
+
+def _where(count: int, groups: int) -> str:
+    """The end of a clause that may hold for only some groups."""
+    return "" if count == groups else f" in {count:,} of {counted(groups, 'group')}"
 
 
 def _data(analysis: Analysis, by: str | None) -> list[str]:
@@ -100,83 +114,130 @@ def _data(analysis: Analysis, by: str | None) -> list[str]:
             sentences.append(f"The {side} were {scale}.")
     if rules := [rule.format(settings[x]) for x, rule in _FILTERS.items() if settings.get(x)]:
         sentences.append(f"Predictors with {' or '.join(rules)} were excluded.")
-    if record.covariates:
-        sentences.append(f"All steps were adjusted for {in_words(record.covariates, 12)}.")
+    if settings.get("min_prevalence") and settings.get("y_transform") in _SCALES:
+        sentences.append("So were responses below that prevalence.")
+    if covariates := covariates_of(analysis):
+        sentences.append(f"All steps were adjusted for {in_words(covariates, 30)}.")
     return sentences
 
 
-def about_dependence(record: Record) -> list[str]:
+def about_dependence(groups: list[Analysis]) -> list[str]:
     """How repeated samples and relatives were allowed for, if they were."""
     sentences = []
-    if record.subjects:
+    if subjects := groups[0].record.subjects:
         sentences.append(
             "Repeated samples were allowed for by a random intercept for each of "
-            f"{counted(record.subjects, 'subject')}."
+            f"{counted(subjects, 'subject')}."
         )
-    if record.kinship:
-        source = "given" if record.kinship == "given" else "estimated from the genotypes"
-        source += BY_CHROMOSOME * any(BY_CHROMOSOME in note for note in record.notes)
+    if related := [group.record for group in groups if group.record.kinship]:
+        source = "given" if related[0].kinship == "given" else "estimated from the genotypes"
+        if count := sum(any(BY_CHROMOSOME in note for note in x.notes) for x in related):
+            source += BY_CHROMOSOME + _where(count, len(related))
         sentences.append(
-            f"Relatedness was allowed for by a linear mixed model, whose kinship was {source}."
+            f"Relatedness was allowed for{_where(len(related), len(groups))} by a linear mixed "
+            f"model, whose kinship was {source}."
         )
     return sentences
 
 
-def _screening(analysis: Analysis, by: str | None) -> list[str]:
-    record, settings = analysis.record, analysis.record.settings
-    statistic = STATISTICS[settings["method"]]
-    genotypes = "counted_allele" in analysis.predictors
-    sentences = [_OMNIBUS.format(" of the responses and counts of alleles" * genotypes)]
-    if settings["method"] != "omnibus":
-        sentences = [
-            "Each predictor was scored against all responses jointly by "
-            f"{statistic.meaning} ({settings['method']}; {statistic.credit})."
-        ]
-        if record.shrinkage and not by:
-            sentences.append(f"The responses' correlations were shrunk by {record.shrinkage:.2g}.")
+def _screening(groups: list[Analysis]) -> list[str]:
+    settings = groups[0].record.settings
+    sentences = _omnibus(groups) if settings["method"] == "omnibus" else _papers_statistic(groups)
     if settings["iterate"]:
         sentences.append("The screen was repeated given the predictors admitted so far.")
     sentences.append(
-        f"P-values were obtained by {statistic.null}, and predictors were called significant at a "
-        "family-wise error rate of 5% (Bonferroni)."
+        f"P-values were obtained by {STATISTICS[settings['method']].null}, and predictors were "
+        "called significant at a family-wise error rate of 5% (Bonferroni)."
     )
     if settings["fdr"] is not None:
         sentences.append(
             f"Selection held the false discovery rate at {settings['fdr']:g} (Benjamini–Hochberg)."
         )
-    return sentences + [_SIGNALS] * ("members" in analysis.signals)
+    if _has_signals(groups[0]):
+        sentences.append(_SIGNALS)
+    return sentences
 
 
-def _regressors(analysis: Analysis, by: str | None) -> str:
+def _has_signals(analysis: Analysis) -> bool:
+    """Whether it looked for any, which version 1 did not."""
+    return "members" in analysis.signals
+
+
+def _omnibus(groups: list[Analysis]) -> list[str]:
+    test = _OMNIBUS if any(len(group.responses) > 1 for group in groups) else _ONE_RESPONSE
+    genotypes = "counted_allele" in groups[0].predictors
+    sentences = [test.format(" of the traits and counts of alleles" if genotypes else "")]
+    if groups[0].record.subjects and not any(group.record.kinship for group in groups):
+        sentences.append(_STRATA)
+    return sentences
+
+
+def _papers_statistic(groups: list[Analysis]) -> list[str]:
+    statistic = STATISTICS[method := groups[0].record.settings["method"]]
+    sentences = [
+        "Each predictor was scored against all responses jointly by "
+        f"{statistic.meaning} ({method}; {statistic.credit})."
+    ]
+    shrinkages = {group.record.shrinkage for group in groups}
+    if most := max(shrinkages):
+        amount = f"{most:.2g}" if len(shrinkages) == 1 else f"up to {most:.2g}"
+        sentences.append(f"The responses' correlations were shrunk by {amount}.")
+    return sentences
+
+
+def _regressors(regressed: list[Analysis], groups: int) -> str:
+    kinds = Counter(map(_kind_of_regressors, regressed))
+    clauses = [f"on {kind}{_where(count, groups)}" for kind, count in kinds.most_common()]
+    return f"The responses were regressed {joined(clauses)}."
+
+
+def _kind_of_regressors(analysis: Analysis) -> str:
     record = analysis.record
-    varies = by and record.settings["reduce"] == "auto"
-    route = "screen" if varies else record.reduce
-    regressors = _REGRESSORS[route]
-    if route == "screen" and "members" not in analysis.signals:
-        regressors = "the significant predictors"
-    elif route == "screen" and 5 * len(record.regressors) > len(record.samples_used):
-        regressors += " (each on those that it was paired with, if they were too many for one fit)"
-    if varies:
-        regressors += " (or on all, where they numbered at most a quarter of the samples)"
-    return f"The responses were regressed on {regressors}."
+    if record.reduce == "screen" and not _has_signals(analysis):
+        return "the significant predictors"
+    degrees_of_freedom = len(record.samples_used) - len(record.covariates) - 1
+    are_many = len(record.regressors) > max(degrees_of_freedom // 4, 1)
+    if record.reduce == "screen" and are_many and record.settings["response_method"] != "lasso":
+        return "the lead predictors that each was paired with"
+    return _REGRESSORS[record.reduce]
 
 
-def _roles(analysis: Analysis) -> list[str]:
-    settings, robust = analysis.record.settings, has_robust_roles(analysis)
-    if settings["roles"]:
+def _roles(groups: list[Analysis]) -> list[str]:
+    record, robust = groups[0].record, has_robust_roles(groups[0])
+    if record.settings["roles"]:
         how = "beforehand"
-    elif settings["response_method"] == "lasso":
+    elif record.settings["response_method"] == "lasso":
         how = "by two adaptive group lassos"
     else:
         how = (
-            f"by xysieve's tests, at a false discovery rate of {settings['response_fdr']:g} "
+            f"by xysieve's tests, at a false discovery rate of {record.settings['response_fdr']:g} "
             f"(Benjamini–{'Hochberg' if robust else 'Yekutieli'})"
         )
-    wording = {"shared": " and for noise that responses share", "fit": "Least-squares"}
-    if analysis.record.subjects or analysis.record.kinship:
-        wording = {"shared": "", "fit": "Generalised least-squares"}
-    wording["summed"] = ", summed by subject" * bool(analysis.record.subjects)
+    independent = sum(not (group.record.subjects or group.record.kinship) for group in groups)
+    shared = " and for noise that responses share" + _where(independent, len(groups))
+    fit = "Least-squares" if independent == len(groups) else "Generalised least-squares"
+    estimates = _ROBUST_ROLES.format(
+        shared=shared if independent else "",
+        fit=fit,
+        summed=", summed by subject" if record.subjects else "",
+    )
     return [
-        f"They were classed as dynamic, ancillary or static (Khare and Su 2024) {how}.",
-        _ROBUST_ROLES.format(**wording) if robust else _PLAIN_ROLES,
+        f"Each response was classed as dynamic, ancillary or static (Khare and Su 2024) {how}.",
+        estimates if robust else _PLAIN_ROLES,
+    ]
+
+
+def _prediction(groups: list[Analysis]) -> list[str]:
+    if (validation := groups[0].validation) is None:
+        return []
+    model = "a multi-response lasso was fitted to the top-ranked predictors. Its penalty"
+    if "held_out_r2" in groups[0].responses:  # which folders of version 1 lack
+        model = "ridge, stagewise and stepwise regressions were blended. Their weights"
+    units = ["subjects"] if groups[0].record.subjects else []
+    if related := sum(bool(group.record.kinship) for group in groups):
+        units.append("families" + _where(related, len(groups)))
+    whole = f", and {joined(units)} kept whole" if units else ""
+    return [
+        f"For prediction, {model} and error came from {validation.folds}-fold "
+        f"cross-validation, with all screening repeated inside each fold{whole}."
     ]

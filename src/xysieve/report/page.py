@@ -16,9 +16,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from xysieve.core.errors import counted
 from xysieve.datasets import DemoStudy
-from xysieve.report import tables
+from xysieve.report import methods, tables
 from xysieve.report.figures import canvas, links, prediction, ranking, responses
-from xysieve.report.methods import about_dependence, has_robust_roles, methods_paragraph, references
 from xysieve.report.truth import compare_with_truth
 from xysieve.results.analysis import Analysis
 from xysieve.results.display import brief
@@ -39,17 +38,17 @@ def render_report(analysis: Analysis | GroupedAnalysis, truth: DemoStudy | None 
     >>> xs.render_report(xs.analyze(study.X, study.Y)).startswith("<!doctype html>")
     True
     """
-    grouped = isinstance(analysis, GroupedAnalysis)
-    first = analysis if isinstance(analysis, Analysis) else next(iter(analysis.groups.values()))
-    template = _environment().get_template("grouped.html" if grouped else "single.html")
-    methods = methods_paragraph(first, getattr(analysis, "by", None))
+    groups, paragraph = methods.groups_of(analysis), methods.methods_paragraph(analysis)
+    first, name = groups[0], "single.html" if isinstance(analysis, Analysis) else "grouped.html"
+    template = _environment().get_template(name)
     return template.render(
         analysis=analysis,
         record=first.record,
-        methods=methods,
-        dependence=about_dependence(first.record),
-        robust=has_robust_roles(first),
-        references=references(methods),
+        methods=paragraph,
+        covariates=methods.covariates_of(first),
+        dependence=methods.about_dependence(groups),
+        robust=methods.has_robust_roles(first),
+        references=methods.references(paragraph),
         truth=None if truth is None else compare_with_truth(first, truth),
     )
 
