@@ -80,8 +80,9 @@ def groups_of(result: Analysis | GroupedAnalysis) -> list[Analysis]:
 
 def covariates_of(analysis: Analysis) -> list[str]:
     """Those in use, as they were given: a factor once, however many levels it has."""
-    sources = analysis.model.coding.sources
-    return [*dict.fromkeys(sources[column] for column in analysis.record.covariates)]
+    coding = analysis.model.coding
+    sources = coding.sources
+    return [*dict.fromkeys(sources[column] for column in coding.names)]
 
 
 def methods_paragraph(result: Analysis | GroupedAnalysis) -> str:
@@ -166,7 +167,7 @@ def _has_signals(analysis: Analysis) -> bool:
 def _omnibus(groups: list[Analysis]) -> list[str]:
     test = _OMNIBUS if any(len(group.responses) > 1 for group in groups) else _ONE_RESPONSE
     genotypes = "counted_allele" in groups[0].predictors
-    sentences = [test.format(" of the traits and counts of alleles" if genotypes else "")]
+    sentences = [test.format(", but with genotypes as counts of alleles" if genotypes else "")]
     if groups[0].record.subjects and not any(group.record.kinship for group in groups):
         sentences.append(_STRATA)
     return sentences

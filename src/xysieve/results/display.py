@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from html import escape
-from os.path import commonprefix
 from textwrap import fill
 
 import pandas as pd
@@ -15,8 +14,8 @@ _NUMBER = "{:.3g}".format
 _LONG_NAME = 40
 _BEFORE_A_RANK = re.compile(r"[;|]\s*|\.(?=[a-z]__)")  # R turns the other two into dots
 _FIRST_RANK = re.compile(  # pathways, lipids and groups of proteins have the same separators
-    r"([a-z]{1,2}|D_\d+)__|(?i:bacteria|archaea|eukary\w+|fungi|viruses|root|cellular organisms)"
-    r"(\(\d+\))?[;|]"
+    r"([a-z]{1,2}|D_\d+)__|([a-z][_:])?"
+    r"(?i:bacteria|archaea|eukary\w+|fungi|viruses|root|cellular organisms)(\(\d+\))?[;|]"
 )
 _NAMELESS_RANK = re.compile(
     r"(\w*__)?((?i:uncultured|unclassified|unknown|other).*|NA)?(\.\d+)?|s__[a-z]+"
@@ -42,9 +41,15 @@ def _elided(name: str, others: list[str], longest: int) -> str:
     half = longest // 2
     start, end = name[:half], name[1 - half :]
     alike = (x for x in others if x != name and x.startswith(start) and x.endswith(end))
-    if not (shared := max((len(commonprefix([name, x])) for x in alike), default=0)):
+    if not (shared := max((_letters_in_common(name, x) for x in alike), default=0)):
         return f"{start}…{end}"
     return f"{start[:-1]}…{name[shared - half // 2 :][: half - 1]}…"
+
+
+def _letters_in_common(one: str, other: str) -> int:
+    """At their starts."""
+    differences = (k for k, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
 
 
 def _tails(name: str) -> list[str]:
