@@ -34,7 +34,7 @@ _OMNIBUS = (
 _ONE_RESPONSE = (
     "Each predictor was tested for its correlation with the response, on normal scores{}."
 )
-_STRATA = "It was tested between subjects and within them, and the evidence was combined."
+_STRATA = "The evidence between subjects and that within them were found apart, and combined."
 _SIGNALS = (
     "Significant predictors were grouped into independent signals by stepwise selection at the "
     "same cut. Pairs of a predictor and a response were called at a false discovery rate of 5% "
