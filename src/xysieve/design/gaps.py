@@ -17,11 +17,16 @@ def gap_patterns(observed: Mask, columns: Indices) -> Iterator[tuple[Mask, Indic
     complete = observed[:, columns].all(axis=0)
     if complete.any():
         yield np.ones(len(observed), dtype=bool), columns[complete]
+    yield from equal_rows(observed.T, columns[~complete])
+
+
+def equal_rows(A: Array, among: Indices) -> Iterator[tuple[Array, Indices]]:
+    """Each distinct one among these rows of A, and the rows that equal it."""
     groups: dict[bytes, list[int]] = {}
-    for column in columns[~complete]:
-        groups.setdefault(observed[:, column].tobytes(), []).append(column)
+    for row in among:
+        groups.setdefault(A[row].tobytes(), []).append(row)
     for group in groups.values():
-        yield observed[:, group[0]], np.array(group, dtype=np.intp)
+        yield A[group[0]], np.array(group, dtype=np.intp)
 
 
 def medians(A: Floats) -> Floats:

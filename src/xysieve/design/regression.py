@@ -10,7 +10,7 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import COLLINEAR, centred, independent_columns, residualise, unit_columns
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.errors import Errors, Robust, Whitener
-from xysieve.design.gaps import gap_patterns
+from xysieve.design.gaps import equal_rows, gap_patterns
 
 _ALIASED = 1e-6  # the least weight of one column in another that is more than rounding
 
@@ -214,9 +214,9 @@ class Design:
             if self.own is None:
                 yield self._regression(alike, rows, np.arange(self.width))
                 continue
-            for response in alike:
-                own = self.nuisance + self.own[response][self.own[response] >= 0]
-                yield self._regression(np.array([response]), rows, np.r_[: self.nuisance, own])
+            for own, same in equal_rows(self.own, alike):
+                places = np.append(np.arange(self.nuisance), self.nuisance + own[own >= 0])
+                yield self._regression(same, rows, places)
 
     def _regression(self, responses: Indices, rows: Mask, places: Indices) -> Regression:
         if self.own is None and rows.all():

@@ -23,7 +23,8 @@ def header_of(columns: pd.Index) -> pd.Index:
     """Column names as text."""
     if columns.inferred_type == "string" and not columns.hasnans:
         return columns.rename(None)
-    return pd.Index([as_text(name) for name in columns], dtype=object)
+    write = str if columns.dtype.kind in "iu" and not columns.hasnans else as_text
+    return pd.Index([*map(write, columns.tolist())], dtype=object)
 
 
 def fold(name: str) -> str:
