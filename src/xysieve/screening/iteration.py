@@ -37,6 +37,7 @@ def iterated(marginal: Selection) -> Selection:
         except InputError:  # the admitted predictors explain every response
             break
         (table,), _ = score_all(data, [(scorer, None)], options)
+        table.doubts[admitted] = 0  # as covariates they explain themselves, and need no test
         _, conditional, log_p, _ = ranked(scorer, table, data, options, rough=True)
     place = np.minimum(np.argsort(marginal.ranking), np.argsort(conditional))
     place[~usable], place[admitted] = p, np.arange(-len(admitted), 0)

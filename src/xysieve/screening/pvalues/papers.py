@@ -34,11 +34,9 @@ def ranked(
         stay = ~np.isin(order, misled)
         evidence[stay] = -np.sort(-evidence[stay])
     order = order[best_first(evidence)]
-    return (
-        Ranked(table, order, log_p, _inflation(log_p[table.scored]))
-        if asked
-        else Ranked(table, order)
-    )
+    if not asked:
+        return Ranked(table, order)
+    return Ranked(table, order, log_p, _inflation(log_p[table.scored]))
 
 
 def _inflation(log_p: Floats) -> float | None:
