@@ -81,40 +81,42 @@ def features(n, p, q, folder):
     rng = np.random.default_rng(0)
     X, Y, Z = rng.normal(size=(n, p)), rng.normal(size=(n, q)), rng.normal(size=(n, 3))
     Y[:, : 1 + q // 5] += X[:, :3].sum(axis=1, keepdims=True)
-    gappy, thin = np.where(rng.random((n, p)) < 0.05, np.nan, X), sparse.csc_array(X * (X > 1.3))
-    for name, values in {"X": X, "Y": Y}.items():
-        np.save(folder / f"{name}.npy", values)
-    screen, analysis = partial(xs.screen, n_jobs=1), xs.analyze(X, Y)
+    gappy_x, gappy_y = (np.where(rng.random(A.shape) < 0.05, np.nan, A) for A in (X, Y))
+    thin, counts = sparse.csc_array(X * (X > 1.3)), rng.poisson(np.exp(X))
+    subjects = np.arange(n) // 2
+    inputs = folder / "X.npy", folder / "Y.npy"
+    for path, values in zip(inputs, (X, Y), strict=True):
+        np.save(path, values)
+    screen, analyze = partial(xs.screen, n_jobs=1), partial(xs.analyze, n_jobs=1)
+    analysis = analyze(X, Y)
+    analysis.save(folder / "saved")
 
-    def command(name, out):
+    def command(*words, out):
         with contextlib.suppress(SystemExit):
-            cli.main(
-                [
-                    name,
-                    f"{folder}/X.npy",
-                    f"{folder}/Y.npy",
-                    "--out",
-                    f"{folder}/{out}",
-                    "-q",
-                    "--threads",
-                    "1",
-                ]
-            )
+            cli.main([*map(str, words), "--out", str(folder / out), "--quiet"])
 
     return {
         "`screen`": partial(screen, X, Y),
         "DataFrames": partial(screen, pd.DataFrame(X), pd.DataFrame(Y)),
         "Sparse": partial(screen, thin, Y),
-        "5% missing": partial(screen, gappy, Y),
+        "Counts, with `clr`": partial(screen, counts, Y, x_transform="clr"),
+        "5% of X missing": partial(screen, gappy_x, Y),
         "Covariates": partial(screen, X, Y, covariates=Z),
-        "Both": partial(screen, gappy, Y, covariates=Z),
-        "P-values": partial(screen, X, Y, pvalues=True),
+        "Both": partial(screen, gappy_x, Y, covariates=Z),
+        "5% of Y missing": partial(screen, X, gappy_y),
+        "Subjects": partial(screen, X, Y, subjects=subjects),
         "`iterate`": partial(screen, X, Y, iterate=True),
+        "Ten subsamples": partial(screen, X, Y, subsamples=10),
         "`Screener`": partial(xs.Screener(n_jobs=1).fit, X, Y),
-        "`analyze`": partial(xs.analyze, X, Y, n_jobs=1),
+        "`ResponseSelector` on 3": partial(xs.ResponseSelector().fit, X[:, :3], Y),
+        "`analyze`": partial(analyze, X, Y),
+        "with 5% of Y missing": partial(analyze, X, gappy_y),
+        "with subjects": partial(analyze, X, Y, subjects=subjects),
+        "`predict`": partial(analysis.predict, X),
         "The report": partial(xs.render_report, analysis),
-        "`xysieve screen`": partial(command, "screen", "predictors.tsv"),
-        "`xysieve run`": partial(command, "run", "out"),
+        "`xysieve screen`": partial(command, "screen", *inputs, "--threads", 1, out="scores.tsv"),
+        "`xysieve run`": partial(command, "run", *inputs, "--threads", 1, out="out"),
+        "`xysieve predict`": partial(command, "predict", folder / "saved", inputs[0], out="Y.tsv"),
     }
 
 

@@ -128,6 +128,7 @@ def screen(
       xysieve screen chr*.pgen traits.tsv --maf 0.01 --fdr 0.05 --out predictors.tsv
     """
     import xysieve
+    from xysieve.core.threads import thread_count
     from xysieve.results.folder import replace_file
     from xysieve.results.summary_stats.folder import metadata_path
     from xysieve.results.tsv import tsv_chunks
@@ -143,7 +144,7 @@ def screen(
                 raise InputError(
                     f"{path} holds a response's summary statistics: choose another name"
                 )
-        chunks = tsv_chunks(found.to_frame())
+        chunks = tsv_chunks(found.to_frame(), thread_count(options["n_jobs"]))
         if pairs:
             replace_file(pairs, tsv_chunks(found.pairs))
     if out is None:

@@ -1,16 +1,20 @@
-"""How many threads to use, and keeping BLAS from adding its own."""
+"""How many threads to use, work on them, and keeping BLAS from adding its own."""
 
 import os
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from math import ceil
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from xysieve.core.cgroups import cpu_quota
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -22,6 +26,23 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 _quota = cache(cpu_quota)
+
+
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Iterator[Result]:
+    """Like `map`, on other threads. Only a few are under way, which bounds the memory in use."""
+    pool = ThreadPoolExecutor(threads, "xysieve")
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @cache

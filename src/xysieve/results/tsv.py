@@ -8,12 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from xysieve.core.threads import in_order
+
 # A leading apostrophe stops a spreadsheet from running a cell. Text that already has some before
 # such a character gains one more, so that the rule can be undone. Numbers and lone signs are safe.
 _FORMULA = r"(?s)^('*\s*[=+\-@].+|'*[\t\r].*)$"
 _NUMBER = r"^[+\-]\d*\.?\d+([eE][+\-]?\d+)?$"
 _SIGNS = b"=+-@\t\r"  # a formula has one of them
-_ROWS_AT_ONCE = 100_000
+_ROWS_AT_ONCE = 25_000
 _TYPES = {"text": pa.string(), "float": pa.float64(), "integer": pa.int64(), "boolean": pa.bool_()}
 
 
@@ -77,13 +79,17 @@ def header_line(columns: pd.Index) -> bytes:
     return "\t".join(text_cells(columns).to_pylist()).encode()
 
 
-def tsv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:
+def tsv_chunks(frame: pd.DataFrame, threads: int = 1) -> Iterator[bytes]:
     """UTF-8 text, with as many digits as it takes to read each number back exactly."""
     yield header_line(frame.columns) + b"\n"
-    for at in range(0, len(frame), _ROWS_AT_ONCE):
-        cells = [_cells(column) for _, column in frame.iloc[at : at + _ROWS_AT_ONCE].items()]
-        cells[-1] = pc.binary_join_element_wise(cells[-1], "", "\n")
-        yield run_together(pc.binary_join_element_wise(*cells, "\t"))
+    parts = (frame.iloc[at : at + _ROWS_AT_ONCE] for at in range(0, len(frame), _ROWS_AT_ONCE))
+    yield from in_order(_lines, parts, threads) if threads > 1 else map(_lines, parts)
+
+
+def _lines(frame: pd.DataFrame) -> bytes:
+    cells = [_cells(column) for _, column in frame.items()]
+    cells[-1] = pc.binary_join_element_wise(cells[-1], "", "\n")
+    return run_together(pc.binary_join_element_wise(*cells, "\t"))
 
 
 def read_tsv(data: bytes, types: list[list[str]], guarded: list[str]) -> pd.DataFrame:

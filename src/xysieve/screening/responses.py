@@ -12,7 +12,7 @@ from xysieve.core.linalg import COLLINEAR, is_constant, midranks, normal_scores,
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.scale import products
 from xysieve.screening.engine.dense import filled_rows
-from xysieve.screening.kernels.ranks import rank_rows
+from xysieve.screening.kernels.ranks import GAP, rank_rows
 from xysieve.screening.kernels.scratch import Scratch
 from xysieve.screening.statistics.whitening import distinct_columns
 
@@ -112,7 +112,7 @@ def _size(A: Floats) -> Floats:
 def _tied_share(Y: Floats, gaps: Mask) -> Floats:
     """The share of each response's observed pairs that tie."""
     n, missing = len(Y), gaps.sum(axis=0)
-    rows = np.ascontiguousarray(np.where(gaps, np.finfo(float).max, Y).T)
+    rows = np.ascontiguousarray(np.where(gaps, GAP, Y).T)
     untied = rank_rows(rows, Scratch()).untied - missing * (n - missing)
     return 1 - untied / ((n - missing) * (n - missing - 1) / 2)
 

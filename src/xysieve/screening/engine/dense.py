@@ -11,7 +11,7 @@ from xysieve.screening.engine.scaled import Scaled, ScaledRows
 from xysieve.screening.engine.tile import Status, Tile, once
 from xysieve.screening.kernels.concordance import Concordance
 from xysieve.screening.kernels.moments import kurtoses, safe_squares
-from xysieve.screening.kernels.ranks import Ranks, rank_rows
+from xysieve.screening.kernels.ranks import GAP, Ranks, rank_rows
 from xysieve.screening.kernels.scores import score_rows
 from xysieve.screening.kernels.scratch import Scratch
 
@@ -125,7 +125,7 @@ def filled_rows(rows: Floats, adjustment: Adjustment, ranked: bool) -> Floats:
         return adjustment.filled(rows.T).T
     gaps, n = np.isnan(rows), rows.shape[1]
     row, sample = np.divmod(np.flatnonzero(gaps), n)
-    rows = np.ascontiguousarray(np.where(gaps, np.finfo(float).max, rows))
+    rows = np.ascontiguousarray(np.where(gaps, GAP, rows))
     places = np.where(gaps, np.nan, (rank_rows(rows, Scratch()).centred + (n - 1)) / 2)
     fitted = fitted_gaps(places, adjustment.basis)[row, sample].round(6)
     last = n - 1 - gaps.sum(axis=1)

@@ -1,12 +1,10 @@
 """One pass over X that serves several tasks, on a pool of threads or on a Dask cluster."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import count, starmap
 from typing import Any
 
 import numpy as np
@@ -14,7 +12,7 @@ import numpy as np
 from xysieve.core.arrays import Array, Indices
 from xysieve.core.packed.calls import Calls, Samples
 from xysieve.core.source import Loader, Packed, Source
-from xysieve.core.threads import thread_count
+from xysieve.core.threads import in_order, thread_count
 from xysieve.design.filters import Census, Filters
 from xysieve.options import ScreeningOptions
 from xysieve.screening.engine.cluster import on_cluster
@@ -129,21 +127,6 @@ def _on_threads(
     if cells <= WORTH_THREADS or (at_hand and threads == 1):
         yield from map(load_and_work, blocks)
     elif threads == 1:  # read the next block while this one is worked on
-        yield from (work(*read.result()) for read in _ahead(load, blocks, 1))
+        yield from starmap(work, in_order(load, blocks, 1))
     else:
-        yield from (done.result() for done in _ahead(load_and_work, blocks, threads))
-
-
-def _ahead(work: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Future[Any]]:
-    """Futures in order, with only a few under way, which bounds the memory in use."""
-    pool = ThreadPoolExecutor(threads, "xysieve")
-    pending: deque[Future[Any]] = deque()
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * threads:
-                yield pending.popleft()
-        yield from pending
-        pool.shutdown()
-    finally:
-        pool.shutdown(cancel_futures=True)
+        yield from in_order(load_and_work, blocks, threads)

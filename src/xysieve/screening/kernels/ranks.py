@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats
-from xysieve.core.jit import jit
+from xysieve.core.jit import jit, jit_inline
 from xysieve.screening.kernels.scratch import Scratch
 
+GAP = np.finfo(float).max  # stands for a missing value, and ranks above every other
 FEW_LEVELS = 4
 SHORT_WORDS_UP_TO = 2**14  # beyond this n, 32 bits leave the key so little room that most collide
 
@@ -118,19 +119,29 @@ def _pack(rows: Floats, many: Array, words: Array, step: Any, largest_key: Any) 
         samples[i] = i
     for slot in range(len(many)):
         x, word = rows[many[slot]], words[slot]
-        centre = max(min(x[0], x[n // 2]), min(max(x[0], x[n // 2]), x[n - 1]))
+        first, middle, last = _value_near(x, 0), _value_near(x, n // 2), _value_near(x, n - 1)
+        centre = max(min(first, middle), min(max(first, middle), last))
         spread = 0.0
         for i in range(0, n, max(n // 12, 1)):
-            spread += abs(x[i] - centre) / 12
+            spread += abs(_value_near(x, i) - centre) / 12
         if spread == 0:
             for i in range(n):
-                spread = max(spread, abs(x[i] - centre))
+                spread = max(spread, abs(x[i] - centre) * (x[i] != GAP))
         scale = 1 / min(max(spread, 1e-300), 1e300)
         for i in range(n):
             offsets[i] = (x[i] - centre) * scale
         for i in range(n):
             size = largest_key - largest_key / (np.float32(1) + abs(offsets[i]))
             word[i] = np.int32(np.copysign(size, offsets[i])) * step + samples[i]
+
+
+@jit_inline
+def _value_near(x: Floats, i: int) -> float:
+    """The value at i or, if that is a gap, the last one before it."""
+    for back in range(len(x)):
+        if x[i - back] != GAP:
+            return x[i - back]
+    return 0.0
 
 
 @jit

@@ -7,10 +7,9 @@ from scipy.special import ndtri
 
 from xysieve.core.arrays import Array, Floats
 from xysieve.core.jit import jit_sums
-from xysieve.screening.kernels.ranks import Ranks, rank_rows
+from xysieve.screening.kernels.ranks import GAP, Ranks, rank_rows
 from xysieve.screening.kernels.scratch import Scratch
 
-_GAP = np.finfo(float).max  # ranks above every value
 _MOST_LEVELS = 3  # a predictor with no more values enters as 0, 1, 2
 _NEAR_CALLS = 0.15  # dosages lie so near to whole numbers on average; uniform values at 0.25
 
@@ -22,7 +21,7 @@ def score_rows(rows: Floats, observed: Array, dosages: bool, scratch: Scratch) -
     """
     w, n = rows.shape
     if observed.min() < n:
-        np.fmin(rows, _GAP, out=rows)
+        np.fmin(rows, GAP, out=rows)
     ranks, sums = rank_rows(rows, scratch), np.empty((3, w))
     _score(rows, observed, dosages, ranks, _quantiles(n), sums)
     return sums
@@ -49,7 +48,7 @@ def _score(
         x, rank, code, gappy = rows[k], ranks.centred[k], ranks.codes[k], observed[k] < n
         if 0 < ranks.levels[k] <= _MOST_LEVELS + gappy:
             for i in range(n):
-                x[i] = _GAP if x[i] == _GAP else code[i]
+                x[i] = GAP if x[i] == GAP else code[i]
         elif dosages or _are_dosages(x):
             pass
         elif not gappy:
@@ -64,16 +63,16 @@ def _score(
         else:  # stretch the ranks of the observed cells over the table, and interpolate
             stretch = (n + 1) / (observed[k] + 1)
             for i in range(n):
-                if x[i] != _GAP:
+                if x[i] != GAP:
                     place = (rank[i] + (n + 1)) * stretch - 2
                     below = quantiles[int(place)]
                     x[i] = below + (place - int(place)) * (quantiles[int(place) + 1] - below)
         total = second = third = fourth = 0.0
         for i in range(n):
-            total += 0.0 if x[i] == _GAP else x[i]
+            total += 0.0 if x[i] == GAP else x[i]
         mean = total / max(observed[k], 1)
         for i in range(n):
-            x[i] = value = 0.0 if x[i] == _GAP else x[i] - mean
+            x[i] = value = 0.0 if x[i] == GAP else x[i] - mean
             square = value * value
             second = second + square
             third = third + square * value
@@ -86,7 +85,7 @@ def _are_dosages(x: Floats) -> bool:
     """Whether the values lie from 0 to 2, have a homozygote (unlike shares) and are near calls."""
     high, distance, count = 0.0, 0.0, 0
     for value in x:
-        if value != _GAP:
+        if value != GAP:
             if not 0 <= value <= 2:
                 return False
             high = max(high, value)

@@ -47,7 +47,7 @@ class Linear:
 
     @property
     def tile_cells(self) -> int:
-        return 2**18 if self.ranked else max(2**19, 128 * len(self.unit))
+        return 2**19 if self.ranked else max(2**19, 128 * len(self.unit))
 
     def measure(self, tile: Tile) -> Measures:
         parts, squares = tile.products(self.directions)

@@ -108,7 +108,7 @@ class Omnibus:
     @property
     def tile_cells(self) -> int:
         n, q = self.responses.unit.shape
-        return min(max(2**18, 32 * n), max(2**18 // q, 128) * n)
+        return min(max(2**19, 32 * n), max(2**18 // q, 128) * n)
 
     def _project(self, x: Scaled) -> tuple[Projection, Floats, Floats]:
         """Also the correlations with the responses, and with each given the others."""

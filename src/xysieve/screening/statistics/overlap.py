@@ -18,7 +18,7 @@ _CONFOUNDED, _FEW_SHARED = 0.1, 100
 
 
 class Shared(NamedTuple):
-    """Each is (w, q)."""
+    """Each is (w, q), or (w, 1) if the responses agree in it."""
 
     correlations: Floats
     df: Floats
@@ -44,7 +44,7 @@ class Overlap:
         samples = np.empty((len(unit), len(groups)))
         for place, (rows, columns) in enumerate(groups):
             samples[:, place], pattern[columns] = rows, place
-        return cls(unit, design, samples, gappy, pattern[gappy])
+        return cls(np.ascontiguousarray(unit), design, samples, gappy, pattern[gappy])
 
     def shared(self, r: Floats, x: Scaled, fit: Projection, df: int) -> Shared | None:
         """From correlations in which gaps are zero residuals. None if there are no gaps to heed.
@@ -54,23 +54,25 @@ class Overlap:
         if x.gaps is None and not len(self.gappy):
             return None
         n = len(self.unit)
-        missing = 0 if x.gaps is None else np.diff(x.gaps.indptr)[:, None]
-        count, sum_x, square_x = (np.full(r.shape, value * 1.0) for value in (n - missing, 0, 1))
-        sum_y, square_y = np.zeros(r.shape), np.ones(r.shape)
-        if x.gaps is not None:
-            lost_sum, lost_square = np.hsplit(x.gaps @ self._deleted, 2)
-            sum_y, square_y = -lost_sum, 1 - lost_square
+        missing = np.zeros((len(r), 1)) if x.gaps is None else np.diff(x.gaps.indptr)[:, None]
         # A gap costs less than a degree of freedom where intercepts have taken some already.
-        dfs = np.full(r.shape, df - missing * ((df + self.design.shape[1]) / n))
+        dfs = df - missing * ((df + self.design.shape[1]) / n)
+        of_x = n - missing * 1.0, np.zeros_like(dfs), np.ones_like(dfs), dfs
+        # These differ from response to response only if some have many gaps.
+        width = r.shape[1] if len(self.gappy) else 1
+        count, sum_x, square_x, dfs = (np.repeat(column, width, axis=1) for column in of_x)
         if len(self.gappy):
             for whole, part in zip((count, sum_x, square_x), self._sums(x, fit, df), strict=True):
                 whole[:, self.gappy] = part[:, self.pattern]
             dfs[:, self.gappy] = np.minimum(dfs, count - 1)[:, self.gappy]
+        sum_y, square_y = 0.0, 1.0
+        if x.gaps is not None:
+            sum_y, square_y = -(x.gaps @ self.unit), 1 - x.gaps @ self._lost_squares
         count = np.maximum(count, 1)
         square_x, square_y = square_x - sum_x**2 / count, square_y - sum_y**2 / count
-        usable = (square_x > 1e-9) & (square_y > 1e-6) & (dfs >= _FEWEST_DF)
+        usable = (square_x > 1e-9) & (dfs >= _FEWEST_DF) & (square_y > 1e-6)
         lengths = np.sqrt(np.where(usable, square_x * square_y, np.inf))
-        correlations = np.clip((r - sum_x * sum_y / count) / lengths, -1, 1)
+        correlations = np.clip((r - sum_x / count * sum_y) / lengths, -1, 1)
         excess = square_x * (n - missing - 1) / np.maximum(count - 1, 1)
         chance = 1 + np.sqrt(2 / count * np.maximum(1 - count / (n - missing), 1e-9))
         return Shared(correlations, dfs, np.where(excess > chance, excess, 1))
@@ -91,9 +93,9 @@ class Overlap:
         return counts, sums / norms, squares / norms**2
 
     @cached_property
-    def _deleted(self) -> Floats:
-        """What a column's sum and its residual sum of squares lose with each sample."""
+    def _lost_squares(self) -> Floats:
+        """What a column's residual sum of squares loses with each sample."""
         leverage = np.minimum((self.design[:, 1:] ** 2).sum(axis=1, keepdims=True), 0.9)
         squares = self.unit**2 / (1 - leverage)
         squares[:, self.gappy] = self.unit[:, self.gappy] ** 2
-        return np.ascontiguousarray(np.hstack([self.unit, squares]))
+        return np.ascontiguousarray(squares)

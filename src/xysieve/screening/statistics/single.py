@@ -85,9 +85,8 @@ class Comparison:
             self._correlations, self.sizes = r, np.abs(r)
         else:  # the sizes that would have the same p-values on all samples
             self._correlations, df, _ = self.shared
-            deviance = np.minimum(
-                deviance_of(self._correlations, df), 2 * gammaln(np.maximum(df, 0) + 2)
-            )
+            most = 2 * gammaln(np.maximum(df, 0) + 2)  # for one order of the values among all
+            deviance = np.minimum(deviance_of(self._correlations, df), most)
             self.sizes = size_of(deviance, columns.df)
         self.undiscounted = np.ones(r.shape, bool) if columns.heavy else None
 
@@ -104,9 +103,7 @@ class Comparison:
     def pairs(self, least: float) -> Array:
         """Those of more than the `least` strength."""
         self._discount(least)
-        cells: tuple[Indices, Indices] = np.divmod(
-            np.flatnonzero(self.sizes > least), self.sizes.shape[1]
-        )
+        cells = _cells_where(self.sizes > least)
         pairs = np.empty(len(cells[0]), PAIR)
         pairs["predictor"], pairs["response"] = cells
         pairs["correlation"] = self.correlations(cells)
@@ -116,7 +113,7 @@ class Comparison:
     def _discount(self, least: float) -> None:
         """Take from the `sizes` above `least` what heavy tails on both sides would explain."""
         if self.undiscounted is not None:
-            cells = np.nonzero(self.undiscounted & (self.sizes > least))
+            cells = _cells_where(self.undiscounted & (self.sizes > least))
             self.undiscounted[cells] = False
             self.discount(*cells)
 
@@ -138,6 +135,11 @@ class Comparison:
             )
             normal = -ndtri_exp(np.minimum(log_p, 0) - np.log(2))
             self.sizes[cells] = np.fmin(self.sizes[cells], normal / scale)
+
+
+def _cells_where(mask: Mask) -> tuple[Indices, Indices]:
+    """As `np.nonzero`, which is several times slower on a matrix."""
+    return np.divmod(np.flatnonzero(mask), mask.shape[1])
 
 
 def deviance_of(r: Floats, df: Floats | int) -> Floats:
