@@ -14,7 +14,8 @@ from threadpoolctl import ThreadpoolController
 
 from xysieve.core.cgroups import cpu_quota
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def thread_count(n_jobs: int | None) -> int:

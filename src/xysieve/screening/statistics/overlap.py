@@ -65,9 +65,8 @@ class Overlap:
             for whole, part in zip((count, sum_x, square_x), self._sums(x, fit, df), strict=True):
                 whole[:, self.gappy] = part[:, self.pattern]
             dfs[:, self.gappy] = np.minimum(dfs, count - 1)[:, self.gappy]
-        sum_y, square_y = 0.0, 1.0
-        if x.gaps is not None:
-            sum_y, square_y = -(x.gaps @ self.unit), 1 - x.gaps @ self._lost_squares
+        sum_y = 0.0 if x.gaps is None else -(x.gaps @ self.unit)
+        square_y = 1.0 if x.gaps is None else 1 - x.gaps @ self._lost_squares
         count = np.maximum(count, 1)
         square_x, square_y = square_x - sum_x**2 / count, square_y - sum_y**2 / count
         usable = (square_x > 1e-9) & (dfs >= _FEWEST_DF) & (square_y > 1e-6)
