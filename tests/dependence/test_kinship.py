@@ -141,7 +141,9 @@ def test_groups_allow_for_relatives(study, tmp_path, kinship):
     table.insert(0, "chromosome", [3, 4, 4])
     table.to_csv(tmp_path / "y.csv")
     option = kinship_of(G) if kinship == "given" else kinship
-    groups = xs.analyze(path, tmp_path / "y.csv", by="chromosome", kinship=option, maf=0.1).groups
+    whole = xs.analyze(path, tmp_path / "y.csv", by="chromosome", kinship=option, maf=0.1)
+    groups = whole.groups
+    assert "allowed for by a mixed model" in " ".join(repr(whole).split())
     assert groups["3"].signals["predictor"].tolist() == [f"v{CAUSAL}"]
     assert np.mean(groups["4"].predictors["p_value"] < 0.01) < 0.025
     alone = xs.screen(path, Y[:, 0], kinship=option, maf=0.1).to_frame().set_index("predictor")

@@ -116,11 +116,13 @@ class GroupedAnalysis(Shown):
             return cls(top.by, groups, top.notes)
 
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
-        dropped = dropped_notes(next(iter(self.groups.values())).record.samples_dropped)
+        first, *others = self.groups.values()
+        dropped = dropped_notes(first.record.samples_dropped)
+        of_all = [note for note in first.notes if all(note in x.notes for x in others)]
         table = self.summary.drop(
             columns=["static", "inconclusive", "top_p_value", "covariates_error"]
         )
-        return [*self.findings, *dropped, *self.notes], table
+        return [*self.findings, *dropped, *of_all, *self.notes], table
 
 
 def _summarise(name: str, group: Analysis) -> dict[str, Any]:
