@@ -7,7 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.linalg import COLLINEAR, centred, independent_columns, residualise, unit_columns
+from xysieve.core.linalg import (
+    COLLINEAR,
+    centred,
+    independent_columns,
+    residualise,
+    thin_qr,
+    unit_columns,
+)
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.errors import Errors, Robust, Whitener
 from xysieve.design.gaps import equal_rows, gap_patterns
@@ -29,10 +36,10 @@ class Factor:
     def of(cls, columns: Floats, nuisance: int) -> "Factor":
         """From columns of norm one at most, of which the first `nuisance` are not predictors."""
         kept = np.arange(columns.shape[1])
-        basis, triangle = np.linalg.qr(columns)
+        basis, triangle = thin_qr(columns)
         if len(triangle) < len(kept) or np.abs(triangle.diagonal()).min() < COLLINEAR / 2:
             kept = np.append(0, 1 + independent_columns(columns[:, 1:])[0])
-            basis, triangle = np.linalg.qr(columns[:, kept])
+            basis, triangle = thin_qr(columns[:, kept])
         return cls(basis, triangle, kept, columns.shape[1], int(np.searchsorted(kept, nuisance)))
 
     @property
@@ -221,5 +228,5 @@ class Design:
     def _regression(self, responses: Indices, rows: Mask, places: Indices) -> Regression:
         if self.own is None and rows.all():
             return Regression(responses, rows, places, self.columns, self.shared)
-        columns = self.columns[:, places][rows]
+        columns = self.columns[np.ix_(rows, places)]
         return Regression(responses, rows, places, columns, Factor.of(columns, self.nuisance))

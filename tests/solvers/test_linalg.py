@@ -1,0 +1,16 @@
+"""Factorisations, against NumPy's."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from xysieve.core.linalg import thin_qr
+
+
+@given(n=st.integers(1, 80), p=st.integers(1, 70), seed=st.integers(0, 99), order=st.booleans())
+def test_thin_qr_is_numpys(n, p, seed, order):
+    A = np.array(np.random.default_rng(seed).normal(size=(n, p)), order="F" if order else "C")
+    before = A.copy()
+    for ours, theirs in zip(thin_qr(A), np.linalg.qr(A), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-9)
+    np.testing.assert_array_equal(A, before)
