@@ -91,9 +91,12 @@ def features(n, p, q, folder):
     analysis = analyze(X, Y)
     analysis.save(folder / "saved")
 
-    def command(*words, out):
-        with contextlib.suppress(SystemExit):
-            cli.main([*map(str, words), "--out", str(folder / out), "--quiet"])
+    def command(*words):
+        with (folder / "printed").open("w") as printed, contextlib.redirect_stdout(printed):
+            try:
+                cli.main([*map(str, words), "--quiet"])
+            except SystemExit as stop:
+                assert not stop.code
 
     return {
         "`screen`": partial(screen, X, Y),
@@ -114,9 +117,9 @@ def features(n, p, q, folder):
         "with subjects": partial(analyze, X, Y, subjects=subjects),
         "`predict`": partial(analysis.predict, X),
         "The report": partial(xs.render_report, analysis),
-        "`xysieve screen`": partial(command, "screen", *inputs, "--threads", 1, out="scores.tsv"),
-        "`xysieve run`": partial(command, "run", *inputs, "--threads", 1, out="out"),
-        "`xysieve predict`": partial(command, "predict", folder / "saved", inputs[0], out="Y.tsv"),
+        "`xysieve screen`": partial(command, "screen", *inputs, "--threads", 1),
+        "`xysieve run`": partial(command, "run", *inputs, "--threads", 1, "--out", folder / "out"),
+        "`xysieve predict`": partial(command, "predict", folder / "saved", inputs[0]),
     }
 
 
