@@ -23,13 +23,13 @@ test-lowest:
 	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e ".[dev]"
 	.venv-lowest/bin/pytest --quiet --numprocesses 2
 
-# DATA is the folder of real data sets; without it, only the simulations run.
+# DATA is the folder of real data sets; without it, these two use only simulated ones.
 reproduce: .venv/base
 	$(BIN)/python reproduce/run.py $(DATA)
 
 benchmark: .venv/dev
 	-$(BIN)/pip install --quiet hyper-corr
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py $(DATA)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

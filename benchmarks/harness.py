@@ -15,6 +15,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
+COMMAND = [sys.executable, "-m", "xysieve"]
 SHAPES = {"S": (200, 2000, 20), "M": (500, 50_000, 20), "T": (5000, 2000, 10)}
 
 
@@ -85,6 +86,11 @@ def run_process(*command, one_thread=True):
     output, _, last = done.stdout.rstrip("\n").rpartition("\n")
     seconds, peak = map(float, last.split())
     return Timing(seconds, peak * (1 if sys.platform == "darwin" else 1024), output)
+
+
+def best_of(times, *command, one_thread=True):
+    runs = (run_process(*command, one_thread=one_thread) for _ in range(times))
+    return min(runs, key=lambda timing: timing.seconds)
 
 
 def optional(module):

@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from harness import SHAPES, heading, optional, race, report, run_process
+from harness import COMMAND, SHAPES, best_of, heading, optional, race, report
 from pyarrow import csv
 
 import xysieve as xs
 
-COMMAND = [sys.executable, "-m", "xysieve"]
 OPTIONS = ["--method", "mrcc2", "--threads", 1, "--quiet"]
 WITH_PANDAS = """
 import sys, pandas as pd
@@ -23,10 +22,6 @@ X = X if X.index.equals(Y.index) else X.T
 scores = pd.Series(baselines.mrcc2(X.to_numpy(), Y.to_numpy()), X.columns)
 scores.sort_values(ascending=False).to_csv(sys.argv[4], sep="\\t")
 """
-
-
-def best_of(times, *command):
-    return min((run_process(*command) for _ in range(times)), key=lambda timing: timing.seconds)
 
 
 def write_csv(values, rows, columns, path):

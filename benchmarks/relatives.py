@@ -1,4 +1,4 @@
-"""The mixed model against GEMMA and BOLT-LMM, and what `subjects` costs."""
+"""The mixed model against BOLT-LMM, and what `subjects` costs."""
 
 import shutil
 import sys
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from genotypes import write_labels
-from harness import Timing, heading, race, report, run_process
+from harness import COMMAND, heading, race, report, run_process
 
 import xysieve as xs
 from xysieve.io.genotypes.kernels import pack
@@ -43,34 +43,13 @@ def write_families(stem, n, p):
     pd.DataFrame(Y, ids).add_prefix("y").to_csv(f"{stem}.pheno", sep=" ")
 
 
-def ours(*arguments):
-    command = [sys.executable, "-m", "xysieve", "screen", *arguments, "--threads", 1, "--quiet"]
-    return run_process(*command, "--out", "scores.tsv")
-
-
-def mice(stem):
-    """CD8 and MCH together, from the files to the p-values."""
-    if not shutil.which("gemma") or not Path(f"{stem}.bed").exists():
-        return report("The mice", "gemma and the data", None, None)
-    mine = min(
-        (ours(f"{stem}.bed", f"{stem}.fam", "--responses", "V1,V6") for _ in range(2)),
-        key=lambda timing: timing.seconds,
-    )
-    kinship = run_process("gemma", "-bfile", stem, "-gk", 1, "-o", "k")
-    scan = run_process("gemma", "-bfile", stem, "-k", "output/k.cXX.txt", "-lmm", 1, "-n", 1, 6)
-    theirs = pd.read_csv("output/result.assoc.txt", sep="\t").query("p_wald < 1e-10 and ps > 0")
-    found = pd.read_csv("scores.tsv", sep="\t").query("significant")["predictor"]
-    both = Timing(kinship.seconds + scan.seconds, scan.peak)
-    agree = theirs["rs"].isin(found).all()
-    report("`xysieve screen`, the mice, CD8 and MCH", "GEMMA `-gk`, `-lmm`", mine, both, agree)
-
-
 def biobank():
     """BOLT-LMM takes one trait at a time, so its time for one counts ten times."""
     if not shutil.which("bolt"):
         return report("Families", "bolt", None, None)
     write_families("fam", SAMPLES, VARIANTS)
-    mine = ours("fam.bed", "fam.pheno")
+    inputs = "fam.bed", "fam.pheno"
+    mine = run_process(*COMMAND, "screen", *inputs, "--threads", 1, "-q", "--out", "scores.tsv")
     arguments = "--bfile fam --phenoFile fam.pheno --phenoCol y5 --lmmInfOnly --noMapCheck"
     bolt = run_process("bolt", *arguments.split(), "--numThreads", 1, "--statsFile", "bolt.tsv")
     theirs = pd.read_csv("bolt.tsv", sep="\t").query("P_BOLT_LMM_INF < 1e-9")
@@ -90,13 +69,8 @@ def subjects():
 
 def main():
     heading("Relatives and repeated samples")
-    data = Path(__file__).resolve().parents[2] / "shared" / "data"
-    for name, part in [
-        ("subjects", subjects),
-        ("mice", partial(mice, data / "related_mice" / "mice")),
-        ("biobank", biobank),
-    ]:
-        if name in sys.argv or len(sys.argv) == 1:
+    for part in (subjects, biobank):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as folder, chdir(folder):
                 part()
 

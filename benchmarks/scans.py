@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from genotypes import write_bed
-from harness import Timing, has_r_package, heading, race, report, run_process
+from harness import COMMAND, Timing, has_r_package, heading, race, report, run_process
 
 import xysieve as xs
 
@@ -77,7 +77,7 @@ def write_cohort(n, p, missing=0):
 
 def command(*options, threads=1):
     inputs = "cohort.bed", "traits.tsv", "--covariates", "covariates.tsv"
-    line = sys.executable, "-m", "xysieve", "screen", *inputs, "-q", "--out", "out.tsv"
+    line = *COMMAND, "screen", *inputs, "-q", "--out", "out.tsv"
     runs = []
     for _ in range(2):
         shutil.rmtree("stats", ignore_errors=True)
