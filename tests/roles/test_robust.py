@@ -137,6 +137,18 @@ def test_heavy_tails_rare_carriers_and_few_samples_have_no_wild_cells():
     assert not len(select_responses(*small_experiment(3)).wild_responses)
 
 
+@pytest.mark.parametrize(("rare", "gaps"), [("a", 0), ("z", 0), ("a", 2), ("z", 2)])
+def test_a_huge_effect_in_a_rare_level_is_not_wild_whatever_its_name_or_gaps(rare, gaps):
+    levels = np.repeat([rare, "m", "n"], [3 + gaps, 97 - gaps, 100])
+    Y = np.random.default_rng(0).normal(size=(200, 20))
+    Y[:, 0] += 60 * (levels == rare)
+    Y[:gaps, 0], Y[150, 1] = np.nan, -999
+    with pytest.warns(xs.XysieveWarning, match="for missing in 1 response: 'y1'"):
+        model = xs.ResponseSelector().fit(pd.DataFrame({"strain": levels}), Y)
+    assert model.roles_[0] == "dynamic"
+    assert np.abs(model.ols_coef_[0]).max() == pytest.approx(60, abs=2)
+
+
 @pytest.mark.parametrize("method", ["stepwise", "lasso"])
 def test_no_contrast_is_given_with_a_level_in_which_the_response_is_missing(method):
     levels = np.repeat(np.eye(3), 8, axis=0)

@@ -43,7 +43,8 @@ def bootstrap_roles(
     """
     if not isinstance(n_resamples, Integral) or n_resamples < 2:
         raise InputError(f"n_resamples must be a whole number of 2 or more, not {n_resamples!r}")
-    tamed = as_fitted(X, Y, covariates, options.get("method", "stepwise"), options.get("roles"))
+    method = options.get("method", "stepwise")
+    tamed = as_fitted(X, Y, covariates, options.get("terms"), method, options.get("roles"))
     X, Y, adjustment, resampler = with_any_response(
         tamed.X, tamed.Y, covariates, resampler or Resampler(Y, random_state, (X,))
     )

@@ -51,7 +51,7 @@ def select_responses(
     earlier fit to this X keeps each response to the predictors that it had there.
     """
     RoleOptions(response_method=method, response_fdr=fdr, penalties=penalties)
-    tamed = as_fitted(X, Y, covariates, method, roles)
+    tamed = as_fitted(X, Y, covariates, terms, method, roles)
     X, Y, adjustment, resampler = with_any_response(
         tamed.X, tamed.Y, covariates, resampler or Resampler(Y, random_state, (X,))
     )
@@ -79,13 +79,14 @@ def as_fitted(
     X: Floats,
     Y: Floats,
     covariates: Adjustment | Floats | None,
+    terms: Indices | None,
     method: str,
     roles: ArrayLike | None,
 ) -> Tamed:
     """The paper's estimator takes every cell as it is, and the default method no wild one."""
     if roles is not None or method == "lasso":
         return Tamed.not_at_all(X, Y)
-    return Tamed.of(X, Y, Adjustment.of(covariates, len(Y)))
+    return Tamed.of(X, Y, Adjustment.of(covariates, len(Y)), terms)
 
 
 def with_any_response(

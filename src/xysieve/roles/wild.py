@@ -6,6 +6,7 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.gaps import gap_patterns
 from xysieve.design.tails import Limits, beyond
 
 _FEWEST = 20  # values, from which their bulk is known well enough
@@ -24,7 +25,7 @@ class Tamed(NamedTuple):
         return cls(X, Y, np.empty(0, np.intp), np.empty(0, np.intp))
 
     @classmethod
-    def of(cls, X: Floats, Y: Floats, adjustment: Adjustment) -> Self:
+    def of(cls, X: Floats, Y: Floats, adjustment: Adjustment, terms: Indices | None) -> Self:
         """Rare carriers keep their dosages, and their responses however far those lie."""
         dosages = ((X >= 0) & (X <= 2)).all(axis=0)
         in_x = _wild(X) & ~dosages
@@ -32,11 +33,25 @@ class Tamed(NamedTuple):
             X = np.where(in_x, adjustment.filled(np.where(in_x, np.nan, X)), X)
         in_y = _wild(Y)
         if in_y.any():
-            regressors = np.hstack([X, adjustment.covariates])
-            carriers = beyond(regressors, Limits.of(regressors.T)[0].wide).any(axis=1)
-            in_y[carriers] = False
+            regressors = np.hstack([X, _first_levels(X, terms), adjustment.covariates])
+            # A gap can make a group rare, so each response's own samples count.
+            for rows, alike in gap_patterns(~np.isnan(Y), np.flatnonzero(in_y.any(axis=0))):
+                in_y[np.ix_(rows, alike)] &= ~_rare_carriers(regressors[rows])[:, None]
             Y = np.where(in_y, np.nan, Y)
         return cls(X, Y, np.flatnonzero(in_x.any(axis=0)), np.flatnonzero(in_y.any(axis=0)))
+
+
+def _first_levels(X: Floats, terms: Indices | None) -> Floats:
+    """A 0/1 column for the level that has none, of each text predictor with several columns."""
+    if terms is None:
+        return X[:, :0]
+    labels, counts = np.unique(terms, return_counts=True)
+    return 1 - X @ (terms[:, None] == labels[counts > 1])
+
+
+def _rare_carriers(regressors: Floats) -> Mask:
+    """Which samples stand apart in any column."""
+    return np.asarray(beyond(regressors, Limits.of(regressors.T)[0].wide).any(axis=1))
 
 
 def _wild(A: Floats) -> Mask:
