@@ -157,7 +157,8 @@ def test_no_contrast_is_given_with_a_level_in_which_the_response_is_missing(meth
     Y[:8, 0] = Y[16:, 1] = np.nan
     fit = select_responses(levels[:, 1:], Y, terms=np.array([0, 0]), method=method)
     assert {0, 1} <= set(fit.dynamic)
-    assert np.isnan([fit.ols_coef[0, 0], fit.adjusted_coef[0, 0], *fit.conf_int()[0].flat]).all()
+    assert np.isnan([*fit.ols_coef[0], *fit.adjusted_coef[0], *fit.conf_int()[0].flat]).all()
+    assert np.isnan([fit.ols_coef[1, 1], fit.adjusted_coef[1, 1]]).all()
     assert fit.ols_coef[1, 0] == pytest.approx(Y[8:16, 1].mean() - Y[:8, 1].mean())
     assert_allclose(fit.predict(levels[[8, 16], 1:])[:, 0], [5, 8], atol=0.4)
 

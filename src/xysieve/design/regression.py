@@ -81,9 +81,9 @@ class Factor:
         return self.inverse[:, : self.nuisance] @ (self.basis[:, : self.nuisance].T @ A)
 
     def aliased(self, columns: Floats) -> Mask:
-        """Which of its columns have coefficients that also stand for a column that was left out."""
-        left_out = np.delete(columns, self.kept, axis=1)
-        return np.asarray((np.abs(self.solve(left_out)) > _ALIASED).any(axis=1))
+        """Which of its columns were left out, or have coefficients that also stand for one."""
+        left_out = ~np.isin(np.arange(self.width), self.kept)
+        return left_out | (np.abs(self.solve(columns[:, left_out])) > _ALIASED).any(axis=1)
 
     def unit_stderr(self) -> Floats:
         """The coefficients' standard errors when errors have variance one; NaN where left out."""

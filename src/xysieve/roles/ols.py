@@ -33,7 +33,7 @@ class LeastSquares:
     null_coef: Floats  # (width, q) the fit that leaves `centred`
     coef: Floats  # (width, q) the fit of `centred` that leaves `residuals`
     unit_stderr: Floats  # (width, q) for errors of variance one; NaN where there is no estimate
-    aliased: Mask  # (width, q) effects that the response's gaps mix up with another's
+    aliased: Mask  # (width, q) effects that the response's gaps leave undetermined
     ratio: Floats  # (width, q) HC2's variance over the classical one
     ratio_noise: Floats  # (width, q) see `ratio_noise`
     df: Indices  # (q,) residual degrees of freedom; zero for a response that cannot be tested
