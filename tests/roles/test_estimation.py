@@ -128,6 +128,14 @@ def test_bootstrap_agrees_with_the_formulas(study):
     assert list(frequencies.argmax(axis=1)) == [0] * 6 + [1] * 2 + [2] * 12
 
 
+def test_bootstrap_keeps_every_sample_of_one_heavy_tailed_response():
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(60, 2))
+    y = X[:, :1] + rng.standard_t(2, (60, 1))
+    resampled = bootstrap_roles(X, y, n_resamples=30)
+    assert_allclose(resampled.ols_stderr[0], statsmodels_fit(y, X).bse[1:], rtol=0.3)
+
+
 def test_tables(study):
     names, predictors = [f"r{j}" for j in range(20)], list("abcdefgh")
     fit, empty = select_responses(study.X, study.Y), select_responses(study.X[:, :0], study.Y)

@@ -49,6 +49,7 @@ def bootstrap_roles(
         tamed.X, tamed.Y, covariates, resampler or Resampler(Y, random_state, (X,))
     )
     options["covariates"] = adjustment
+    options["tame"] = False  # a second look could drop a sample, which the design still has
     fit = select_responses(X, Y, **options, resampler=resampler)
     fitted, errors = fit.predict(X, adjustment.covariates), _errors(fit.ols, Y)
     options["design"] = fit.ols.design

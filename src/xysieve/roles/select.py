@@ -42,16 +42,18 @@ def select_responses(
     random_state: int | np.random.Generator | None = 0,
     resampler: Resampler | None = None,
     design: Design | None = None,
+    tame: bool = True,
 ) -> ResponseFit:
     """Give each response its role, and estimate its coefficients.
 
     X (n, p) has no gaps. It was not picked for its fit to Y (n, q), but by a screen whose
     `evidence` is given. Columns with equal `terms` code one predictor. The options are those of
     `ResponseSelector`, and a `resampler` takes the place of `random_state`. The `design` of an
-    earlier fit to this X keeps each response to the predictors that it had there.
+    earlier fit to this X keeps each response to the predictors that it had there. Without
+    `tame`, no cell is taken for wild.
     """
     RoleOptions(response_method=method, response_fdr=fdr, penalties=penalties)
-    tamed = as_fitted(X, Y, covariates, terms, method, roles)
+    tamed = as_fitted(X, Y, covariates, terms, method, roles) if tame else Tamed.not_at_all(X, Y)
     X, Y, adjustment, resampler = with_any_response(
         tamed.X, tamed.Y, covariates, resampler or Resampler(Y, random_state, (X,))
     )
