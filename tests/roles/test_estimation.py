@@ -136,6 +136,17 @@ def test_bootstrap_keeps_every_sample_of_one_heavy_tailed_response():
     assert_allclose(resampled.ols_stderr[0], statsmodels_fit(y, X).bse[1:], rtol=0.3)
 
 
+@pytest.mark.parametrize("sizes", [[3, 20], [3, 10, 10]])
+def test_bootstrap_passes_over_resamples_whose_gaps_cover_a_level(sizes):
+    X = np.repeat(np.eye(len(sizes)), sizes, axis=0)[:, 1:]
+    Y = np.random.default_rng(0).normal(0, 0.3, (23, 10))
+    Y[:, 0] += 5 * X.sum(axis=1)
+    Y[4::2, 0] = np.nan
+    resampled = bootstrap_roles(X, Y, roles=["dynamic"] + ["static"] * 9, n_resamples=60)
+    for spread in resampled.stderr, resampled.ols_stderr:
+        assert_allclose(spread[0], statsmodels_fit(Y[:, 0], X).bse[1:], rtol=0.4)
+
+
 def test_tables(study):
     names, predictors = [f"r{j}" for j in range(20)], list("abcdefgh")
     fit, empty = select_responses(study.X, study.Y), select_responses(study.X[:, :0], study.Y)

@@ -20,7 +20,7 @@ class RoleBootstrap:
     """What repeating the whole selection on resampled residuals gave."""
 
     frequencies: Floats  # (q, 3) the share of resamples as dynamic, ancillary and static
-    stderr: Floats  # (q, p) the sd of each coefficient, with the noise of selection
+    stderr: Floats  # (q, p) the sd of each coefficient, with selection's noise; NaN if OLS has none
     ols_stderr: Floats  # (q, p)
     efficiency: Floats  # (q, p) the ratio of the variances (eq. 4.1); NaN unless dynamic
     n_resamples: int
@@ -39,7 +39,8 @@ def bootstrap_roles(
     """Add resampled rows of residuals to the fitted means, and select again each time.
 
     The residuals are those of OLS, scaled up for the degrees of freedom that it used. Gaps move
-    with their row of residuals. `options` go to `select_responses`.
+    with their row of residuals, and a resample in which they leave a coefficient undetermined does
+    not count for its spread. `options` go to `select_responses`.
     """
     if not isinstance(n_resamples, Integral) or n_resamples < 2:
         raise InputError(f"n_resamples must be a whole number of 2 or more, not {n_resamples!r}")
@@ -58,14 +59,18 @@ def bootstrap_roles(
         options["evidence"] = replace(evidence, best_pair=np.zeros_like(evidence.best_pair))
     counts = np.zeros((Y.shape[1], len(ROLES)))
     sums, squares = np.zeros((2, 2, *fit.coef.shape))
+    estimates = np.zeros(fit.coef.shape)  # how many resamples gave one
     for drawn in resampler.bootstrap(errors, n_resamples):
         resampled = fitted + drawn
         again = select_responses(X, resampled, **options, resampler=replace(resampler, Y=resampled))
         counts += again.roles[:, None] == np.array(ROLES)
         deviations = (np.stack([again.coef, again.ols_coef]) - fit.coef) / units  # safe to square
-        sums += deviations
-        squares += deviations**2
-    variance, ols_variance = np.maximum(squares - sums**2 / n_resamples, 0) / (n_resamples - 1)
+        estimated = ~np.isnan(fit.ols_stderr + again.ols_stderr)
+        estimates += estimated
+        sums += np.where(estimated, deviations, 0.0)
+        squares += np.where(estimated, deviations**2, 0.0)
+    estimates[estimates < 2] = np.nan
+    variance, ols_variance = np.maximum(squares - sums**2 / estimates, 0) / (estimates - 1)
     efficiency = np.full_like(variance, np.nan)
     np.divide(ols_variance, variance, out=efficiency, where=~np.isnan(fit.stderr) & (variance > 0))
     stderr, ols_stderr = np.sqrt([variance, ols_variance]) * units
