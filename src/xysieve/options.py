@@ -245,7 +245,7 @@ class ScreeningOptions(RunOptions):
     shrinkage: float | str = option(
         "auto",
         real("be 'auto', or from 0 to below 1", lambda v: 0 <= v < 1, str),
-        "Of the responses' correlations in the canonical statistics; 0 in the paper.",
+        "Of the responses' correlations, in omnibus and the canonical statistics; 0 in the paper.",
     )
     standardize: bool = option(True, FLAG, "Whether dcs scales the responses to unit variance.")
     subsamples: int = option(
@@ -380,7 +380,7 @@ class AnalyzeOptions(ResponsesOptions, ScreenOptions):
         one_of(
             {
                 "auto": "none if p ≤ n/4, else screen",
-                "screen": "the predictors that pass the family-wise cut",
+                "screen": "the leads of the screen's signals",
                 "pca": "principal components",
                 "lasso": "a lasso's choice on the other half of the samples",
                 "none": "all of X",

@@ -113,6 +113,13 @@ def test_predictors_are_found_by_name_on_either_axis(X, Y, write):
         predictors(X.iloc[:, :2], trained_on(X, Y, 2, 0, 3))
 
 
+@pytest.mark.parametrize("rows", [2, 12, 20])
+def test_written_names_count_for_more_than_default_ones(rows, X, Y):
+    X = pd.DataFrame(X.to_numpy()).add_prefix("x")
+    trained = trained_on(X, Y.reset_index(drop=True), 1)
+    assert_array_equal(predictors(X.iloc[:rows, :3], trained), X.iloc[:rows, [1]])
+
+
 def test_predictors_without_names_are_found_by_position(X, Y):
     trained = trained_on(X, Y, 2)
     assert_array_equal(predictors(X.to_numpy(), trained), X[["GEN3"]])

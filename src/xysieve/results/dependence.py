@@ -38,5 +38,7 @@ def dependence_notes(study: Study, samples: Adjustment, allowed_for: bool = True
     elif kinship:
         notes.append("Relatives were allowed for by a mixed model, with the given kinship.")
     if samples.dependent and not allowed_for:
-        notes.append("That holds for pairs and subsamples. The scores take samples as independent.")
+        notes.append(
+            "Only pairs and subsamples allow for that: the scores take the samples as independent."
+        )
     return notes

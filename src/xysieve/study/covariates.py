@@ -129,7 +129,7 @@ def _levels(variable: str, found: set[str], n: int) -> tuple[str, ...]:
     levels = tuple(sorted(found, key=lambda level: (natural_order(level), level)))
     if len(levels) == n > 1:
         raise InputError(
-            f"{variable} is text with another value for each sample ({listing(levels, 2)}): "
+            f"{variable} holds labels, with another value for each sample ({listing(levels, 2)}): "
             "leave it out"
         )
     return levels

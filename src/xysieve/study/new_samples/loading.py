@@ -55,8 +55,7 @@ def load_new_samples(
     axes = likeliest_first(open_axes(X, "X", options.x_samples, options))
     likeliest = {axis.along: axis for axis in reversed(axes)}  # of each orientation
     tables = [Table(axis) for axis in axes if axis is likeliest[axis.along]]
-    known = [*trained.names, *trained.landmarks, *trained.coding.levels]
-    table = max(tables, key=lambda table: np.count_nonzero(table.names.isin(known)))
+    table = max(tables, key=lambda table: _known_names(table, trained))
     alike = [axis for axis in axes if axis.along == table.axis.along]
     values = np.empty((len(table.axis.positions), len(trained.names)))
     shares = np.ones(len(trained.names)) if influence is None else influence
@@ -69,6 +68,13 @@ def load_new_samples(
         if coding.names
     ]
     return NewSamples(table.samples, values, _covariates(sides, coding, table, trained))
+
+
+def _known_names(table: Table, trained: Trained) -> tuple[bool, int]:
+    """Whether it names any of the model's variables, and how many match, default names too."""
+    known = [*trained.names, *trained.landmarks, *trained.coding.levels]
+    count = int(np.count_nonzero(table.names.isin(known)))
+    return count > 0 and table.given_names is not None, count
 
 
 def _predictors(table: Table, trained: Trained, influence: Floats) -> Floats:
