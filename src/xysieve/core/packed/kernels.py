@@ -15,7 +15,7 @@ from xysieve.core.jit import intrinsic, jit
 from xysieve.core.lanes import load, store
 
 LANES = 24  # columns of a table that one walk serves, in three vectors of eight
-_TWOS_AT_ONCE = 8  # whose 512 rows of a table stay in cache
+_TWOS_AT_ONCE = 4  # whose 256 rows of a table stay in cache
 _LOW_BITS = np.uint64(0x5555_5555_5555_5555)
 _ONE = np.uint64(1)
 
