@@ -38,6 +38,8 @@ def whole_runs(data):
     one_chromosome = data / "breast_chr16" / "X.csv", data / "breast_chr16" / "Y.csv"
     show("`breast`, (89, 19,672, 2,149)", 3, *genome)
     show("The same, with `--by chromosome`", 3, *genome, "--by", "chromosome")
+    experiment = (data / "yeast_knockout" / f"{name}.csv.gz" for name in ("design", "counts"))
+    show("`yeast_knockout`, (86, 1, 7,126), with `cpm`", 3, *experiment, "--y-transform", "cpm")
     show("`breast_chr16`, (89, 815, 61)", 3, *one_chromosome)
     os.environ["NUMBA_CACHE_DIR"] = str(Path("kernels").resolve())
     show("The same, as the first run on a machine", 1, *one_chromosome)

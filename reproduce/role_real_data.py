@@ -4,10 +4,8 @@ The comparison with limma needs Rscript and that package.
 """
 
 import argparse
-import resource
 import shutil
 import subprocess
-import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -130,23 +128,11 @@ def other_sets(data):
     table("Reacting metabolites", ("`analyze`", "Spearman, Bonferroni"), [(ours, theirs)])
 
 
-def whole_process(data):
-    """Call this before any other child process has run, or its peak would count."""
-    files = [next((data / "yeast_knockout").glob(f"{x}.csv*")) for x in ("design", "counts")]
-    with tempfile.TemporaryDirectory() as folder:
-        options = "--y-transform", "cpm", "--threads", "1", "--quiet", "--out", folder
-        subprocess.run([sys.executable, "-m", "xysieve", "run", *files, *options], check=True)
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cells = f"{used.ru_utime + used.ru_stime:.1f}", f"{used.ru_maxrss / 1e3:.0f}"
-    table("`xysieve run` on yeast_knockout", ("CPU seconds", "Peak MB on Linux"), [cells])
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds yeast_knockout/ and " + ", ".join(SETS))
     folder = parser.parse_args().data
     warnings.simplefilter("ignore", xs.XysieveWarning)
-    whole_process(folder)
     other_sets(folder)
     if shutil.which("Rscript"):
         beside_limma(folder)

@@ -5,24 +5,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-SIMULATIONS = ["he_simulations", "khare_su_simulations"]
-REAL_DATA = [
-    "screening_power",
-    "he_breast",
-    "khare_su_real_data",
-    "count_totals",
-    "repeated_samples",
-    "relatives",
-    "role_real_data",
-    "prediction",
-]
-CALIBRATIONS = [
+SIMULATED = [
+    "he_simulations",
+    "khare_su_simulations",
     "screening_calibration",
     "role_calibration",
     "role_robustness",
     "analysis_calibration",
     "summary_stats",
 ]
+PARTLY_REAL = ["screening_power", "repeated_samples", "relatives"]
+REAL = ["he_breast", "khare_su_real_data", "count_totals", "role_real_data", "prediction"]
 
 
 def main():
@@ -33,12 +26,12 @@ def main():
     if options.data and not (options.data / "breast_chr16").is_dir():
         parser.error(f"{options.data} has no folder breast_chr16")
     options.out.mkdir(exist_ok=True)
-    for name in SIMULATIONS + REAL_DATA + CALIBRATIONS:
-        if name in REAL_DATA and not options.data:
+    for name in SIMULATED + PARTLY_REAL + REAL:
+        if name in REAL and not options.data:
             print(f"{name}: skipped, since no data folder was given")
             continue
         print(f"{name}: writing {options.out / name}.md", flush=True)
-        arguments = [options.data] if name in REAL_DATA else []
+        arguments = [options.data] if options.data and name not in SIMULATED else []
         with (options.out / f"{name}.md").open("w") as file:
             script = Path(__file__).with_name(f"{name}.py")
             subprocess.run(
