@@ -153,7 +153,7 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
             tested = np.arange(values.shape[1])
             samples = replace(samples, kinship=Kinship.given(matrix, tested, order))
         self._problem = (values.copy(), Y.copy(), self._options(responses, predictors, samples))
-        self._names = (responses, predictors)
+        self._names = (responses, predictors, self._coding.names)
         fit = self._fit = select_responses(values, Y, **self._problem[2])
         if sentences := cautions(fit, *self._names):
             advice = [] if fit.testable else [_TOO_MANY_PREDICTORS]

@@ -36,6 +36,7 @@ class Summary:
         how: str,
         response_names: Sequence[Any],
         predictor_names: Sequence[Any],
+        covariate_names: Sequence[str],
         level: float,
     ) -> "Summary":
         """Summarise a fit. `how` names the method."""
@@ -53,7 +54,7 @@ class Summary:
             effect_table(fit, response_names, predictor_names, level),
             level,
             (
-                *cautions(fit, response_names, predictor_names),
+                *cautions(fit, response_names, predictor_names, covariate_names),
                 "'Static' means that no effect was detected, not that there is none. 'adjusted' "
                 "assumes that the ancillaries do not react, and 'gain' is OLS's variance over its.",
             ),
@@ -90,7 +91,10 @@ class Summary:
 
 
 def cautions(
-    fit: ResponseFit, response_names: Sequence[Any], predictor_names: Sequence[Any]
+    fit: ResponseFit,
+    response_names: Sequence[Any],
+    predictor_names: Sequence[Any],
+    covariate_names: Sequence[str],
 ) -> list[str]:
     """The fit's notes, and what it set aside, by name."""
     sentences = list(fit.notes)
@@ -105,6 +109,7 @@ def cautions(
         "the roles",
         predictor=pd.Index(predictor_names)[fit.wild_predictors],
         response=pd.Index(response_names)[fit.wild_responses],
+        covariate=pd.Index(covariate_names)[fit.wild_covariates],
     )
 
 

@@ -155,6 +155,7 @@ def _record(
         "the roles",
         predictor=pd.Index(reduction.names)[fit.wild_predictors],
         response=names[fit.wild_responses],
+        covariate=pd.Index(study.coding.names)[fit.wild_covariates],
     )
     if blend:
         notes += wild_notes(

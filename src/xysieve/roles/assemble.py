@@ -66,6 +66,7 @@ def assemble(
         set_aside_predictors=_set_aside_predictors(ols.design, X),
         wild_predictors=tamed.predictors,
         wild_responses=tamed.responses,
+        wild_covariates=tamed.covariates,
         notes=(*_design_notes(ols, X.shape), *_ancillary_notes(selection)),
         penalties=selection.penalties,
         ols=ols,

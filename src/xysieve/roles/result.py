@@ -53,6 +53,7 @@ class ResponseFit:
     set_aside_predictors: dict[int, str]
     wild_predictors: Indices  # those with a cell that was taken for missing
     wild_responses: Indices
+    wild_covariates: Indices
     notes: tuple[str, ...]
     penalties: dict[str, float]  # those that method="lasso" used
     ols: LeastSquares = field(repr=False)

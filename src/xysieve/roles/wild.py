@@ -16,19 +16,21 @@ class Tamed(NamedTuple):
     """Both sides without their wild cells, and the columns that had any."""
 
     X: Floats  # filled as any gap in a predictor is
-    Y: Floats  # with NaN in their place
+    Y: Floats  # with NaN in their place, and for all of a sample that has a wild covariate
     predictors: Indices
     responses: Indices
+    covariates: Indices
 
     @classmethod
     def not_at_all(cls, X: Floats, Y: Floats) -> Self:
-        return cls(X, Y, np.empty(0, np.intp), np.empty(0, np.intp))
+        return cls(X, Y, *np.empty((3, 0), np.intp))
 
     @classmethod
     def of(cls, X: Floats, Y: Floats, adjustment: Adjustment, terms: Indices | None) -> Self:
         """Rare carriers keep their dosages, and their responses however far those lie."""
-        dosages = ((X >= 0) & (X <= 2)).all(axis=0)
-        in_x = _wild(X) & ~dosages
+        in_x, in_covariates = map(_wild_but_dosages, (X, adjustment.covariates))
+        if in_covariates.any():
+            Y = np.where(in_covariates.any(axis=1, keepdims=True), np.nan, Y)
         if in_x.any():
             X = np.where(in_x, adjustment.filled(np.where(in_x, np.nan, X)), X)
         in_y = _wild(Y)
@@ -38,7 +40,7 @@ class Tamed(NamedTuple):
             for rows, alike in gap_patterns(~np.isnan(Y), np.flatnonzero(in_y.any(axis=0))):
                 in_y[np.ix_(rows, alike)] &= ~_rare_carriers(regressors[rows])[:, None]
             Y = np.where(in_y, np.nan, Y)
-        return cls(X, Y, np.flatnonzero(in_x.any(axis=0)), np.flatnonzero(in_y.any(axis=0)))
+        return cls(X, Y, *(np.flatnonzero(x.any(axis=0)) for x in (in_x, in_y, in_covariates)))
 
 
 def _first_levels(X: Floats, terms: Indices | None) -> Floats:
@@ -52,6 +54,10 @@ def _first_levels(X: Floats, terms: Indices | None) -> Floats:
 def _rare_carriers(regressors: Floats) -> Mask:
     """Which samples stand apart in any column."""
     return np.asarray(beyond(regressors, Limits.of(regressors.T)[0].wide).any(axis=1))
+
+
+def _wild_but_dosages(A: Floats) -> Mask:
+    return np.asarray(_wild(A) & ((A < 0) | (A > 2)).any(axis=0))
 
 
 def _wild(A: Floats) -> Mask:
