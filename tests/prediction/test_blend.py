@@ -161,7 +161,7 @@ def test_a_wild_covariate_does_little_harm():
     Z.loc[[7, 8, N + 1], "site"] = 1  # a rare level is no mistake
     Y += Z.to_numpy() @ [[0.2], [5]]
     clean = xs.analyze(X[:N], Y[:N], covariates=Z[:N]).predict(X[N:], Z[N:])
-    Z.loc[[3, N], "age"] = -999
+    Z.loc[[3, N], "age"] = 5000, -999  # in training, a code would take its sample out
     analysis = xs.analyze(X[:N], Y[:N], covariates=Z[:N])
     assert any("for missing in 1 covariate: 'age'" in note for note in analysis.notes)
     with pytest.warns(xs.XysieveWarning, match="far outside those of training: 'age'\\.$"):

@@ -126,21 +126,24 @@ def test_one_wild_cell_is_taken_for_missing_and_named(side, value):
         assert_allclose(select_responses(*cells.values(), **paper).ols_coef[0], literal)
 
 
-@pytest.mark.parametrize("coded", [1, 40])
-def test_samples_with_a_wild_covariate_are_left_out(coded):
+@pytest.mark.parametrize(("coded", "value"), [(1, 5000), (60, -999)])
+def test_samples_with_a_wild_covariate_are_left_out(coded, value):
     rng = np.random.default_rng(0)
     age = rng.normal(50, 10, (200, 1))
     X, Y = (rng.normal(size=(200, k)) + 0.08 * age for k in (2, 10))
     Y[:, 0] += 0.5 * X[:, 0]
     literal = sm.OLS(Y[coded:, 0], sm.add_constant(np.hstack([X, age])[coded:])).fit().params[1:3]
-    age[:coded] = -999
+    age[:coded] = value
     given, note = pd.DataFrame(age, columns=["age"]), "for missing in 1 covariate: 'age'"
     with pytest.warns(xs.XysieveWarning, match=note):
         model = xs.ResponseSelector().fit(X, Y, covariates=given)
     assert list(np.flatnonzero(model.roles_ == "dynamic")) == [0]
     assert_allclose(model.ols_coef_[0], literal)
     analysis = analyze_responses(X, Y, ResponsesOptions(covariates=given, bootstrap=5))
-    assert note in " ".join(analysis.record.notes)
+    if value == -999:
+        assert len(analysis.record.samples_dropped["missing covariate"]) == coded
+    else:
+        assert note in " ".join(analysis.record.notes)
     assert_allclose(analysis.coefficients["ols_estimate"], literal)
 
 

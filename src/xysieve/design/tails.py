@@ -76,6 +76,13 @@ def beyond(values: Array, limits: Array) -> Mask:
     return (values < limits[0]) | (values > limits[1])
 
 
+def without_codes(values: Floats) -> Floats:
+    """A variable with NaN in place of a code for "missing" that is far from all other values."""
+    ordered = np.sort(values)[None]
+    _blank_codes(ordered)
+    return np.where(np.isin(values, ordered), values, np.nan)
+
+
 def _last_observed(ordered: Array) -> Indices:
     """The place of each sorted row's largest value."""
     last, gappy = np.full(len(ordered), ordered.shape[1] - 1), np.isnan(ordered[:, -1])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.errors import InputError, listing
+from xysieve.design.tails import without_codes
 from xysieve.io.cells import as_text
 from xysieve.io.names import make_unique
 from xysieve.io.stores import NOWHERE, Selection, as_indices, compact, indexer, without
@@ -56,10 +57,11 @@ class Input:
         return values
 
     def covariates(self) -> Covariates:
-        """Its variables as covariates, by name."""
+        """Its variables as covariates, by name. A code such as −999 would undo the adjustment."""
         self._zero_is_missing(traits=False)
         by_name = {self.table.names[position]: position for position in self.variables}
-        return read_covariates(self.table, self.samples, by_name)
+        columns = read_covariates(self.table, self.samples, by_name)
+        return {name: without_codes(x) if x.dtype.kind == "f" else x for name, x in columns.items()}
 
     def _zero_is_missing(self, traits: bool) -> Mask:
         variables = as_indices(self.variables)
