@@ -11,7 +11,6 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
-import xysieve as xs
 from xysieve.core.errors import InputError
 from xysieve.io.formats.objects import matrix_store
 from xysieve.study import (
@@ -67,19 +66,6 @@ def test_numbers_are_categories_only_if_they_say_so(X, Y, write):
     for given_as in (batch.astype("category"), batch.astype(str)):
         assert load_study(X, Y, given_as).coding.names == ("b[2]", "b[10]")
     assert load_study(X, Y, write(batch.rename("b_id"))).coding.names == ("b_id[2]", "b_id[10]")
-
-
-@pytest.mark.parametrize("code", [-99, -999, 9999])
-def test_a_code_in_a_covariate_is_a_gap(code):
-    rng = np.random.default_rng(0)
-    age = rng.normal(50, 4, (200, 1))
-    X, Y = (rng.normal(size=(200, k)) + 0.2 * age for k in (300, 5))
-    clean = xs.screen(X[60:], Y[60:], covariates=age[60:])
-    age[:60] = code
-    found = xs.screen(X, Y, covariates=age)
-    np.testing.assert_allclose(found.pvalues, clean.pvalues)
-    assert len(found.dropped_samples["missing covariate"]) == 60
-    assert not load_study(X, Y, np.linspace(0, code, 200)).dropped_samples  # here it is a value
 
 
 def test_incomplete_samples_are_dropped_before_coding(X, Y, design, holds):

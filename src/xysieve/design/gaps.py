@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.jit import jit, jit_sums
 from xysieve.core.linalg import magnitudes
+from xysieve.design.codes import SMALLEST_CODE
 
 _TOLERANCE = 1e-11  # of a fit's residual in its normal equations
 
@@ -42,16 +43,17 @@ def value_at(ordered: Floats, rows: Indices, places: Floats) -> Floats:
 
 
 @jit
-def survey(rows: Floats, observed: Array, use_median: bool) -> tuple[Mask, Mask]:
-    """Count each row's finite cells. Returns which rows still have gaps, and which an infinity.
+def survey(rows: Floats, observed: Array, use_median: bool) -> tuple[Mask, Mask, Mask]:
+    """Count each row's finite cells.
 
+    Returns which rows still have gaps, which an infinity, and which values as large as a code.
     With `use_median`, gaps are filled at once where the median is a common value, as in a genotype.
     """
     w, n = rows.shape
-    unfilled, infinite = np.zeros(w, np.bool_), np.zeros(w, np.bool_)
+    unfilled, infinite, large = np.zeros(w, np.bool_), np.zeros(w, np.bool_), np.zeros(w, np.bool_)
     for k in range(w):
         x = rows[k]
-        gaps, infinities = _count_odd(x)
+        gaps, infinities, large[k] = _count_odd(x)
         observed[k] = n - gaps - infinities
         infinite[k] = infinities > 0
         unfilled[k] = gaps > 0
@@ -60,16 +62,17 @@ def survey(rows: Floats, observed: Array, use_median: bool) -> tuple[Mask, Mask]
             for i in range(n):
                 x[i] = median if x[i] != x[i] else x[i]
             unfilled[k] = False
-    return unfilled, infinite
+    return unfilled, infinite, large
 
 
 @jit
-def _count_odd(x: Floats) -> tuple[int, int]:
-    gaps = infinities = 0
+def _count_odd(x: Floats) -> tuple[int, int, bool]:
+    gaps = infinities = large = 0
     for i in range(len(x)):
         gaps += x[i] != x[i]
         infinities += abs(x[i]) == np.inf
-    return gaps, infinities
+        large += abs(x[i]) >= SMALLEST_CODE
+    return gaps, infinities, large > 0
 
 
 @jit

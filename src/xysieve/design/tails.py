@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.design.codes import blank_codes
 
 # In widths of the bulk. For a normal variable the three limits lie about 3, 6 and 17 standard
 # deviations from the middle.
@@ -17,7 +18,6 @@ _NARROW = 0.25  # beyond the bulk
 _WIDE = 1.5  # from the median; up to `_HEAVIEST` times as far where the tail is heavy
 _HEAVIEST = 20
 _WILD = 3  # times as far as the wide limit
-_CODES = [-99, -999, -9999, -99999, 999, 9999, 99999]  # for "missing", which may fill many cells
 
 
 class Limits(NamedTuple):
@@ -31,7 +31,9 @@ class Limits(NamedTuple):
     def of(cls, rows: Array) -> tuple[Self, Array]:
         """The limits and the median of each row. Without any spread in the bulk, they coincide."""
         ordered = np.sort(rows, axis=1)
-        _blank_codes(ordered)
+        ends = ordered[:, 0].copy(), ordered[np.arange(len(rows)), _last_observed(ordered)]
+        coded = blank_codes(ordered, ends=ends)  # these may fill many cells, and are not the bulk
+        ordered[coded] = np.sort(ordered[coded], axis=1)
         last = _last_observed(ordered)
         outside = np.minimum(np.clip(np.log2(last + 1).astype(int) - 4, 1, 5), last // 4)
 
@@ -76,25 +78,8 @@ def beyond(values: Array, limits: Array) -> Mask:
     return (values < limits[0]) | (values > limits[1])
 
 
-def without_codes(values: Floats) -> Floats:
-    """A variable with NaN in place of a code for "missing" that is far from all other values."""
-    ordered = np.sort(values)[None]
-    _blank_codes(ordered)
-    return np.where(np.isin(values, ordered), values, np.nan)
-
-
 def _last_observed(ordered: Array) -> Indices:
     """The place of each sorted row's largest value."""
     last, gappy = np.full(len(ordered), ordered.shape[1] - 1), np.isnan(ordered[:, -1])
     last[gappy] -= np.isnan(ordered[gappy]).sum(axis=1)
     return np.maximum(last, 0)
-
-
-def _blank_codes(ordered: Array) -> None:
-    """Take out of sorted rows a code that is far from all other values, however common it is."""
-    for end in (ordered[:, 0].copy(), ordered[np.arange(len(ordered)), _last_observed(ordered)]):
-        rows = np.flatnonzero(np.isin(end, _CODES))
-        rest = np.sort(np.where(ordered[rows] == end[rows, None], np.nan, ordered[rows]), axis=1)
-        low, high = rest[:, 0], np.fmax.reduce(rest, axis=1)
-        far = (high > low) & (np.abs(end[rows] - low / 2 - high / 2) > _WILD * _WIDE * (high - low))
-        ordered[rows[far]] = rest[far]

@@ -22,7 +22,7 @@ from xysieve.prediction.blend import Blend
 from xysieve.prediction.linear import LinearMap
 from xysieve.results.analysis import Analysis
 from xysieve.results.dependence import dependence_notes, kinship_source, share_table
-from xysieve.results.findings import by_reason, set_aside_notes, wild_notes
+from xysieve.results.findings import by_reason, code_notes, set_aside_notes, wild_notes
 from xysieve.results.grouped import GroupedAnalysis
 from xysieve.results.model import Model
 from xysieve.results.record import Record, stated
@@ -165,7 +165,8 @@ def _record(
             covariate=pd.Index(study.coding.names)[blend.wild_covariates],
         )
     notes += study.notes
-    notes += [] if screening else dependence_notes(study, data.adjustment)
+    if not screening:
+        notes += code_notes([*study.coded]) + dependence_notes(study, data.adjustment)
     return Record(
         settings=settings,
         inputs=study.readings,

@@ -67,6 +67,12 @@ def wild_notes(purpose: str, **wild: pd.Index) -> list[str]:
     ]
 
 
+def code_notes(names: list[str]) -> list[str]:
+    """Of the variables in which a code stands for a gap."""
+    where = f"{counted(len(names), 'variable')}: {_some(names)}"
+    return [f"A code such as −999 was taken for missing in {where}."] if names else []
+
+
 def dropped_notes(dropped: dict[str, list[str]]) -> list[str]:
     return [
         f"Dropped {counted(len(ids), 'sample')} ({why}): {listing(ids)}."

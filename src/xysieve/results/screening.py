@@ -21,6 +21,7 @@ from xysieve.results.findings import (
     about_inflation,
     about_signals,
     by_reason,
+    code_notes,
     dropped_notes,
     set_aside_notes,
 )
@@ -177,6 +178,7 @@ class Screening(Shown):
         names, reasons = self.study.predictor_names, self.selection.set_aside()
         notes = set_aside_notes("predictor", {why: names[at] for why, at in reasons.items()})
         notes += set_aside_notes("response", self.set_aside_responses)
+        notes += code_notes([*self.study.coded, *names[np.flatnonzero(self.selection.table.coded)]])
         samples = self.selection.data.adjustment
         notes += dependence_notes(self.study, samples, self.method == "omnibus")
         if self.shrinkage and not self.selection.scorer.omnibus:

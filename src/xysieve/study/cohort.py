@@ -8,7 +8,7 @@ import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.errors import InputError, listing
-from xysieve.design.tails import without_codes
+from xysieve.design.codes import blank_codes
 from xysieve.io.cells import as_text
 from xysieve.io.names import make_unique
 from xysieve.io.stores import NOWHERE, Selection, as_indices, compact, indexer, without
@@ -37,6 +37,7 @@ class Input:
     variables: Selection
     by_position: bool
     zero_missing: list[str] = field(default_factory=list)  # the variables in which 0 is missing
+    coded: list[str] = field(default_factory=list)  # those in which a code such as −999 is
 
     @classmethod
     def of(cls, role: str, pairing: Pairing) -> "Input":
@@ -54,14 +55,19 @@ class Input:
         values = self.table.finite_values(self.samples, self.variables, "response")
         coded = self._zero_is_missing(traits=True)
         values[:, coded] = np.where(values[:, coded] == 0, np.nan, values[:, coded])
+        # A lone code is left to the stages, which all withstand one wild cell.
+        if (coded := blank_codes(values.T, fewest=2)).any():
+            self.coded = [*self.table.names[as_indices(self.variables)[coded]]]
         return values
 
     def covariates(self) -> Covariates:
-        """Its variables as covariates, by name. A code such as −999 would undo the adjustment."""
+        """Its variables as covariates, by name, with NaN or None for a gap."""
         self._zero_is_missing(traits=False)
         by_name = {self.table.names[position]: position for position in self.variables}
         columns = read_covariates(self.table, self.samples, by_name)
-        return {name: without_codes(x) if x.dtype.kind == "f" else x for name, x in columns.items()}
+        numeric = {name: x for name, x in columns.items() if x.dtype.kind == "f"}
+        self.coded = [name for name, x in numeric.items() if blank_codes(x[None]).any()]
+        return columns
 
     def _zero_is_missing(self, traits: bool) -> Mask:
         variables = as_indices(self.variables)

@@ -119,6 +119,7 @@ class Study:
     covariates: Floats | None = None  # (n, c), without an intercept
     coding: Coding = NO_CODING
     dropped_samples: dict[str, list[str]] = field(default_factory=dict)  # their ids, by reason
+    coded: tuple[str, ...] = ()  # responses and covariates in which a code such as −999 is a gap
     filters: Filters = NO_FILTERS
     grouping: Grouping | None = None  # the samples' subjects
     kinship: Floats | None = None  # (n, n) if it was given

@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 from xysieve.core.arrays import Array, Floats, Mask
 from xysieve.core.linalg import midranks, unit_columns
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.codes import blank_codes
 from xysieve.design.gaps import fitted_gaps, sparse_gaps, survey, value_at
 from xysieve.screening.engine.scaled import Scaled, ScaledRows
 from xysieve.screening.engine.tile import Status, Tile, once
@@ -50,14 +51,18 @@ class DenseTile(Tile):
             return None
         return np.column_stack([(self.raw == x).sum(axis=0, dtype=np.int32) for x in range(3)])
 
-    def _surveyed(self, use_median: bool) -> tuple[Floats, Mask]:
+    def _surveyed(self, use_median: bool, heed_codes: bool = False) -> tuple[Floats, Mask]:
         """One predictor to a row, in float64, and which still have gaps. Unusable ones are zero."""
         n, w = self.raw.shape
         rows = self.scratch("rows", (w, n))
         step = n if self.raw.strides[0] <= self.raw.strides[1] else _SAMPLES_AT_ONCE
         for at in range(0, n, step):
             rows[:, at : at + step] = self.raw[at : at + step].T
-        unfilled, infinite = survey(rows, self.observed, use_median)
+        unfilled, infinite, large = survey(rows, self.observed, use_median)
+        if heed_codes and large.any():
+            self.coded = blank_codes(rows, fewest=2)  # ranks tame a lone one
+            if self.coded.any():
+                unfilled, infinite, _ = survey(rows, self.observed, use_median)
         if self.observed.min() < n:
             self.status[2 * self.observed < n] = Status.MOSTLY_MISSING
             self.status[infinite] = Status.INFINITE
@@ -66,7 +71,7 @@ class DenseTile(Tile):
 
     @once
     def scaled(self) -> Scaled:
-        rows, gappy = self._surveyed(use_median=False)
+        rows, gappy = self._surveyed(use_median=False, heed_codes=True)
         gaps = sparse_gaps(np.isnan(rows)) if gappy.any() else None
         observed = np.where(gappy, self.observed, np.int32(rows.shape[1]))
         return ScaledRows(rows, score_rows(rows, observed, self.dosages, self.scratch), gaps)

@@ -134,7 +134,7 @@ class Scorer:
             tile.status[~varies & (tile.status == Status.SCORED)] = Status.CONSTANT
             scores[~varies], key[~varies], pivot[~varies], doubts[~varies] = 0, -np.inf, -np.inf, 0
         more = kind, doubts, found.parts, found.pairs
-        return Scores(scores, key, pivot, tile.observed, tile.status, *more)
+        return Scores(scores, key, pivot, tile.observed, tile.status, tile.coded, *more)
 
     def pivots(self, block: Array) -> Floats:
         """What the simulation of the null needs of shuffled predictors."""
@@ -216,8 +216,8 @@ def _score_all(
     )
 
     def keep(tiles: list[Scores], best: BestPairs, n: int, columns: Indices, tile: Scores) -> None:
-        if (bad := tile.observed < n if complete else tile.status == Status.INFINITE).any():
-            column = int(columns[bad.argmax()])
+        bad = tile.observed < n if complete else tile.status == Status.INFINITE
+        for column in columns[bad].tolist():
             BadCell.refuse(data.X.take(np.array([column])), complete, column)
         if tile.pairs is not None:
             best.add(tile.pairs, columns)
