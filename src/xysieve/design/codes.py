@@ -1,29 +1,77 @@
 """Numbers that stand for "missing", such as −999."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
 import numpy as np
 
-from xysieve.core.arrays import Array, Mask
+from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.core.source import Loader, Source
 
 _CODES = np.array([-99, -999, -9999, -99999, 999, 9999, 99999])
 _FAR = 4.5  # times the range of the other values, from their middle
 SMALLEST_CODE = int(np.abs(_CODES).min())
 
 
-def blank_codes(rows: Array, fewest: int = 1, ends: tuple[Array, Array] | None = None) -> Mask:
-    """Put NaN for a code that is far from all else in its row. Returns which rows had one.
+def blank_codes(rows: Array, lone: bool = False, ends: tuple[Array, Array] | None = None) -> Mask:
+    """Put NaN, in place, for the codes that lie far from the other values of their row.
 
-    It must fill the `fewest` cells. `ends` are the rows' least and greatest values, if known.
+    Returns which rows had any. Unless `lone` is set, a row needs two such cells: one may be a
+    true value, and is left to ranks and to the limits of `tails`. `ends` are the rows' least and
+    greatest values, if they are known.
     """
-    coded = np.zeros(len(rows), bool)
-    for end in ends or _ends(rows):
-        if len(some := np.flatnonzero((end[:, None] == _CODES).any(axis=1))):
-            cells = rows[some] == end[some, None]
-            rest = np.where(cells, np.nan, rows[some])
-            low, high = _ends(rest)
-            far = (high > low) & (np.abs(end[some] - low / 2 - high / 2) > _FAR * (high - low))
-            far &= cells.sum(axis=1) >= fewest
-            rows[some[far]], coded[some[far]] = rest[far], True
-    return coded
+    blanked = np.zeros(len(rows), bool)
+    suspects = np.flatnonzero(_are_codes(np.array(ends or _ends(rows))).any(axis=0))
+    values = rows[suspects]
+    codes = _are_codes(values)
+    low, high = (end[:, None] for end in _ends(np.where(codes, np.nan, values)))
+    with np.errstate(invalid="ignore"):  # an infinite cell is refused later
+        far = codes & (high > low) & (np.abs(values - low / 2 - high / 2) > _FAR * (high - low))
+    blanked[suspects] = enough = far.sum(axis=1) >= (1 if lone else 2)
+    rows[blanked] = np.where(far, np.nan, values)[enough]
+    return blanked
+
+
+def with_gaps_for_codes(table: Array) -> Floats:
+    """A copy of (samples, variables), with NaN for the codes."""
+    copy = np.array(table, np.float64)
+    blank_codes(copy.T)
+    return copy
+
+
+@dataclass(frozen=True, eq=False)
+class WithGapsForCodes(Source):
+    """A source whose codes are read as NaN. All its samples decide what is a code."""
+
+    whole: Source
+    rows: Indices | None = None  # by default, all
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        n, p = self.whole.shape
+        return n if self.rows is None else len(self.rows), p
+
+    def blocks(self, width: int) -> Iterator[Loader]:
+        return (partial(_load, load, self.rows) for load in self.whole.blocks(width))
+
+    def take(self, columns: Indices) -> Floats:
+        return _load(partial(self.whole.take, columns), self.rows)
+
+    def subset(self, rows: Indices | None = None, columns: Indices | None = None) -> Self:
+        if self.rows is not None:
+            rows = self.rows if rows is None else self.rows[rows]
+        return type(self)(self.whole.subset(columns=columns), rows)
+
+
+def _load(load: Loader, rows: Indices | None) -> Floats:
+    block = with_gaps_for_codes(load())
+    return block if rows is None else block[rows]
+
+
+def _are_codes(values: Array) -> Mask:
+    return np.isin(values, _CODES)
 
 
 def _ends(rows: Array) -> tuple[Array, Array]:

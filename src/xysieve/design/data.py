@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.source import Source
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.codes import WithGapsForCodes
 from xysieve.design.dependence.kinship import Kinship
 from xysieve.design.filters import NO_FILTERS, Census, Filters
 from xysieve.design.resampling import Resampler
@@ -42,6 +43,10 @@ class Data:
             Filters(self.filters.verdicts),
             self.chromosomes,
         )
+
+    def with_gaps_for_codes(self) -> "Data":
+        """With NaN in X for codes such as −999."""
+        return replace(self, X=WithGapsForCodes(self.X))
 
     def in_families(self) -> "Data":
         """With draws that keep close relatives together, if a kinship is known."""

@@ -31,9 +31,9 @@ class Limits(NamedTuple):
     def of(cls, rows: Array) -> tuple[Self, Array]:
         """The limits and the median of each row. Without any spread in the bulk, they coincide."""
         ordered = np.sort(rows, axis=1)
-        ends = ordered[:, 0].copy(), ordered[np.arange(len(rows)), _last_observed(ordered)]
-        coded = blank_codes(ordered, ends=ends)  # these may fill many cells, and are not the bulk
-        ordered[coded] = np.sort(ordered[coded], axis=1)
+        ends = ordered[:, 0], ordered[np.arange(len(rows)), _last_observed(ordered)]
+        blanked = blank_codes(ordered, lone=True, ends=ends)  # however common, they are no bulk
+        ordered[blanked] = np.sort(ordered[blanked], axis=1)
         last = _last_observed(ordered)
         outside = np.minimum(np.clip(np.log2(last + 1).astype(int) - 4, 1, 5), last // 4)
 

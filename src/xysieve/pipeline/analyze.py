@@ -8,6 +8,7 @@ import pandas as pd
 
 from xysieve.core.errors import InputError, NothingToTest, counted
 from xysieve.core.threads import single_blas_thread
+from xysieve.design.codes import blank_codes
 from xysieve.design.data import Data
 from xysieve.design.dependence.mixed import Shares
 from xysieve.design.gaps import medians
@@ -97,8 +98,11 @@ def analyze_responses(X: Any, Y: Any, options: ResponsesOptions) -> Analysis:
         )
     study, options = _load(X, Y, options)
     data, names = data_of(study, options).in_families(), study.predictor_names
-    census = study.filters.census_of(study.X)
+    data = data.with_gaps_for_codes()
+    census = study.filters.census_of(data.X)
     values = study.X.take(passed := np.flatnonzero(census.verdicts == 0))
+    with_codes = names[passed[blank_codes(values.T)]]
+    study = replace(study, with_codes=(*study.with_codes, *with_codes))
     try:
         BadCell.refuse(values, complete=options.missing == "error")
     except BadCell as cell:
@@ -166,7 +170,7 @@ def _record(
         )
     notes += study.notes
     if not screening:
-        notes += code_notes([*study.coded]) + dependence_notes(study, data.adjustment)
+        notes += code_notes([*study.with_codes]) + dependence_notes(study, data.adjustment)
     return Record(
         settings=settings,
         inputs=study.readings,

@@ -29,7 +29,7 @@ def best_points(screening: Screening) -> pd.DataFrame:
     if "counted_allele" in study.response_annotations:
         best = best.head(0)
     columns, responses = best["predictor"].to_numpy(), best["response"].to_numpy(copy=True)
-    X, names = study.X.take(columns), study.predictor_names[columns]
+    X, names = screening.selection.data.X.take(columns), study.predictor_names[columns]
     for column, first in zip(*np.unique(columns, return_index=True), strict=True):
         paired, slots = pairs.responses[pairs.predictors == column], columns == column
         clearest = _beyond_ranks(X[:, first], study.Y, paired, adjustment)

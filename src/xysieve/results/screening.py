@@ -178,7 +178,7 @@ class Screening(Shown):
         names, reasons = self.study.predictor_names, self.selection.set_aside()
         notes = set_aside_notes("predictor", {why: names[at] for why, at in reasons.items()})
         notes += set_aside_notes("response", self.set_aside_responses)
-        notes += code_notes([*self.study.coded, *names[np.flatnonzero(self.selection.table.coded)]])
+        notes += code_notes([*self.study.with_codes, *names[self.selection.table.with_codes]])
         samples = self.selection.data.adjustment
         notes += dependence_notes(self.study, samples, self.method == "omnibus")
         if self.shrinkage and not self.selection.scorer.omnibus:

@@ -31,16 +31,20 @@ _TRIAL_RESPONSES = 16
 def scan(
     data: Data, options: ScreeningOptions, riders: Sequence[Task] = ()
 ) -> tuple[Data, Scorer, Scores, Census]:
-    """Score every predictor and, if the samples turn out to be related, do so again."""
+    """Score every predictor and, if X turns out to hold codes or relatives, do so again."""
     scorer = scorer_for(data, options, pairs=True)
     (table,), census = score_all(data, [(scorer, None)], options, riders)
+    if (with_codes := table.with_codes).any():  # the filters and all later steps must see gaps too
+        data = data.with_gaps_for_codes()
+        scorer = scorer_for(data, options, pairs=True)
+        (table,), census = score_all(data, [(scorer, None)], options)
     data = data.after(census)
     if _needs_kinship(data, options, scorer, table):
         data = with_kinship(data, table, census)
         scorer = scorer_for(data, options, pairs=True)
         (again,), _ = score_all(data, [(scorer, None)], options)
         table = again._replace(observed=table.observed)
-    return data, scorer, table, census
+    return data, scorer, table._replace(with_codes=with_codes), census
 
 
 def kinship_of_genome(data: Data, options: ScreeningOptions) -> Kinship | None:
@@ -55,6 +59,8 @@ def kinship_of_genome(data: Data, options: ScreeningOptions) -> Kinship | None:
     with suppress(NothingToTest, BadCell):  # a part that has the same fault will name it
         scorer = Scorer.of(data, options)
         (table,), census = score_all(data, [(scorer, None)], options)
+        if table.with_codes.any():
+            data = data.with_gaps_for_codes()
         if _needs_kinship(data := data.after(census), options, scorer, table):
             return estimated_kinship(data, table, census)
     return None

@@ -37,7 +37,7 @@ class Input:
     variables: Selection
     by_position: bool
     zero_missing: list[str] = field(default_factory=list)  # the variables in which 0 is missing
-    coded: list[str] = field(default_factory=list)  # those in which a code such as −999 is
+    with_codes: list[str] = field(default_factory=list)  # those with a code such as −999 for a gap
 
     @classmethod
     def of(cls, role: str, pairing: Pairing) -> "Input":
@@ -55,9 +55,8 @@ class Input:
         values = self.table.finite_values(self.samples, self.variables, "response")
         coded = self._zero_is_missing(traits=True)
         values[:, coded] = np.where(values[:, coded] == 0, np.nan, values[:, coded])
-        # A lone code is left to the stages, which all withstand one wild cell.
-        if (coded := blank_codes(values.T, fewest=2)).any():
-            self.coded = [*self.table.names[as_indices(self.variables)[coded]]]
+        if (blanked := blank_codes(values.T)).any():
+            self.with_codes = [*self.table.names[as_indices(self.variables)[blanked]]]
         return values
 
     def covariates(self) -> Covariates:
@@ -65,8 +64,8 @@ class Input:
         self._zero_is_missing(traits=False)
         by_name = {self.table.names[position]: position for position in self.variables}
         columns = read_covariates(self.table, self.samples, by_name)
-        numeric = {name: x for name, x in columns.items() if x.dtype.kind == "f"}
-        self.coded = [name for name, x in numeric.items() if blank_codes(x[None]).any()]
+        rows = {name: x[None] for name, x in columns.items() if x.dtype.kind == "f"}
+        self.with_codes = [name for name, x in rows.items() if blank_codes(x, lone=True).any()]
         return columns
 
     def _zero_is_missing(self, traits: bool) -> Mask:

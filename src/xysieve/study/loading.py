@@ -145,7 +145,7 @@ def _assemble(
         covariates=coding.encode(covariates) if coding.names else None,
         coding=coding,
         dropped_samples=cohort.dropped,
-        coded=tuple(name for side in (y, *cohort.covariates) for name in side.coded),
+        with_codes=tuple(name for side in (y, *cohort.covariates) for name in side.with_codes),
         filters=filters_of(predictors, x.samples, in_x, options, coded=[*text]),
     )
 

@@ -119,7 +119,7 @@ class Study:
     covariates: Floats | None = None  # (n, c), without an intercept
     coding: Coding = NO_CODING
     dropped_samples: dict[str, list[str]] = field(default_factory=dict)  # their ids, by reason
-    coded: tuple[str, ...] = ()  # responses and covariates in which a code such as −999 is a gap
+    with_codes: tuple[str, ...] = ()  # variables known to have a code such as −999 for a gap
     filters: Filters = NO_FILTERS
     grouping: Grouping | None = None  # the samples' subjects
     kinship: Floats | None = None  # (n, n) if it was given
@@ -194,8 +194,10 @@ class Study:
         return self.predictors.groups(column, lettered), self.responses.groups(column, lettered)
 
     def _part(self, predictors: Indices, responses: Indices) -> "Study":
+        own = self.response_names[responses]
         return replace(
             self,
+            with_codes=tuple(x for x in self.with_codes if x in own or x in self.coding.levels),
             X=self.X.subset(columns=predictors),
             filters=self.filters.among(predictors),
             Y=np.ascontiguousarray(self.Y[:, responses]),

@@ -60,8 +60,8 @@ class DenseTile(Tile):
             rows[:, at : at + step] = self.raw[at : at + step].T
         unfilled, infinite, large = survey(rows, self.observed, use_median)
         if heed_codes and large.any():
-            self.coded = blank_codes(rows, fewest=2)  # ranks tame a lone one
-            if self.coded.any():
+            self.with_codes = blank_codes(rows)
+            if self.with_codes.any():
                 unfilled, infinite, _ = survey(rows, self.observed, use_median)
         if self.observed.min() < n:
             self.status[2 * self.observed < n] = Status.MOSTLY_MISSING

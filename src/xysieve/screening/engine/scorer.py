@@ -134,7 +134,7 @@ class Scorer:
             tile.status[~varies & (tile.status == Status.SCORED)] = Status.CONSTANT
             scores[~varies], key[~varies], pivot[~varies], doubts[~varies] = 0, -np.inf, -np.inf, 0
         more = kind, doubts, found.parts, found.pairs
-        return Scores(scores, key, pivot, tile.observed, tile.status, tile.coded, *more)
+        return Scores(scores, key, pivot, tile.observed, tile.status, tile.with_codes, *more)
 
     def pivots(self, block: Array) -> Floats:
         """What the simulation of the null needs of shuffled predictors."""
@@ -168,7 +168,7 @@ class BadCell(InputError):
 
     def named(self, file: str | None, samples: Any, predictors: Any) -> InputError:
         row, column, infinite = self.args
-        what = "an infinite value" if infinite else "a missing value (NaN)"
+        what = "an infinite value" if infinite else "a missing value (NaN, or a code)"
         advice = "correct it or leave it empty" if infinite else "missing='error' refuses it"
         place = f"predictor {str(predictors[column])!r}, sample {str(samples[row])!r}"
         return InputError(f"{file or 'X'} has {what} at {place}: {advice}")
@@ -216,6 +216,7 @@ def _score_all(
     )
 
     def keep(tiles: list[Scores], best: BestPairs, n: int, columns: Indices, tile: Scores) -> None:
+        # A column whose only gaps are codes passes here, until `scan` reads those as NaN.
         bad = tile.observed < n if complete else tile.status == Status.INFINITE
         for column in columns[bad].tolist():
             BadCell.refuse(data.X.take(np.array([column])), complete, column)

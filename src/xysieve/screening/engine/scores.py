@@ -20,7 +20,7 @@ class Scores(NamedTuple):
     pivot: Floats
     observed: Array
     status: Array
-    coded: Mask  # whether a code such as −999 was taken for missing
+    with_codes: Mask  # whether a code such as −999 was taken for missing
     kind: Array  # predictors of a kind share a null; zero unless asked for
     doubts: Array
     parts: Parts | None

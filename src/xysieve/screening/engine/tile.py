@@ -51,7 +51,7 @@ class Tile(ABC):
         self.n, self.adjustment, self.ranked, self.scratch = shape[0], adjustment, ranked, scratch
         self.observed = np.full(shape[1], self.n, np.int32)
         self.status = np.zeros(shape[1], np.uint8)
-        self.coded = np.zeros(shape[1], bool)  # whether `scaled` took a code for missing
+        self.with_codes = np.zeros(shape[1], bool)  # which `scaled` takes for gaps
 
     @property
     @abstractmethod

@@ -20,7 +20,7 @@ _COLUMNS_AT_ONCE = 2**12
 
 def as_omnibus(options: ScreeningOptions) -> ScreeningOptions:
     """The options for an omnibus test beside another statistic."""
-    return replace(options, method="omnibus", shrinkage="auto", progress=None)
+    return replace(options, method="omnibus", shrinkage="auto", missing="allow", progress=None)
 
 
 def ranked(
