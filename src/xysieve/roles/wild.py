@@ -6,6 +6,7 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.design.adjustment import Adjustment
+from xysieve.design.codes import with_gaps_for_codes
 from xysieve.design.gaps import gap_patterns
 from xysieve.design.tails import Limits, beyond
 
@@ -62,4 +63,5 @@ def _wild_but_dosages(A: Floats) -> Mask:
 
 def _wild(A: Floats) -> Mask:
     enough = np.count_nonzero(~np.isnan(A), axis=0) >= _FEWEST
-    return beyond(A, Limits.of(A.T)[0].sparing_rare().wild) & enough
+    codes = np.isnan(with_gaps_for_codes(A)) & ~np.isnan(A)
+    return codes | (beyond(A, Limits.of(A.T)[0].sparing_rare().wild) & enough)
