@@ -1,6 +1,9 @@
 """The screen as a scikit-learn feature selector."""
 
+import warnings
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xysieve.core.arrays import Mask
 from xysieve.core.declaring import with_help
+from xysieve.core.errors import XysieveWarning
 from xysieve.estimators._validation import (
     check_same_index,
     checked_responses,
@@ -20,6 +24,7 @@ from xysieve.estimators._validation import (
 )
 from xysieve.options import KINSHIP_WORDS, ScreeningOptions, is_word
 from xysieve.pipeline.screen import data_of
+from xysieve.results.findings import code_notes
 from xysieve.screening.engine.scorer import BadCell
 from xysieve.screening.select import select_predictors
 from xysieve.study import load_study
@@ -106,10 +111,16 @@ class Screener(SelectorMixin, BaseEstimator):
                 study, kinship=kinship_in_order(kinship, len(Y), np.array(study.samples))
             )
         study = replace(study, grouping=Grouping.in_order(subjects, len(Y), study.samples))
+        predictors = partial(column_names, X, "x", values.shape[1])
         try:
             selection = select_predictors(data_of(study, options), options)
         except BadCell as cell:
-            raise cell.named("X", study.samples, column_names(X, "x", values.shape[1])) from None
+            raise cell.named("X", study.samples, predictors()) from None
+        if study.with_codes or selection.table.with_codes.any():
+            own = dict(zip(study.response_names, column_names(y, "y", Y.shape[1]), strict=True))
+            names = [own.get(name, name) for name in study.with_codes]
+            names += compress(predictors(), selection.table.with_codes)
+            warnings.warn(code_notes([*map(str, names)])[0], XysieveWarning, stacklevel=2)
         self.scores_, self.n_observed_ = selection.table.scores, selection.table.observed
         self.pvalues_, self.qvalues_ = selection.pvalues, selection.qvalues
         self.ranking_, self.selected_ = selection.ranking, selection.selected
