@@ -1,12 +1,17 @@
 """Codes such as −999 give the result of the same table with empty cells."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import xysieve as xs
+from xysieve.design.codes import WithGapsForCodes
+from xysieve.io.stores import Dense
+from xysieve.options import ResponsesOptions
+from xysieve.pipeline.analyze import analyze_responses
 
-CODES = [-99, -999, 9999]
+CODES = [-99, -999, 9999, np.tile([[-99], [-999], [999], [-999]], (10, 1))]
 
 
 def study(gap, sides):
@@ -33,9 +38,20 @@ def test_a_screen_takes_them_for_gaps(code, sides, count):
     assert not any(np.isnan(cells).any() for cells in given.values())
 
 
-@pytest.mark.parametrize("sides", ["XY", "Z"])
-def test_so_does_the_whole_analysis(sides):
-    clean, found = (xs.analyze(**study(gap, sides)) for gap in (np.nan, -999))
+@pytest.mark.parametrize(
+    "options",
+    [{"max_missing": 0.1}, {"iterate": True}, {"kinship": np.eye(100).repeat(2, 0).repeat(2, 1)}],
+)
+def test_so_do_its_filters_and_later_passes(options):
+    clean, found = (xs.screen(**study(gap, "X"), **options) for gap in (np.nan, -999))
+    pd.testing.assert_frame_equal(found.to_frame(), clean.to_frame())
+    assert "taken for missing in 50 variables" in " ".join(found.notes)
+
+
+@pytest.mark.parametrize(("sides", "reduce"), [("XY", "auto"), ("Z", "auto"), ("X", "pca")])
+def test_so_does_the_whole_analysis(sides, reduce):
+    clean, found = (xs.analyze(**study(gap, sides), reduce=reduce) for gap in (np.nan, -999))
+    pd.testing.assert_frame_equal(found.points, clean.points)
     assert_array_equal(found.responses["role"], clean.responses["role"])
     assert_allclose(found.coefficients["estimate"], clean.coefficients["estimate"])
 
@@ -54,3 +70,57 @@ def test_an_empty_cell_is_refused_behind_a_code():
     given["X"][3, 60] = np.nan
     with pytest.raises(xs.InputError, match="'x60'"):
         xs.screen(**given, missing="error")
+
+
+@pytest.mark.parametrize("side", "XYZ")
+def test_a_code_is_refused_where_gaps_are(side):
+    with pytest.raises(xs.InputError, match="missing"):
+        xs.screen(**study(-999, side), missing="error")
+
+
+def test_the_roles_of_a_small_experiment_take_them_for_gaps():
+    X, Y = (study(0, "")[side][:16, :2] for side in "XY")
+    Y[:, 0] += 5 * X[:, 0]
+    X[:2, 0] = Y[2:4, 0] = np.nan
+    coded = [np.nan_to_num(cells, nan=-999) for cells in (X, Y)]
+    clean, found = (analyze_responses(*x, ResponsesOptions()) for x in ((X, Y), coded))
+    pd.testing.assert_frame_equal(found.coefficients, clean.coefficients)
+    assert "taken for missing in 2 variables: 'y0', 'x0'" in " ".join(found.notes)
+    with pytest.warns(xs.XysieveWarning, match="1 predictor: 'x0'.*1 response: 'y0'"):
+        model = xs.ResponseSelector().fit(*coded)
+    assert_allclose(model.ols_coef_[0], clean.coefficients["ols_estimate"][:2])
+
+
+def test_the_screener_names_them():
+    given = study(-999, "XY")
+    X, Y = pd.DataFrame(given["X"][:, 49:]).add_prefix("g"), pd.DataFrame(given["Y"])
+    with pytest.warns(xs.XysieveWarning, match="in 3 variables: 't0', 't1', 'g0'"):
+        xs.Screener().fit(X, Y.add_prefix("t"))
+
+
+def test_a_group_names_only_its_own():
+    given = study(-999, "Y")
+    X, Y = (pd.DataFrame(given[x][:, :5].T).rename(f"{x}{{}}".format) for x in "XY")
+    X, Y = (x.add_prefix("s").assign(chromosome=[1, 1, 2, 2, 2]) for x in (X, Y))
+    groups = xs.analyze(X, Y, by="chromosome").groups
+    assert ["−999" in " ".join(groups[name].notes) for name in "12"] == [True, False]
+
+
+@pytest.mark.parametrize("code", [-999, 9999])
+def test_they_are_no_part_of_a_samples_total(code):
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(30, 3)), rng.poisson(20, (30, 6)).astype(float)
+    Y[:3, 0] = np.nan
+    clean, found = (xs.screen(X, y, y_transform="cpm") for y in (Y, np.nan_to_num(Y, nan=code)))
+    assert_allclose(found.pvalues, clean.pvalues)
+
+
+def test_all_samples_decide_what_is_a_code_among_some():
+    X = np.random.default_rng(0).normal(size=(10, 4))
+    X[:2, 1:] = np.nan
+    source = WithGapsForCodes(Dense(np.nan_to_num(X, nan=-99)).source())
+    part = source.subset(np.array([5, 1, 7])).subset(np.array([1, 2]), np.array([0, 2, 3]))
+    expected = X[np.ix_([1, 7], [0, 2, 3])]
+    assert part.shape == expected.shape
+    assert_array_equal(np.hstack([load() for load in part.blocks(2)]), expected)
+    assert_array_equal(part.take(np.array([2, 0])), expected[:, [2, 0]])
