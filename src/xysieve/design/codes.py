@@ -24,6 +24,8 @@ def blank_codes(rows: Array, lone: bool = False, ends: tuple[Array, Array] | Non
     """
     blanked = np.zeros(len(rows), bool)
     suspects = np.flatnonzero(_are_codes(np.array(ends or _ends(rows))).any(axis=0))
+    if not len(suspects):
+        return blanked
     values = rows[suspects]
     codes = _are_codes(values)
     low, high = (end[:, None] for end in _ends(np.where(codes, np.nan, values)))

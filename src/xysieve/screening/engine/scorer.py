@@ -168,8 +168,9 @@ class BadCell(InputError):
 
     def named(self, file: str | None, samples: Any, predictors: Any) -> InputError:
         row, column, infinite = self.args
-        what = "an infinite value" if infinite else "a missing value (NaN, or a code)"
-        advice = "correct it or leave it empty" if infinite else "missing='error' refuses it"
+        what = "an infinite value" if infinite else "a missing value (NaN)"
+        refusal = "missing='error' refuses it, as it does a code such as −999"
+        advice = "correct it or leave it empty" if infinite else refusal
         place = f"predictor {str(predictors[column])!r}, sample {str(samples[row])!r}"
         return InputError(f"{file or 'X'} has {what} at {place}: {advice}")
 
