@@ -12,7 +12,7 @@ def papers_order(screening):
     """By score alone, even where a coincidence of extreme values tops it, unless it iterated."""
     if screening.selection.options.iterate:
         return screening.ranking
-    return np.argsort(-screening.scores, kind="stable")
+    return np.argsort(-screening.scores.round(10), kind="stable")  # rounding errors break no ties
 
 
 def row(*cells):
