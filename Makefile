@@ -24,7 +24,7 @@ test-lowest:
 	.venv-lowest/bin/pytest --quiet --numprocesses 2
 
 # DATA is the folder of real data sets; without it, these two use only simulated ones.
-reproduce: .venv/base
+reproduce: .venv/dev
 	$(BIN)/python reproduce/run.py $(DATA)
 
 benchmark: .venv/dev
