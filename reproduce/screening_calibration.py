@@ -179,7 +179,7 @@ def main():
         header("The default's rejections, over nominal", "Null design", "Predictors", *levels)
         for design, cells in zip(DESIGNS, pool.map(of_the_default, DESIGNS), strict=True):
             row(design, *cells)
-        header("The papers' statistics at 1e-3, over nominal", "Null design", *columns)
+        header("The paper's statistics at 1e-3, over nominal", "Null design", *columns)
         for cells in pool.map(of_the_papers, DESIGNS):
             row(*cells)
         rate = mean_and_error([*pool.map(false_discoveries, range(400))])
