@@ -45,7 +45,8 @@ class Ours:
         given = {"subjects": subjects, "x_transform": "none", "y_transform": "none"}
         with warnings.catch_warnings(action="ignore"):
             analysis = xs.analyze(tables["X"], tables["Y"], n_jobs=1, **given)
-            self.reported.append(analysis.validation.model_error)
+            validation = analysis.validation  # the outer folds part families
+            self.reported.append(validation.relatives_error or validation.model_error)
             return analysis.predict(tables["new X"]).to_numpy()
 
 

@@ -181,6 +181,25 @@ def test_estimates_heritabilities_and_folds(study, tmp_path):
     assert split <= 4
 
 
+def test_errors_are_given_for_new_families_and_for_relatives(study):
+    _, G, Y = study
+    family, sibling = np.divmod(np.arange(N), 15)
+    strangers = family % 4 == 0
+    relatives = ~strangers & (sibling < 3)
+    seen = ~strangers & ~relatives
+    analysis = xs.analyze(G[seen], Y[seen])
+    squares = ((analysis.predict(G).to_numpy() - Y) / np.nanstd(Y[seen], axis=0)) ** 2
+    validation = analysis.validation
+    assert validation.relatives_error < validation.model_error - 0.05
+    # These few families happen to spread little, so the error is taken over that of the mean.
+    of_mean = np.nanmean(((Y[strangers] - np.nanmean(Y[seen], 0)) / np.nanstd(Y[seen], 0)) ** 2)
+    share = np.nanmean(squares[strangers]) / of_mean
+    assert validation.model_error / validation.mean_error == pytest.approx(share, rel=0.15)
+    assert validation.relatives_error == pytest.approx(np.nanmean(squares[relatives]), rel=0.15)
+    assert "whose relatives it has seen" in " ".join(analysis.findings)
+    assert xs.analyze(G[seen], Y[seen], kinship="none").validation.relatives_error is None
+
+
 def test_row_order_coding_and_filters_do_not_matter(study):
     path, G, Y = study
     order = np.random.default_rng(0).permutation(N)

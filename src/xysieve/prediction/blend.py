@@ -45,6 +45,7 @@ class _HeldOut(NamedTuple):
 
     model: Array
     baseline: Array  # of the covariates alone
+    with_relatives: Array | None  # the model's in the folds that part families, in their order
 
 
 def fit_blend(data: Data, scan: Scan, most: int | None, progress: Progress | None) -> Blend:
@@ -52,7 +53,9 @@ def fit_blend(data: Data, scan: Scan, most: int | None, progress: Progress | Non
     job = f"predicting {data.Y.shape[1]:,} responses"
     require_memory(_BYTES_PER_CELL * data.Y.size, job, "take them in parts")
     covariates = Covariates.of(data.adjustment.covariates)
-    data = replace(data, adjustment=Adjustment.of(covariates.values, data.n))
+    subjects = data.adjustment.subjects
+    adjustment = replace(Adjustment.of(covariates.values, data.n), subjects=subjects)
+    data = replace(data, adjustment=adjustment)
     responses = Responses.of(data, _FOLDS_OF_FEW if data.n <= _FEW_SAMPLES else _FOLDS)
     pool = gather(data, responses, scan, most).widened_if_collinear(responses.design)
     learners = learners_for(pool, responses.folds)
@@ -87,7 +90,10 @@ def _cross_validated(
     weights = _weights(total, owners)
     by_learner = {name: weights[owners == k] for k, name in enumerate(learners, 1)}
     used = {name: x for name, x in by_learner.items() if x.any()}
-    return used, _HeldOut(np.vstack(blended), np.vstack([x[0] for x in errors]))
+    whole = responses.whole
+    with_relatives = np.vstack(blended[whole:]) if blended[whole:] else None
+    baseline = np.vstack([x[0] for x in errors[:whole]])
+    return used, _HeldOut(np.vstack(blended[:whole]), baseline, with_relatives)
 
 
 def _errors(learners: dict[str, Learner], fold: Fold, truth: Array) -> tuple[Array, Indices]:
@@ -148,7 +154,7 @@ def _validation(
 
     The samples of one of the `groups` gain or lose together, so they count as one observation.
     """
-    Y, folds = responses.judged.astype(float), responses.folds[:-1]
+    Y, folds = responses.judged.astype(float), responses.folds[: responses.whole]
     observed = ~np.isnan(Y) & ~is_constant(Y)
     cells = max(int(observed.sum()), 1)
     adjusted = responses.design.shape[1] > 1
@@ -161,6 +167,10 @@ def _validation(
     of_covariates = squared(errors.baseline) if adjusted else of_mean
     of_baseline = min(of_mean, of_covariates, key=np.sum)
     gains = (of_baseline - of_model).sum(axis=1)
+    relatives_error = None
+    if errors.with_relatives is not None:  # gaps have no error already
+        squares = np.square(errors.with_relatives, dtype=float).sum(axis=0)
+        relatives_error = float(squares[observed.any(axis=0)].sum() / cells)
     validation = Validation(
         folds=len(folds),
         model_error=float(of_model.sum() / cells),
@@ -168,6 +178,7 @@ def _validation(
         covariates_error=float(of_covariates.sum() / cells) if adjusted else None,
         gain_std_error=float(_std_error_of_sum(gains, groups) / cells),
         weights={name: float(x.sum()) for name, x in weights.items()},
+        relatives_error=relatives_error,
     )
     with np.errstate(invalid="ignore"):
         return validation, 1 - of_model.sum(axis=0) / of_mean.sum(axis=0)

@@ -1,10 +1,11 @@
 """The responses as each fold sees them: less a fit of the covariates to its training samples.
 
-From here on the samples are sorted by fold, so that those held out are a slice.
+From here on the samples are sorted by fold, so that those held out are a slice. New samples may
+or may not have relatives among the training ones, so a study of families has folds of both kinds.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,13 +18,15 @@ from xysieve.design.tails import Limits, beyond
 _CELLS_AT_ONCE = 2**21
 _GAP_STEPS = 10
 
+Rows = slice | Indices
+
 
 @dataclass(frozen=True)
 class Fold:
     """Training samples, and those held out. The final fit is a fold that holds out none."""
 
     number: int
-    held: slice
+    held: Rows
     basis: Array  # (training, c) orthonormal, for a constant and the covariates
     onward: Array  # (held out, c) the same combinations of them
     Y: Array  # (training, q) what they leave of the responses; zero in a gap
@@ -31,7 +34,7 @@ class Fold:
     baseline: Array  # (held out, q) what they predict
 
     @classmethod
-    def of(cls, number: int, held: slice, design: Floats, Y: Array) -> Self:
+    def of(cls, number: int, held: Rows, design: Floats, Y: Array) -> Self:
         left, sizes, right = np.linalg.svd(np.delete(design, held, axis=0), full_matrices=False)
         spanned = sizes > 1e-6  # a rare level may lie wholly among those held out
         basis: Array = left[:, spanned].astype(np.float32)
@@ -64,7 +67,7 @@ class Contrasts:
     """What gives every fold's cross-products for the price of two: the total less the fold's."""
 
     total: Array  # (q, n) each response less the covariates, of norm one
-    held_out: list[tuple[slice, Array]]  # the same less each fold's fit, where it holds out
+    held_out: list[tuple[Rows, Array]]  # the same less each fold's fit, where it holds out
 
     @classmethod
     def of(cls, folds: list[Fold]) -> Self:
@@ -91,7 +94,8 @@ class Responses:
 
     order: Indices
     design: Floats  # (n, c) orthonormal, for a constant and the covariates
-    folds: list[Fold]  # the final fit is the last
+    folds: list[Fold]  # first those that keep families whole, and last the final fit
+    whole: int  # how many keep them whole
     judged: Array  # (n, q) what the folds are to predict: NaN for a gap or a wild cell
     tamed: Floats  # (n, q) what they learn from, in Y's own units and order: clipped as well
     units: Floats  # (q,)
@@ -109,9 +113,20 @@ class Responses:
         tamed = np.clip(sound, *limits.wide)
         units = spreads(sound[order])
         judged, Y = (((x[order] - median) / units).astype(np.float32) for x in (sound, tamed))
-        slices = [*map(slice, ends, ends[1:]), slice(0, 0)]
-        folds = [Fold.of(number, held, design, Y) for number, held in enumerate(slices)]
-        return cls(order, design, folds, judged, tamed, units, np.flatnonzero(wild.any(axis=0)))
+        parting = [np.argsort(order)[rows] for rows in _parting_families(data, count)]
+        each: list[Rows] = [*map(slice, ends, ends[1:]), *parting, slice(0, 0)]
+        folds = [Fold.of(number, held, design, Y) for number, held in enumerate(each)]
+        with_wild = np.flatnonzero(wild.any(axis=0))
+        return cls(order, design, folds, len(held_out), judged, tamed, units, with_wild)
+
+
+def _parting_families(data: Data, count: int) -> list[Indices]:
+    """What folds hold out that keep only subjects whole. There are none without families."""
+    subjects, groups = data.adjustment.subjects, data.resampler.groups
+    if groups is None or len(np.unique(groups)) == (len(subjects.sizes) if subjects else data.n):
+        return []
+    by_subject = replace(data.resampler, groups=subjects.codes if subjects else None)
+    return [rows for _, rows in by_subject.folds(count)]
 
 
 def completed(start: Array, gaps: Mask, residuals: Callable[[Array], Array]) -> Array:

@@ -238,7 +238,10 @@ def _prediction(groups: list[Analysis]) -> list[str]:
     if related := sum(bool(group.record.kinship) for group in groups):
         units.append("families" + _where(related, len(groups)))
     whole = f", and {joined(units)} kept whole" if units else ""
-    return [
+    sentences = [
         f"For prediction, {model} and error came from {validation.folds}-fold "
         f"cross-validation, with all screening repeated inside each fold{whole}."
     ]
+    if validation.relatives_error is not None:
+        sentences.append("As many folds that parted families also counted towards the weights.")
+    return sentences

@@ -205,7 +205,12 @@ def about_prediction(validation: Validation) -> str:
         verdict = f"{1 - validation.model_error / validation.baseline_error:.0%} less error than"
     else:
         verdict = "no clear gain over"
-    return f"On held-out samples the model's error is {errors}: {verdict} {baseline}."
+    if validation.relatives_error is None:
+        return f"On held-out samples the model's error is {errors}: {verdict} {baseline}."
+    return (
+        f"On held-out families the model's error is {errors}: {verdict} {baseline}. For samples "
+        f"whose relatives it has seen, it is {validation.relatives_error:.3f}."
+    )
 
 
 def about_r_squared(responses: pd.DataFrame) -> list[str]:
