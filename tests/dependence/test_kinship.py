@@ -196,7 +196,7 @@ def test_errors_are_given_for_new_families_and_for_relatives(study):
     share = np.nanmean(squares[strangers]) / of_mean
     assert validation.model_error / validation.mean_error == pytest.approx(share, rel=0.15)
     assert validation.relatives_error == pytest.approx(np.nanmean(squares[relatives]), rel=0.15)
-    assert "whose relatives it has seen" in " ".join(analysis.findings)
+    assert "relatives may be among the training samples" in " ".join(analysis.findings)
     assert xs.analyze(G[seen], Y[seen], kinship="none").validation.relatives_error is None
 
 

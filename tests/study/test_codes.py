@@ -113,6 +113,9 @@ def test_they_are_no_part_of_a_samples_total(code):
     Y[:3, 0] = np.nan
     clean, found = (xs.screen(X, y, y_transform="cpm") for y in (Y, np.nan_to_num(Y, nan=code)))
     assert_allclose(found.pvalues, clean.pvalues)
+    others = {"y_transform": "cpm", "responses": ["y1", "y2"]}
+    clean, found = (xs.screen(X, y, **others) for y in (Y, np.nan_to_num(Y, nan=code)))
+    assert_allclose(found.pvalues, clean.pvalues)
 
 
 def test_all_samples_decide_what_is_a_code_among_some():

@@ -23,7 +23,7 @@ _FEWEST_COUNTED = 10  # the largest cell is above this, unlike genotypes and rat
 _WHOLE_SHARE = 0.4  # of the positive cells
 _RISES_WITH_TOTAL = 0.15  # the median feature's rank correlation with the total of the others
 # So many features, evenly spaced, stand for a table. A few adjacent ones show if it holds counts.
-_MOST_FEATURES, _MOST_CELLS, _FIRST_FEW = 2000, 1 << 21, (8, 200)
+_MOST_FEATURES, _MOST_CELLS, _FIRST_FEW, _FIRST_MANY = 2000, 1 << 21, 8, 200
 
 
 def refuse_ambiguous_counts(study: Study, options: ReadOptions) -> None:
@@ -56,11 +56,10 @@ def _may_hold_counts(table: Source) -> bool:
     """From the first features alone, so that other data cost next to nothing."""
     if table.shape[1] < _WIDE or table.holds_genotypes:
         return False
-    for count in _FIRST_FEW:
-        values = table.take(np.arange(min(count, table.shape[1])))
-        if not _are_counts(values):
-            return False
-    return bool((values > 2).any() or (values == 0).mean() > 0.95)
+    if not _are_counts(table.take(np.arange(_FIRST_FEW))):
+        return False
+    values = table.take(np.arange(min(_FIRST_MANY, table.shape[1])))
+    return bool((values > 2).any() or (values == 0).mean() > 0.95) and _are_counts(values)
 
 
 def _are_counts(values: Floats) -> bool:
@@ -68,7 +67,7 @@ def _are_counts(values: Floats) -> bool:
     if ((values < 0) | np.isinf(values)).any():
         return False
     positive = values[values > 0]
-    return bool(np.count_nonzero(positive % 1 == 0) >= _WHOLE_SHARE * len(positive))
+    return bool(np.count_nonzero(positive == np.floor(positive)) >= _WHOLE_SHARE * len(positive))
 
 
 def _glance(table: Source) -> Floats:

@@ -51,7 +51,8 @@ class _HeldOut(NamedTuple):
 def fit_blend(data: Data, scan: Scan, most: int | None, progress: Progress | None) -> Blend:
     """Fit and validate, with one pass over X. No model uses more than the `most` predictors."""
     job = f"predicting {data.Y.shape[1]:,} responses"
-    require_memory(_BYTES_PER_CELL * data.Y.size, job, "take them in parts")
+    kinds_of_fold = 2 if data.adjustment.kinship else 1
+    require_memory(kinds_of_fold * _BYTES_PER_CELL * data.Y.size, job, "take them in parts")
     covariates = Covariates.of(data.adjustment.covariates)
     subjects = data.adjustment.subjects
     adjustment = replace(Adjustment.of(covariates.values, data.n), subjects=subjects)
@@ -81,8 +82,9 @@ def _cross_validated(
         if progress:
             progress("Held-out error", len(errors), len(folds))
 
-    grams = np.array([*map(_gram, errors)])
-    total = grams.sum(axis=0)
+    held = [np.arange(len(responses.order))[fold.held] for fold in folds]
+    grams = np.array([_gram_of_samples(rows, held, errors) for rows in held])
+    total = grams[: responses.whole].sum(axis=0)
     blended = [
         np.tensordot(_weights(total - gram, owners).astype(np.float32), x, 1)
         for gram, x in zip(grams, errors, strict=True)
@@ -106,6 +108,13 @@ def _errors(learners: dict[str, Learner], fold: Fold, truth: Array) -> tuple[Arr
     errors -= truth - fold.baseline
     errors[:, np.isnan(truth)] = 0
     return errors, np.repeat(np.arange(len(parts)), [*map(len, parts)])
+
+
+def _gram_of_samples(rows: Indices, held: list[Indices], errors: list[Array]) -> Floats:
+    """Of these samples' errors, in whichever folds held them out."""
+    places = (np.isin(own, rows) for own in held)
+    parts = (x.compress(at, axis=1) for x, at in zip(errors, places, strict=True) if at.any())
+    return np.sum([*map(_gram, parts)], axis=0)
 
 
 def _gram(errors: Array) -> Floats:

@@ -17,6 +17,7 @@ from xysieve.design.tails import Limits, beyond
 
 _CELLS_AT_ONCE = 2**21
 _GAP_STEPS = 10
+_MOST_FAMILIES = 0.9  # for each individual: with more, parting them changes next to nothing
 
 Rows = slice | Indices
 
@@ -121,9 +122,10 @@ class Responses:
 
 
 def _parting_families(data: Data, count: int) -> list[Indices]:
-    """What folds hold out that keep only subjects whole. There are none without families."""
+    """What folds hold out that keep only subjects whole. There are none if relatives are rare."""
     subjects, groups = data.adjustment.subjects, data.resampler.groups
-    if groups is None or len(np.unique(groups)) == (len(subjects.sizes) if subjects else data.n):
+    individuals = len(subjects.sizes) if subjects else data.n
+    if groups is None or len(np.unique(groups)) > _MOST_FAMILIES * individuals:
         return []
     by_subject = replace(data.resampler, groups=subjects.codes if subjects else None)
     return [rows for _, rows in by_subject.folds(count)]

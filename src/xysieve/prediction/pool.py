@@ -101,7 +101,7 @@ def gather(data: Data, responses: Responses, scan: Scan, most: int | None) -> Po
     count = min(most or room, room // 3)  # the folds agree on about half
     if too_many := len(passing) > room:
         count = min(count, len(passing) // 8)  # as these are read again
-    _require_room(min(2 * count, len(passing)), count, data.n)
+    _require_room(min(3 * count, len(passing)), count, data.n)
     rater = Rater.of(responses, partial(_rows, standardise), packs=too_many)
     ratings: list[Array] = []
     scan(rater.rate, lambda _, part: ratings.append(part), width, rater.packed_width)

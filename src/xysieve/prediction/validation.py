@@ -33,7 +33,7 @@ class Validation:
     covariates_error: float | None  # of the covariates alone
     gain_std_error: float  # of the baseline's error less the model's, by subject or family
     weights: dict[str, float] = field(default_factory=dict)  # of the learners in the model
-    # The errors above are for new families. This is the model's for relatives of the samples.
+    # The errors above are for new families. This is the model's in folds that part families.
     relatives_error: float | None = None
 
     @property

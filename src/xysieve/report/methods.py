@@ -242,6 +242,6 @@ def _prediction(groups: list[Analysis]) -> list[str]:
         f"For prediction, {model} and error came from {validation.folds}-fold "
         f"cross-validation, with all screening repeated inside each fold{whole}."
     ]
-    if validation.relatives_error is not None:
-        sentences.append("As many folds that parted families also counted towards the weights.")
+    if any(x.validation and x.validation.relatives_error is not None for x in groups):
+        sentences.append("Further folds that parted families also counted towards the weights.")
     return sentences

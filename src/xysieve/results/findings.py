@@ -208,8 +208,8 @@ def about_prediction(validation: Validation) -> str:
     if validation.relatives_error is None:
         return f"On held-out samples the model's error is {errors}: {verdict} {baseline}."
     return (
-        f"On held-out families the model's error is {errors}: {verdict} {baseline}. For samples "
-        f"whose relatives it has seen, it is {validation.relatives_error:.3f}."
+        f"On held-out families the model's error is {errors}: {verdict} {baseline}. Where their "
+        f"relatives may be among the training samples, it is {validation.relatives_error:.3f}."
     )
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import InputError
-from xysieve.core.source import Source
 from xysieve.design.codes import WithGapsForCodes
 from xysieve.design.filters import Verdict
 from xysieve.io.stores import as_indices, narrowed
@@ -58,9 +57,7 @@ def with_scaled_responses(
     features = np.unique(as_indices(y.variables))
     if kind != "log":
         features = np.union1d(features, np.setdiff1d(table.feature_positions, covariates))
-    source: Source = table.source(y.samples, features)
-    if y.with_codes:  # which are no part of a sample's size
-        source = WithGapsForCodes(source)
+    source = WithGapsForCodes(table.source(y.samples, features))  # a code is no part of a total
     data = Labelled(source, table.grid.name, study.samples, table.names[features])
     transform, sizing = Transform.learn(kind, data)
     Y = transform.applied(transform.sizes(data.only(sizing)), study.Y)

@@ -102,8 +102,10 @@ def _counters(names: pd.Index) -> Indices:
 
 def class_label(grid: Grid, along: str) -> Indices:
     """A text table's first variable, if it gives the samples' classes as MetaboAnalyst asks."""
+    if grid.typed:
+        return NOWHERE
     names, position = (grid.header, 1) if along == "rows" else (grid.row_name_text, 0)
-    if grid.typed or names is None or len(names) <= position:
+    if names is None or len(names) <= position:
         return NOWHERE
     fewest = CLASS_LABELS[along].get(names[position].lower(), np.inf)
     return np.array([position]) if len(names) > position + fewest else NOWHERE
