@@ -53,7 +53,7 @@ def biobank():
     arguments = "--bfile fam --phenoFile fam.pheno --phenoCol y5 --lmmInfOnly --noMapCheck"
     bolt = run_process("bolt", *arguments.split(), "--numThreads", 1, "--statsFile", "bolt.tsv")
     theirs = pd.read_csv("bolt.tsv", sep="\t").query("P_BOLT_LMM_INF < 1e-9")
-    found = pd.read_csv("scores.tsv", sep="\t").query("significant")["predictor"]
+    found = pd.read_csv("scores.tsv", sep="\t", low_memory=False).query("significant")["predictor"]
     job = f"`xysieve screen`, {SAMPLES:,} × {VARIANTS:,}, {TRAITS} traits"
     report(job, "BOLT-LMM, 10 × one", mine, bolt.scaled(TRAITS), theirs["SNP"].isin(found).all())
 

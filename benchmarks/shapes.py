@@ -44,13 +44,13 @@ def in_reach(method, n, p, q):
 def sweep():
     print("\n### Every shape against plain NumPy\n")
     print(
-        "| Statistic | Cases | Median ratio | Lowest ratio | Over 1 ms slower |",
+        "| Statistic | Cases | Median ratio | Over 2 ms slower | Most time lost |",
         "|---" * 5 + "|",
         sep="\n",
     )
     sizes = list(SIZES)
     for method in ("mrcc2", "mrcc1", "mcc", "mnis", "dcs"):
-        ratios, slower = [], []
+        ratios, losses = [], {}
         shapes = (shape for shape in sizes if in_reach(method, *shape))
         for (n, p, q), (form, convert) in product(shapes, FORMS.items()):
             if method == "mnis" and form == "ties":
@@ -65,13 +65,12 @@ def sweep():
                 memory=False,
             )
             ratios.append(theirs.seconds / ours.seconds)
-            if ours.seconds > theirs.seconds + 0.001:
-                slower.append(
-                    f"{n, p, q} {form}: {duration(ours.seconds)} against {duration(theirs.seconds)}"
-                )
+            case = f"({n:,}, {p:,}, {q:,}), {form}"
+            times = f"{duration(ours.seconds)} against {duration(theirs.seconds)}"
+            losses[f"{case}: {times}"] = ours.seconds - theirs.seconds
+        slower, worst = sum(x > 0.002 for x in losses.values()), max(losses, key=losses.get)
         print(
-            f"| `{method}` | {len(ratios)} | {np.median(ratios):.1f}× | {min(ratios):.2f}× | "
-            f"{'; '.join(slower) or 'none'} |",
+            f"| `{method}` | {len(ratios)} | {np.median(ratios):.1f}× | {slower} | {worst} |",
             flush=True,
         )
 
