@@ -151,7 +151,7 @@ class Calls:
 
     def write_levels(self, levels: Array, out: Array) -> None:
         """Fill the start of each of the first n rows of `out` with small whole values."""
-        by_byte = np.ascontiguousarray(self.words.astype("<u8", copy=False).view(np.uint8).T)
+        by_byte = kernels.transposed_bytes(self.words)
         by_code = np.ascontiguousarray(levels.T[_MEANINGS], np.uint8)
         kernels.by_sample(by_byte, self.samples.rows, by_code, out)
 

@@ -145,6 +145,18 @@ def add_up_variants(
 
 
 @jit
+def transposed_bytes(words: Array) -> Array:
+    """(bytes, variants). NumPy's transposition is up to five times slower on such rows."""
+    by_byte = np.empty((8 * words.shape[1], len(words)), np.uint8)
+    for place in range(words.shape[1]):
+        for k in range(len(words)):
+            word = words[k, place]
+            for byte in range(8):
+                by_byte[8 * place + byte, k] = np.uint8(word >> np.uint64(8 * byte))
+    return by_byte
+
+
+@jit
 def by_sample(by_byte: Array, rows: Indices, levels: Array, out: Array) -> None:
     """out[sample, variant] = levels[code, variant], from the transposed bytes of a file."""
     a, b, c, d = levels[0], levels[1], levels[2], levels[3]
