@@ -63,11 +63,11 @@ def _names(table: Table) -> list[str]:
     edges = [*features[:_AT_THE_EDGES], *features[-_AT_THE_EDGES:]]
     ids = NOWHERE if table.axis.flipped else positions_of(table.axis.labels)
     numbered = isinstance(table.grid.columns, pd.RangeIndex) and not table.axis.flipped
-    if numbered or table.given_names is None or table.grid.declares_ids:
+    if numbered or (names := table.given_names) is None or table.grid.declares_ids:
         return [*columns_beside(table)]
     return [
         *columns_beside(table),
-        *(str(table.given_names[x]) for x in sorted({*table.set_apart, *ids, *edges})),
+        *(str(names[x]) for x in sorted({*table.set_apart, *ids, *edges})),
     ]
 
 
