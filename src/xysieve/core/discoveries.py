@@ -1,8 +1,15 @@
-"""Control of the false discovery rate."""
+"""The floor of p-values, and control of the false discovery rate."""
 
 import numpy as np
 
 from xysieve.core.arrays import Floats
+
+SMALLEST_P = 1e-300  # which stands for all that are smaller
+
+
+def pvalues_from(log_p: Floats) -> Floats:
+    """From their natural logs, and never zero."""
+    return np.maximum(np.exp(log_p), SMALLEST_P)
 
 
 def qvalues(pvalues: Floats, uncounted: int = 0) -> Floats:

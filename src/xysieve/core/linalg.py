@@ -42,6 +42,11 @@ def residualise(A: Floats, basis: Floats) -> Floats:
     return A - (A.T @ basis @ basis.T).T if A.flags.f_contiguous else A - basis @ (basis.T @ A)
 
 
+def cells_where(mask: Mask) -> tuple[Indices, Indices]:
+    """As `np.nonzero`, which is several times slower on a matrix."""
+    return np.divmod(np.flatnonzero(mask), mask.shape[1])
+
+
 def thin_qr(A: Floats) -> tuple[Floats, Floats]:
     """As `np.linalg.qr`, by LAPACK's recursive routine, which is thrice as fast on a tall A."""
     rank = min(A.shape)

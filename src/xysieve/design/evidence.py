@@ -9,6 +9,11 @@ from xysieve.core.linalg import unit_columns
 from xysieve.design.adjustment import Adjustment
 
 
+def most_leads(samples: int, covariates: int) -> int:
+    """So many fit in one regression: a quarter of its degrees of freedom."""
+    return max((samples - covariates - 1) // 4, 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """How K leads were chosen for q responses, which their tests and intervals allow for."""
@@ -23,7 +28,7 @@ class Evidence:
 
         They are those that it is paired with, and in any case the one that it correlates with most.
         """
-        most = max((len(X) - adjustment.rank - 1) // 4, 1)
+        most = most_leads(len(X), adjustment.rank)
         if X.shape[1] <= most:
             return None
         responses = unit_columns(adjustment.residuals(Y, np.isnan(Y)))

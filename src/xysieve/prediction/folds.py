@@ -114,7 +114,8 @@ class Responses:
         tamed = np.clip(sound, *limits.wide)
         units = spreads(sound[order])
         judged, Y = (((x[order] - median) / units).astype(np.float32) for x in (sound, tamed))
-        parting = [np.argsort(order)[rows] for rows in _parting_families(data, count)]
+        places = np.argsort(order)
+        parting = [places[rows] for rows in _parting_families(data, count)]
         each: list[Rows] = [*map(slice, ends, ends[1:]), *parting, slice(0, 0)]
         folds = [Fold.of(number, held, design, Y) for number, held in enumerate(each)]
         with_wild = np.flatnonzero(wild.any(axis=0))

@@ -4,6 +4,7 @@ from collections import Counter
 
 from xysieve.catalogue import STATISTICS
 from xysieve.core.errors import counted
+from xysieve.design.evidence import most_leads
 from xysieve.results.analysis import Analysis
 from xysieve.results.dependence import BY_CHROMOSOME
 from xysieve.results.findings import in_words, joined
@@ -196,8 +197,7 @@ def _kind_of_regressors(analysis: Analysis) -> str:
     record = analysis.record
     if record.reduce == "screen" and not _has_signals(analysis):
         return "the significant predictors"
-    degrees_of_freedom = len(record.samples_used) - len(record.covariates) - 1
-    are_many = len(record.regressors) > max(degrees_of_freedom // 4, 1)
+    are_many = len(record.regressors) > most_leads(len(record.samples_used), len(record.covariates))
     if record.reduce == "screen" and are_many and record.settings["response_method"] != "lasso":
         return "the lead predictors that each was paired with"
     return _REGRESSORS[record.reduce]

@@ -14,6 +14,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from xysieve.core.discoveries import SMALLEST_P
 from xysieve.core.errors import counted
 from xysieve.datasets import DemoStudy
 from xysieve.report import methods, tables
@@ -21,7 +22,7 @@ from xysieve.report.figures import canvas, links, prediction, ranking, responses
 from xysieve.report.truth import compare_with_truth
 from xysieve.results.analysis import Analysis
 from xysieve.results.display import brief
-from xysieve.results.findings import FEWEST_FOR_INFLATION, SMALLEST_P, in_words
+from xysieve.results.findings import FEWEST_FOR_INFLATION, in_words
 from xysieve.results.grouped import GroupedAnalysis
 
 # Text stays text, which the browser draws in any script, and the same run gives the same bytes.

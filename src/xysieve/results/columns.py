@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.core.discoveries import pvalues_from
 from xysieve.roles.result import ResponseFit
 from xysieve.screening.links import Links
 from xysieve.screening.pairs import Pairs
@@ -70,7 +71,7 @@ def pair_table(pairs: Pairs, predictors: pd.Index, responses: pd.Index) -> pd.Da
             "predictor": predictors[pairs.predictors],
             "response": responses[pairs.responses],
             "correlation": pairs.correlations,
-            "p_value": np.maximum(np.exp(pairs.log_p), 1e-300),
+            "p_value": pvalues_from(pairs.log_p),
             "q_value": pairs.qvalues,
         }
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
+from xysieve.core.discoveries import SMALLEST_P
 from xysieve.core.errors import counted, listing
 from xysieve.prediction.validation import Validation
 from xysieve.results.columns import names_in_cells
@@ -12,7 +13,6 @@ from xysieve.results.record import Record
 from xysieve.study import genomic_positions
 
 FEWEST_FOR_INFLATION = 50  # predictors, of which most must be without effect for a median to tell
-SMALLEST_P = 1e-300  # in the tables, which stands for all that are smaller
 _SIGNALS_TOLD = 5
 
 

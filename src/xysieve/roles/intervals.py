@@ -6,9 +6,10 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri, stdtr, stdtrit
 
 from xysieve.core.arrays import Floats
+from xysieve.core.discoveries import SMALLEST_P
 from xysieve.core.errors import InputError
 from xysieve.roles.ols import LeastSquares
-from xysieve.roles.testing.ftest import SMALLEST_P, chi_square
+from xysieve.roles.testing.ftest import chi_square
 from xysieve.roles.variances import Variance, moderated_variances
 
 _HALVINGS = 40

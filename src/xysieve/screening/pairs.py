@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Indices
-from xysieve.core.discoveries import qvalues
+from xysieve.core.discoveries import pvalues_from, qvalues
 from xysieve.design.data import Data
 from xysieve.screening.null.analytic import log_r2_tail
 from xysieve.screening.statistics.base import PAIR
@@ -63,7 +63,7 @@ class Pairs(NamedTuple):
         kept = kept[kept["strength"] >= columns.critical(PAIR_FDR * max(len(kept), 1) / tests)]
         log_p = log_r2_tail(kept["strength"] ** 2, 1, columns.df)
         order = np.argsort(log_p.round(9), kind="stable")
-        adjusted = qvalues(np.maximum(np.exp(log_p[order]), 1e-300)) * tests / max(len(kept), 1)
+        adjusted = qvalues(pvalues_from(log_p[order])) * tests / max(len(kept), 1)
         found = order[adjusted <= PAIR_FDR]
         complete = room and PAIR_FDR * len(found) / tested <= cut
         pairs = kept[found]

@@ -7,7 +7,7 @@ from math import ceil, log
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.discoveries import qvalues
+from xysieve.core.discoveries import pvalues_from, qvalues
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.data import Data
 from xysieve.design.dependence.mixed import Shares
@@ -63,7 +63,7 @@ class Selection:
     @cached_property
     def pvalues(self) -> Floats | None:
         """Never 0: `log_p` tells the strongest hits apart."""
-        return None if self.log_p is None else np.maximum(np.exp(self.log_p), 1e-300)
+        return None if self.log_p is None else pvalues_from(self.log_p)
 
     @cached_property
     def qvalues(self) -> Floats | None:

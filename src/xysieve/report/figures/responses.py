@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from xysieve.core.arrays import Floats
+from xysieve.core.discoveries import SMALLEST_P
 from xysieve.core.errors import InputError
 from xysieve.report.figures.canvas import (
     DARK,
@@ -26,7 +27,6 @@ from xysieve.report.figures.canvas import (
     stand_upright,
 )
 from xysieve.results.analysis import Analysis
-from xysieve.results.findings import SMALLEST_P
 from xysieve.results.grouped import GroupedAnalysis
 
 _UNLIKE_UNITS = 30  # standard errors that differ so much cannot share an axis

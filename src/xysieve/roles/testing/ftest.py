@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import fdtrc, ndtri_exp
 
 from xysieve.core.arrays import Array, Floats, Indices
+from xysieve.core.discoveries import SMALLEST_P
 from xysieve.core.linalg import COLLINEAR
 from xysieve.design.evidence import Evidence
 from xysieve.design.regression import Design, Regression
@@ -27,8 +28,6 @@ from xysieve.roles.variances import (
     sample_variances,
     sum_of_squares,
 )
-
-SMALLEST_P = 1e-300
 
 
 def simes(first: Floats, second: Floats, weight: Floats | float = 0.5) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from xysieve.core.arrays import Array, Floats, Mask
-from xysieve.core.linalg import midranks, unit_columns
+from xysieve.core.linalg import cells_where, midranks, unit_columns
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.codes import blank_codes
 from xysieve.design.gaps import fitted_gaps, sparse_gaps, survey, value_at
@@ -129,7 +129,7 @@ def filled_rows(rows: Floats, adjustment: Adjustment, ranked: bool) -> Floats:
     if not (ranked and adjustment.rank):
         return adjustment.filled(rows.T).T
     gaps, n = np.isnan(rows), rows.shape[1]
-    row, sample = np.divmod(np.flatnonzero(gaps), n)
+    row, sample = cells_where(gaps)
     rows = np.ascontiguousarray(np.where(gaps, GAP, rows))
     places = np.where(gaps, np.nan, (rank_rows(rows, Scratch()).centred + (n - 1)) / 2)
     fitted = fitted_gaps(places, adjustment.basis)[row, sample].round(6)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import betaincinv, gammaln, ndtri_exp
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.core.linalg import cells_where
 from xysieve.screening.engine.scaled import Projection, Scaled, Shape
 from xysieve.screening.kernels.saddlepoint import Histograms, log_tails
 from xysieve.screening.null.analytic import log_arrangements, log_r2_tail, sidak
@@ -103,7 +104,7 @@ class Comparison:
     def pairs(self, least: float) -> Array:
         """Those of more than the `least` strength."""
         self._discount(least)
-        cells = _cells_where(self.sizes > least)
+        cells = cells_where(self.sizes > least)
         pairs = np.empty(len(cells[0]), PAIR)
         pairs["predictor"], pairs["response"] = cells
         pairs["correlation"] = self.correlations(cells)
@@ -113,7 +114,7 @@ class Comparison:
     def _discount(self, least: float) -> None:
         """Take from the `sizes` above `least` what heavy tails on both sides would explain."""
         if self.undiscounted is not None:
-            cells = _cells_where(self.undiscounted & (self.sizes > least))
+            cells = cells_where(self.undiscounted & (self.sizes > least))
             self.undiscounted[cells] = False
             self.discount(*cells)
 
@@ -135,11 +136,6 @@ class Comparison:
             )
             normal = -ndtri_exp(np.minimum(log_p, 0) - np.log(2))
             self.sizes[cells] = np.fmin(self.sizes[cells], normal / scale)
-
-
-def _cells_where(mask: Mask) -> tuple[Indices, Indices]:
-    """As `np.nonzero`, which is several times slower on a matrix."""
-    return np.divmod(np.flatnonzero(mask), mask.shape[1])
 
 
 def deviance_of(r: Floats, df: Floats | int) -> Floats:
