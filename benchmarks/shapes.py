@@ -44,7 +44,7 @@ def in_reach(method, n, p, q):
 def sweep():
     print("\n### Every shape against plain NumPy\n")
     print(
-        "| Statistic | Cases | Median ratio | Over 2 ms slower | Most time lost |",
+        "| Statistic | Cases | Median ratio | Over 1 ms slower | Most time lost |",
         "|---" * 5 + "|",
         sep="\n",
     )
@@ -68,7 +68,7 @@ def sweep():
             case = f"({n:,}, {p:,}, {q:,}), {form}"
             times = f"{duration(ours.seconds)} against {duration(theirs.seconds)}"
             losses[f"{case}: {times}"] = ours.seconds - theirs.seconds
-        slower, worst = sum(x > 0.002 for x in losses.values()), max(losses, key=losses.get)
+        slower, worst = sum(x > 0.001 for x in losses.values()), max(losses, key=losses.get)
         print(
             f"| `{method}` | {len(ratios)} | {np.median(ratios):.1f}× | {slower} | {worst} |",
             flush=True,
