@@ -1,9 +1,9 @@
-"""A short vector of floats that a kernel keeps in registers.
+"""A short vector of numbers that a kernel keeps in registers.
 
 The compiler vectorises simple loops by itself, but will not hold several accumulators across
-one. `load` gives a value that supports ``+``, ``-`` and ``*``, also with scalars. LLVM maps
-it to whatever the processor has. Numba's cache does not see edits to this file, so after one,
-delete the ``__pycache__`` folders.
+one. Lanes of floats support ``+``, ``-`` and ``*``, also with scalars, and lanes of integers can
+be put in order. LLVM maps them to whatever the processor has. Numba's cache does not see edits to
+this file, so after one, delete the ``__pycache__`` folders.
 """
 
 import operator
@@ -18,15 +18,16 @@ from xysieve.core.jit import intrinsic
 
 
 class Lanes(types.Type):
-    def __init__(self, width: int) -> None:
-        self.width = width
-        super().__init__(f"Lanes({width})")
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype}, {width})")
 
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(ir.DoubleType(), lanes.width))
+        number = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(number, lanes.width))
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, lanes: Lanes) -> Any:
@@ -37,10 +38,10 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, l
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, at: Any, width: Any) -> Any:
     """``array.flat[at : at + width]`` of a C-contiguous array. The width is a constant 2ᵏ."""
-    lanes = Lanes(width.literal_value)
+    lanes = Lanes(array.dtype, width.literal_value)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, args[0], args[1], lanes), align=8)
+        return builder.load(_address(context, builder, array, args[0], args[1], lanes), align=4)
 
     return lanes(array, types.intp, width), emit
 
@@ -50,7 +51,7 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     """The reverse of `load`."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, array, args[0], args[1], lanes), align=8)
+        builder.store(args[2], _address(context, builder, array, args[0], args[1], lanes), align=4)
         return context.get_dummy_value()
 
     return types.void(array, types.intp, lanes), emit
@@ -83,11 +84,26 @@ _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 
 
+def _call(builder: Any, name: str, args: Any) -> Any:
+    """One of LLVM's own functions, on vectors of one type."""
+    vector = args[0].type
+    shape = ir.FunctionType(vector, [vector] * len(args))
+    name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), args)
+
+
 @intrinsic
 def absolute(_: Any, lanes: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        shape = ir.FunctionType(args[0].type, [args[0].type])
-        fabs = cgutils.get_or_insert_function(builder.module, shape, f"llvm.fabs.v{lanes.width}f64")
-        return builder.call(fabs, args)
+    return lanes(lanes), lambda _, builder, __, args: _call(builder, "fabs", args)
 
-    return lanes(lanes), emit
+
+@intrinsic
+def ordered(_: Any, a: Any, b: Any) -> Any:
+    """The lesser and the greater of two integers, in each lane."""
+    pair = types.UniTuple(a, 2)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        both = [_call(builder, name, args) for name in ("smin", "smax")]
+        return context.make_tuple(builder, pair, both)
+
+    return pair(a, b), emit

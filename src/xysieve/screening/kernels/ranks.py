@@ -10,6 +10,7 @@ import numpy as np
 
 from xysieve.core.arrays import Array, Floats
 from xysieve.core.jit import jit, jit_inline
+from xysieve.core.sorting import sort_rows
 from xysieve.screening.kernels.scratch import Scratch
 
 GAP = np.finfo(float).max  # stands for a missing value, and ranks above every other
@@ -29,8 +30,13 @@ class Ranks(NamedTuple):
     bounds: Array  # where also tied: start + stop of the run of ties at each place in the order
 
 
-def rank_rows(rows: Floats, scratch: Scratch, count_levels: bool = True) -> Ranks:
-    """Rank each row of a finite, C-contiguous matrix."""
+def rank_rows(
+    rows: Floats, scratch: Scratch, count_levels: bool = True, centre_untied: bool = True
+) -> Ranks:
+    """Rank each row of a finite, C-contiguous matrix.
+
+    The `order` of a row without ties says all, so its `centred` ranks can be left unwritten.
+    """
     w, n = rows.shape
     ranks = Ranks(
         centred=scratch("centred", (w, n)),
@@ -48,17 +54,19 @@ def rank_rows(rows: Floats, scratch: Scratch, count_levels: bool = True) -> Rank
     sample_bits = (n - 1).bit_length()
     largest_key = np.float32(2 ** min(8 * words.itemsize - 1 - sample_bits, 24) - 1)
     _pack(rows, many, words, words.dtype.type(2**sample_bits), largest_key)
-    words.sort(axis=1)
+    sort_rows(words)
     for k in many[_unpack(rows, many, words, sample_bits, ranks)]:
         ranks.order[k] = np.argsort(rows[k])
         _settle(rows[k], k, ranks, np.empty(n))
+    if centre_untied:
+        _centre_untied(ranks, np.arange(1.0 - n, n, 2))
     return ranks
 
 
 def _may_be_few_valued(rows: Floats) -> bool:
     """From the first values alone. It spares continuous data the compilation of a kernel."""
-    first = np.sort(rows[:, : FEW_LEVELS + 4], axis=1)
-    return bool(((first[:, 1:] != first[:, :-1]).sum(axis=1) < FEW_LEVELS).any())
+    first = rows[:, : FEW_LEVELS + 1].T.copy()
+    return len(first) <= FEW_LEVELS or np.count_nonzero(first[:, None] == first) > first.size
 
 
 @jit
@@ -153,7 +161,8 @@ def _unpack(rows: Floats, many: Array, words: Array, sample_bits: int, ranks: Ra
     jumbled = np.zeros(len(many), np.bool_)
     for slot in range(len(many)):
         k, word = many[slot], words[slot]
-        order, centred = ranks.order[k], ranks.centred[k]
+        order = ranks.order[k]
+        ranks.untied[k], ranks.squares[k] = n * (n - 1) / 2, n * (n * n - 1.0) / 3
         for t in range(n):
             order[t] = word[t] & samples
         collide = False
@@ -161,18 +170,17 @@ def _unpack(rows: Floats, many: Array, words: Array, sample_bits: int, ranks: Ra
             collide |= (word[t] | samples) == (word[t + 1] | samples)
         if collide:
             jumbled[slot] = not _settle(rows[k], k, ranks, values)
-        else:
-            _rank_untied(order, centred, k, ranks)
     return jumbled
 
 
 @jit
-def _rank_untied(order: Array, centred: Floats, k: int, ranks: Ranks) -> None:
-    n = len(order)
-    for t in range(n):
-        centred[order[t]] = 2 * t + 1 - n
-    ranks.untied[k] = n * (n - 1) / 2
-    ranks.squares[k] = n * (n * n - 1.0) / 3
+def _centre_untied(ranks: Ranks, in_order: Floats) -> None:
+    w, n = ranks.centred.shape
+    for k in range(w):
+        if ranks.levels[k] == 0 and ranks.untied[k] == n * (n - 1) / 2:
+            order, centred = ranks.order[k], ranks.centred[k]
+            for t in range(n):
+                centred[order[t]] = in_order[t]
 
 
 @jit
@@ -198,7 +206,6 @@ def _settle(x: Floats, k: int, ranks: Ranks, values: Floats) -> bool:
     for t in range(n - 1):
         tied |= values[t] == values[t + 1]
     if not tied:
-        _rank_untied(order, centred, k, ranks)
         return True
     start = untied = bounds[0] = 0
     for t in range(n - 1):  # the products keep unpredictable branches out of both passes

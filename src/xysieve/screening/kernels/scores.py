@@ -20,9 +20,9 @@ def score_rows(rows: Floats, observed: Array, dosages: bool, scratch: Scratch) -
     Returns the sums of their second, third and fourth powers, (3, w).
     """
     w, n = rows.shape
-    if observed.min() < n:
+    if gaps := observed.min() < n:
         np.fmin(rows, GAP, out=rows)
-    ranks, sums = rank_rows(rows, scratch), np.empty((3, w))
+    ranks, sums = rank_rows(rows, scratch, centre_untied=gaps), np.empty((3, w))
     _score(rows, observed, dosages, ranks, _quantiles(n), sums)
     return sums
 
@@ -51,15 +51,18 @@ def _score(
                 x[i] = GAP if x[i] == GAP else code[i]
         elif dosages or _are_dosages(x):
             pass
+        elif not gappy and ranks.levels[k] == 0 and ranks.untied[k] == n * (n - 1) / 2:
+            order = ranks.order[k]
+            for t in range(n):
+                x[order[t]] = quantiles[np.uint32(2 * t)]
+            if untied_row >= 0:
+                for power in range(3):
+                    sums[power, k] = sums[power, untied_row]
+                continue
+            untied_row = k
         elif not gappy:
             for i in range(n):
                 x[i] = quantiles[np.uint32(rank[i] + (n - 1))]
-            if ranks.untied[k] == n * (n - 1) / 2:
-                if untied_row >= 0:
-                    for power in range(3):
-                        sums[power, k] = sums[power, untied_row]
-                    continue
-                untied_row = k
         else:  # stretch the ranks of the observed cells over the table, and interpolate
             stretch = (n + 1) / (observed[k] + 1)
             for i in range(n):

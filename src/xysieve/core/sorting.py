@@ -1,0 +1,81 @@
+"""Sorting many short rows of integers at once, each in a lane of the processor's vectors.
+
+All rows go through the same network of comparisons, so there is no branch to mispredict.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from xysieve.core.arrays import Array
+from xysieve.core.jit import jit
+from xysieve.core.lanes import load, ordered, store
+
+_LANES = 8
+_LONGEST = 2**13  # beyond this, the network's n·log²n comparisons lose to quicksort
+_WORTH_COMPILING = 2**17  # cells
+
+
+def sort_rows(rows: Array) -> None:
+    """``rows.sort(axis=1)``, for a C-contiguous matrix."""
+    if rows.dtype == np.int32 and rows.shape[1] <= _LONGEST and rows.size >= _WORTH_COMPILING:
+        _sort_in_lanes(rows, _network(rows.shape[1]))
+        rows = rows[len(rows) // _LANES * _LANES :]
+    rows.sort(axis=1)
+
+
+@lru_cache(maxsize=8)
+def _network(n: int) -> Array:
+    """Sets of eight places. Sorting each set in turn sorts n values. Place n is a spare.
+
+    It is Batcher's bitonic sort, three rounds at a time. Two sorted runs are merged by comparing
+    the one with the other's mirror image, and then places whose numbers differ in one bit, from
+    the highest bit down. The last three bits are always taken together: a repeat changes nothing.
+    """
+    bits = max((n - 1).bit_length(), 3)
+    rounds = []
+    for run in range(3, bits + 1):
+        places = np.arange(2**bits).reshape(-1, 2, 2 ** (run - 1))
+        places = places[(places[:, 1, 0] < n) | (run == 3)]  # a run without a partner is done
+        mirrored = places.copy()
+        mirrored[:, 1] = mirrored[:, 1, ::-1]
+        for top in range(run, 0, -3):
+            sets = (mirrored if top == run else places).reshape(-1, 8, 2 ** max(top - 3, 0))
+            rounds.append(np.sort(sets, axis=1).swapaxes(1, 2).reshape(-1, 8))
+    network = np.minimum(np.concatenate(rounds), n)
+    return (_LANES * network[network[:, 1] < n]).astype(np.uint32)
+
+
+@jit
+def _sort_in_lanes(rows: Array, network: Array) -> None:
+    n = rows.shape[1]
+    room = np.empty((n + 3) * _LANES, np.int32)
+    lanes = room[-room.ctypes.data % 64 // 4 :]  # starts on a cache line
+    for lane in range(_LANES):
+        lanes[n * _LANES + lane] = np.iinfo(np.int32).max
+    for first in range(0, len(rows) - _LANES + 1, _LANES):
+        some = rows[first : first + _LANES]
+        for i in range(n):
+            for lane in range(_LANES):
+                lanes[i * _LANES + lane] = some[lane, i]
+        _run(network, lanes)
+        for i in range(n):
+            for lane in range(_LANES):
+                some[lane, i] = lanes[i * _LANES + lane]
+
+
+@jit
+def _run(network: Array, lanes: Array) -> None:
+    for step in range(len(network)):
+        s, t, u, v = network[step, 0], network[step, 1], network[step, 2], network[step, 3]
+        w, x, y, z = network[step, 4], network[step, 5], network[step, 6], network[step, 7]
+        a, b, c, d = load(lanes, s, 8), load(lanes, t, 8), load(lanes, u, 8), load(lanes, v, 8)
+        e, f, g, h = load(lanes, w, 8), load(lanes, x, 8), load(lanes, y, 8), load(lanes, z, 8)
+        (a, c), (b, d), (e, g), (f, h) = ordered(a, c), ordered(b, d), ordered(e, g), ordered(f, h)
+        (a, e), (b, f), (c, g), (d, h) = ordered(a, e), ordered(b, f), ordered(c, g), ordered(d, h)
+        (a, b), (c, d), (e, f), (g, h) = ordered(a, b), ordered(c, d), ordered(e, f), ordered(g, h)
+        (c, e), (d, f) = ordered(c, e), ordered(d, f)
+        (b, e), (d, g) = ordered(b, e), ordered(d, g)
+        (b, c), (d, e), (f, g) = ordered(b, c), ordered(d, e), ordered(f, g)
+        store(lanes, s, a), store(lanes, t, b), store(lanes, u, c), store(lanes, v, d)
+        store(lanes, w, e), store(lanes, x, f), store(lanes, y, g), store(lanes, z, h)
