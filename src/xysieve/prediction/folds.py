@@ -4,19 +4,19 @@ From here on the samples are sorted by fold, so that those held out are a slice.
 or may not have relatives among the training ones, so a study of families has folds of both kinds.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
-from xysieve.core.linalg import residualise, spreads
+from xysieve.core.linalg import spreads
 from xysieve.design.data import Data
 from xysieve.design.tails import Limits, beyond
+from xysieve.prediction.gaps import shrunk_fits
 
 _CELLS_AT_ONCE = 2**21
-_GAP_STEPS = 10
 _MOST_FAMILIES = 0.9  # for each individual: with more, parting them changes next to nothing
 
 Rows = slice | Indices
@@ -41,10 +41,10 @@ class Fold:
         basis: Array = left[:, spanned].astype(np.float32)
         onward = (design[held] @ right[spanned].T / sizes[spanned]).astype(np.float32)
         training = np.delete(Y, held, axis=0)
-        gaps = np.isnan(training)
-        whole = completed(np.nan_to_num(training), gaps, lambda Y: residualise(Y, basis))
-        residuals = np.where(gaps, 0, residualise(whole, basis))
-        return cls(number, held, basis, onward, residuals, gaps, onward @ (basis.T @ whole))
+        gaps, training = np.isnan(training), np.nan_to_num(training)
+        (fit,) = shrunk_fits(basis, np.ones_like(basis[:1]), training, gaps)
+        residuals = np.where(gaps, 0, training - basis @ fit)
+        return cls(number, held, basis, onward, residuals, gaps, onward @ fit)
 
     def split(self, rows: Array) -> tuple[Array, Array]:
         """Variables (..., n) on the training samples and on the others, less the covariates."""
@@ -130,36 +130,3 @@ def _parting_families(data: Data, count: int) -> list[Indices]:
         return []
     by_subject = replace(data.resampler, groups=subjects.codes if subjects else None)
     return [rows for _, rows in by_subject.folds(count)]
-
-
-def completed(start: Array, gaps: Mask, residuals: Callable[[Array], Array]) -> Array:
-    """Responses with those values in their gaps that a linear fit reproduces.
-
-    A fit to them is the fit to the observed cells alone. Conjugate gradients find them from
-    `start`, for all responses at once.
-    """
-    if not len(gappy := np.flatnonzero(gaps.any(axis=0))):
-        return start
-    Y, gaps = start[:, gappy], gaps[:, gappy]
-    step = misfit = -residuals(Y) * gaps
-    size = _dots(misfit, misfit)
-    enough = 1e-5 * size + 1e-12 * _dots(Y, Y)
-    for _ in range(_GAP_STEPS):
-        if not (unsettled := size > enough).any():
-            break
-        image = residuals(step) * gaps
-        length = _ratio(size * unsettled, _dots(step, image))
-        Y, misfit = Y + length * step, misfit - length * image
-        size, before = _dots(misfit, misfit), size
-        step = misfit + _ratio(size, before) * step
-    whole = start.copy()
-    whole[:, gappy] = Y
-    return whole
-
-
-def _dots(A: Array, B: Array) -> Array:
-    return np.einsum("ij,ij->j", A, B)
-
-
-def _ratio(above: Array, below: Array) -> Array:
-    return np.divide(above, below, out=np.zeros_like(above), where=below > 1e-30)

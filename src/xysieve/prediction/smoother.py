@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from xysieve.core.arrays import Array, Floats
-from xysieve.prediction.folds import Fold, completed
+from xysieve.prediction.folds import Fold
+from xysieve.prediction.gaps import shrunk_fits
 
 
 @dataclass(frozen=True)
@@ -31,17 +31,6 @@ class Smoother:
 
     def _fits(self) -> Iterator[Array]:
         """Along the covariates, which are kept whole, and the directions. Gaps differ with each."""
-        fold, Y = self.fold, self.fold.Y
-        both = np.hstack([fold.basis, self.directions])
-        coordinates = both.T @ Y
-        has_gaps = fold.gaps.any()
-        for shares in self.shares:
-            kept = np.append(np.ones_like(fold.basis[0]), shares)[:, None]
-            if has_gaps:
-                Y = completed(Y, fold.gaps, partial(_residuals, both, kept))
-                coordinates = both.T @ Y
-            yield kept * coordinates
-
-
-def _residuals(directions: Array, kept: Array, Y: Array) -> Array:
-    return Y - directions @ (kept * (directions.T @ Y))
+        fold = self.fold
+        kept = np.pad(self.shares, [(0, 0), (fold.basis.shape[1], 0)], constant_values=1)
+        return shrunk_fits(np.hstack([fold.basis, self.directions]), kept, fold.Y, fold.gaps)
