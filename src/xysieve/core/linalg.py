@@ -1,13 +1,14 @@
 """Linear algebra on columns that stays right under offsets, odd units and collinearity."""
 
 import numpy as np
-from scipy.linalg.lapack import dgemqrt, dgeqrt
+from scipy.linalg.lapack import dgemqrt, dgeqrt, dpotrf
 from scipy.special import ndtri
 
 from xysieve.core.arrays import Floats, Indices, Mask
 
 # A column is collinear with others when they leave less than this share of its norm.
 COLLINEAR = 1e-7
+_TALL = 2000  # rows
 
 
 def is_constant(A: Floats) -> Mask:
@@ -48,8 +49,13 @@ def cells_where(mask: Mask) -> tuple[Indices, Indices]:
 
 
 def thin_qr(A: Floats) -> tuple[Floats, Floats]:
-    """As `np.linalg.qr`, by LAPACK's recursive routine, which is thrice as fast on a tall A."""
+    """As `np.linalg.qr` but for signs, and several times as fast on a tall A of modest numbers."""
     rank = min(A.shape)
+    if len(A) > max(_TALL, 10 * A.shape[1]):
+        # Cholesky's factor loses twice the digits, so it serves only columns far from collinear.
+        triangle, failed = dpotrf(A.T @ A)
+        if not failed and np.linalg.cond(triangle) < 100:
+            return (np.linalg.inv(triangle).T @ A.T).T, triangle
     reflectors, blocks, _ = dgeqrt(min(rank, 32), A)
     identity = np.eye(len(A), rank, order="F")
     basis, _ = dgemqrt(reflectors[:, :rank], blocks, identity, overwrite_c=True)
