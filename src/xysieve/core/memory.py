@@ -1,5 +1,6 @@
 """Refusing, before it starts, a job that cannot fit in memory."""
 
+import sys
 from functools import cache
 
 import psutil
@@ -22,14 +23,15 @@ def _share_of_machine() -> int:
 
 def _left_by_ulimit() -> list[int]:
     """``ulimit -v`` and ``-d`` count reserved addresses, of which the libraries take many."""
-    if not hasattr(psutil.Process, "rlimit"):
+    if sys.platform != "linux":
         return []
-    process = psutil.Process()
-    limits = {"vms": process.rlimit(psutil.RLIMIT_AS), "data": process.rlimit(psutil.RLIMIT_DATA)}
+    import resource
+
+    limits = {"vms": resource.RLIMIT_AS, "data": resource.RLIMIT_DATA}
     return [
-        max(limit - getattr(process.memory_info(), taken), 0)
-        for taken, (limit, _) in limits.items()
-        if limit != psutil.RLIM_INFINITY
+        max(limit - getattr(psutil.Process().memory_info(), taken), 0)
+        for taken, which in limits.items()
+        if (limit := resource.getrlimit(which)[0]) != resource.RLIM_INFINITY
     ]
 
 

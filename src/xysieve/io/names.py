@@ -5,8 +5,10 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from xysieve.core.errors import InputError, listing
 from xysieve.io.cells import as_text
@@ -59,7 +61,8 @@ def make_unique(names: pd.Index) -> pd.Index:
 
 def default_names(prefix: str, count: int) -> pd.Index:
     """``x0``, ``x1`` and so on."""
-    return pd.Index([f"{prefix}{position}" for position in range(count)], dtype=object)
+    names = pc.binary_join_element_wise(prefix, pa.array(np.arange(count)).cast(pa.string()), "")
+    return pd.Index(names.to_numpy(zero_copy_only=False), dtype=object, copy=False)
 
 
 def look_up(wanted: Sequence[str], names: pd.Index, owner: str, noun: str) -> list[int]:

@@ -33,14 +33,13 @@ def may_be_inflated(omnibus: Omnibus, table: Scores) -> bool:
     assert table.parts is not None
     if len(statistics := table.parts.statistics[table.scored]) < _FEWEST_VARIANTS:
         return True
-    stretches = np.array_split(statistics, _STRETCHES)
+    stretches = statistics[len(statistics) % _STRETCHES :].reshape(_STRETCHES, -1, 4)
     rare = omnibus.responses.critical(1 - 0.95 ** (1 / len(omnibus.lengths)))
-    medians = [omnibus.inflation(x) for x in stretches]
-    tails = [np.mean(x[:, 2] > rare) / 0.05 for x in stretches]
+    medians, tails = omnibus.inflation(stretches), (stretches[..., 2] > rare).mean(axis=1) / 0.05
     return _exceeds(medians, 1, HARMLESS_INFLATION) or _exceeds(tails, 1, 1.2)
 
 
-def _exceeds(values: Floats | list[float], null: float, least: float) -> bool:
+def _exceeds(values: Floats, null: float, least: float) -> bool:
     error = np.std(values, ddof=1) / np.sqrt(len(values))
     return bool(np.mean(values) > max(null + _BEYOND_CHANCE * error, least))
 

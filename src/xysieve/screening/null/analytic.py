@@ -117,6 +117,6 @@ class QuadraticTail:
         """The inverse: the values that have these log p-values."""
         return self.largest * -np.expm1(-np.interp(-log_p, -self.log_p, self.closeness))
 
-    @property
+    @cached_property
     def median(self) -> float:
         return float(self.value_with(np.log(0.5)))

@@ -45,7 +45,7 @@ def ranked(
             log_p[part] = np.maximum(log_p[part], -log_arrangements(data.X.take(part)))
     scores = np.abs(log_p) / np.log(10)
     ranking = best_first(np.where(scored, scores, -np.inf))
-    inflation = omnibus.inflation(statistics[scored]) if scored.any() else None
+    inflation = float(omnibus.inflation(statistics[scored])) if scored.any() else None
     return Ranked(table._replace(scores=scores), ranking, log_p, inflation)
 
 

@@ -108,7 +108,7 @@ class Omnibus:
     @property
     def tile_cells(self) -> int:
         n, q = self.responses.unit.shape
-        return min(max(2**19, 32 * n), max(2**18 // q, 128) * n)
+        return min(max(2**19, 32 * n), max(2**18 // q, 192) * n)
 
     def _project(self, x: Scaled) -> tuple[Projection, Floats, Floats]:
         """Also the correlations with the responses, and with each given the others."""
@@ -130,7 +130,7 @@ class Omnibus:
         if marginal.shared is not None:  # a predictor may spread most where a response was measured
             scale = marginal.shared.excess**-0.5
             r, given = r * scale, given * scale
-        forms = np.column_stack([(r * given) @ self.lengths, np.vecdot(r, r)])
+        forms = np.column_stack([np.einsum("ij,ij,j->i", r, given, self.lengths), np.vecdot(r, r)])
         kind = np.zeros(len(r), np.int16)
         if q > 1 and (strained := self.joint.strained(fit.shape)).any():
             kind = kind_of(fit.shape.kurtosis + 3, 1 - fit.left, n, n - 1 - self.responses.df)
@@ -175,9 +175,9 @@ class Omnibus:
         parts = self.log_p(found.parts.statistics)
         return np.where(found.kind > 0, cauchy(*parts[2:]), cauchy(*parts)) * found.varies
 
-    def inflation(self, statistics: Floats) -> float:
-        """The median of the sum of squared correlations, over its null median."""
-        return float(np.median(statistics[:, 1]) / self.joint.tails[1].median)
+    def inflation(self, statistics: Floats) -> Floats:
+        """The median sum of squared correlations over its null median, for each set (w, 4)."""
+        return np.median(statistics[..., 1], axis=-1) / self.joint.tails[1].median
 
     def correlations(self, tile: Tile) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
