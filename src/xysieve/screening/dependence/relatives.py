@@ -39,7 +39,7 @@ def may_be_inflated(omnibus: Omnibus, table: Scores) -> bool:
     return _exceeds(medians, 1, HARMLESS_INFLATION) or _exceeds(tails, 1, 1.2)
 
 
-def _exceeds(values: Floats, null: float, least: float) -> bool:
+def _exceeds(values: Floats | list[float], null: float, least: float) -> bool:
     error = np.std(values, ddof=1) / np.sqrt(len(values))
     return bool(np.mean(values) > max(null + _BEYOND_CHANCE * error, least))
 

@@ -66,7 +66,7 @@ def rank_rows(
 def _may_be_few_valued(rows: Floats) -> bool:
     """From the first values alone. It spares continuous data the compilation of a kernel."""
     first = rows[:, : FEW_LEVELS + 1].T.copy()
-    return len(first) <= FEW_LEVELS or np.count_nonzero(first[:, None] == first) > first.size
+    return len(first) <= FEW_LEVELS or bool((first[:, None] == first).sum() > first.size)
 
 
 @jit
