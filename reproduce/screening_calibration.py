@@ -1,11 +1,18 @@
 """How often the screen's p-values reject under the null, and which predictors noise favours."""
 
+from contextlib import chdir
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 from common import METHODS, header, mean_and_error, processes, row
 
 import xysieve as xs
+from xysieve.io.genotypes.kernels import pack
 
 N, Q = 120, 10
+POOL = 2**16
 
 
 def with_gaps(A, chance, rng):
@@ -48,34 +55,56 @@ def chromosome_x(p, rng, n=500):
     return first.astype(np.int8) + np.where(male, first, second), Y, None
 
 
-def failed_in_cases(p, rng, n=20_000):
-    case, frequency = rng.random(n) < 0.3, rng.uniform(0.05, 0.5, p).astype(np.float32)
-    X = (rng.random((2, n, p), np.float32) < frequency).sum(axis=0, dtype=np.float32)
-    X[case[:, None] & (rng.random((n, p), np.float32) < 0.09)] = np.nan
-    return X, case, None
+def write_cohort(cases, controls, p, failing, rng):
+    """A .bed file, cases first, in which this share of their calls has failed.
+
+    To afford millions of variants, calls are drawn four at a time from a pool for each frequency.
+    """
+    with Path("cohort.bed").open("wb") as file:
+        file.write(b"\x6c\x1b\x01")
+        for count in map(len, np.array_split(range(p), 20)):
+            calls = rng.binomial(2, rng.uniform(0.05, 0.5), 4 * POOL).astype(np.int8)
+            pools = pack(np.array([np.where(rng.random(4 * POOL) < failing, -9, calls), calls]))
+            draws = (
+                rng.integers(POOL, size=(count, k // 4), dtype="u2") for k in (cases, controls)
+            )
+            file.write(np.hstack([*map(np.take, pools, draws)]))
+    Path("cohort.bim").write_text("".join(f"1 rs{k} 0 {k + 1} A G\n" for k in range(p)))
+    Path("cohort.fam").write_text("".join(f"0 s{i} 0 0 1 -9\n" for i in range(cases + controls)))
+    return "cohort.bed"
 
 
-TRAPS = {
+def large_n(p, rng, n=3000):
+    return write_cohort(0, n, p, 0, rng), rng.normal(size=(n, Q)), None
+
+
+def failed_in_cases(p, rng, cases=6000, controls=14_000):
+    return write_cohort(cases, controls, p, 0.09, rng), np.arange(cases + controls) < cases, None
+
+
+CHROMOSOME_X, FAILING = "chromosome X, trait differs by sex", "calls fail in 9% of cases"
+SPECIAL = {
+    "large n": large_n,
     "rare on both sides": rare_on_both_sides,
     "a covariate explains 99.9%": all_but_explained,
     "both spread most in one batch": spread_by_batch,
-    "chromosome X, trait differs by sex": chromosome_x,
-    "calls fail in 9% of cases": failed_in_cases,
+    CHROMOSOME_X: chromosome_x,
+    FAILING: failed_in_cases,
 }
 # The studies and the predictors in each: for the default, and for the papers' statistics.
 EFFORT = {
-    "large n": [(20, 10_000), (8, 8000)],
+    "large n": [(20, 100_000), (8, 8000)],
     "rare on both sides": [(30, 50_000), (3, 20_000)],
-    "chromosome X, trait differs by sex": [(30, 50_000), (3, 20_000)],
-    "calls fail in 9% of cases": [(40, 2000), (1, 300)],
+    CHROMOSOME_X: [(30, 50_000), (20, 50_000)],
+    FAILING: [(30, 50_000), (1, 200)],
 }
 
 
 def null_study(name, p, rng):
     """X, Y and covariates, with X independent of Y given the covariates."""
-    if name in TRAPS:
-        return TRAPS[name](p, rng)
-    n = {"q > n": 40, "large n": 3000}.get(name, N)
+    if name in SPECIAL:
+        return SPECIAL[name](p, rng)
+    n = 40 if name == "q > n" else N
     X, Y, Z = rng.normal(size=(n, p)), rng.normal(size=(n, Q)), None
     batch = (np.arange(n) < n // 3)[:, None] * 1.0
     if "collinear" in name:
@@ -84,7 +113,7 @@ def null_study(name, p, rng):
         Y = rng.standard_t(2, size=(n, Q))
     if name == "q > n":
         Y = rng.normal(size=(n, 100)) + rng.normal(size=(n, 1))
-    if "genotypes" in name or name == "large n":
+    if "genotypes" in name:
         X = genotypes(n, p, rng, shift=0.6 * batch * ("batch" in name))
     elif "zero-heavy" in name:
         X = counts(n, p, rng)
@@ -121,35 +150,40 @@ DESIGNS = [
     "batch, genotypes, shared gaps",
     "zero-heavy counts on both sides, shared gaps",
     "skewed covariate",
-    "large n",
-    *TRAPS,
+    *SPECIAL,
 ]
 
 
-def rejections(design, methods, studies, p):
-    """Each method's rejection rates at 0.05, 1e-3 and 1e-5, over nominal."""
-    levels, rejected = np.array([0.05, 1e-3, 1e-5]), np.zeros((len(methods), 3))
-    for seed in range(studies):
-        X, Y, Z = null_study(design, p, np.random.default_rng([seed, DESIGNS.index(design)]))
-        for method, rates in zip(methods, rejected, strict=True):
+def null_pvalues(design, methods, studies, p):
+    """(methods, studies × p)."""
+    found = []
+    with TemporaryDirectory() as folder, chdir(folder):
+        for seed in range(studies):
+            X, Y, Z = null_study(design, p, np.random.default_rng([seed, DESIGNS.index(design)]))
             options = {"covariates": Z, "pvalues": True, "random_state": seed, "n_jobs": 1}
-            pvalues = xs.screen(X, Y, method=method, **options).pvalues
-            rates += (pvalues[:, None] <= levels).mean(axis=0) / levels
-    return rejected / studies
+            found.append([xs.screen(X, Y, method=x, **options).pvalues for x in methods])
+    return np.hstack(found)
+
+
+def over_nominal(pvalues, level):
+    return f"{np.mean(pvalues <= level) / level:.1f}"
 
 
 def of_the_default(design):
-    studies, p = EFFORT.get(design, [(20, 100_000)])[0]
-    *near, far = rejections(design, ["omnibus"], studies, p)[0]
-    return f"{studies * p:,}", *(f"{x:.1f}" for x in near), f"{far:.1f}" * (studies * p >= 10**6)
+    (pvalues,) = null_pvalues(design, ["omnibus"], *EFFORT.get(design, [(20, 100_000)])[0])
+    return f"{len(pvalues):,}", *(over_nominal(pvalues, level) for level in (0.05, 1e-3, 1e-5))
 
 
 def of_the_papers(design):
-    """At 1e-3 or, where too few predictors can be afforded for that, at 0.05."""
-    studies, p = EFFORT.get(design, [None, (3, 30_000)])[1]
-    level = int(studies * p > 10_000)
-    rates = rejections(design, METHODS, studies, p)[:, level]
-    return design + ", at 0.05" * (1 - level), *(f"{rate:.1f}" for rate in rates)
+    """Rows of the table. A predictor whose gaps follow a response takes the default's p-value."""
+    effort = EFFORT.get(design, [None, (3, 30_000)])[1]
+    if design == FAILING:
+        default, *pvalues = null_pvalues(design, ["omnibus", *METHODS], *effort)
+        same = np.isclose(pvalues, default, rtol=1e-9, atol=0).mean(axis=1)
+        return [(f"{design}: p-values that equal the default's", *(f"{x:.0%}" for x in same))]
+    pvalues = null_pvalues(design, METHODS, *effort)
+    levels = {design: 1e-3} | ({"The same at 1e-5": 1e-5} if design == CHROMOSOME_X else {})
+    return [(name, *(over_nominal(x, level) for x in pvalues)) for name, level in levels.items()]
 
 
 def false_discoveries(seed):
@@ -180,7 +214,7 @@ def main():
         for design, cells in zip(DESIGNS, pool.map(of_the_default, DESIGNS), strict=True):
             row(design, *cells)
         header("The paper's statistics at 1e-3, over nominal", "Null design", *columns)
-        for cells in pool.map(of_the_papers, DESIGNS):
+        for cells in chain.from_iterable(pool.map(of_the_papers, DESIGNS)):
             row(*cells)
         rate = mean_and_error([*pool.map(false_discoveries, range(400))])
     print(f"\nThe false discovery rate at `fdr=0.1` is {rate}.")
