@@ -194,6 +194,9 @@ def test_responses_that_are_genotypes_leave_no_points(genetic):
     variants = X.loc[["rs12", "rs33"]].assign(counted_allele="A", other_allele="G")
     analysis = xs.analyze(Y.set_axis(X.columns[:300]), variants)
     assert len(analysis.pairs) >= 2 and analysis.points.empty
+    calls = variants.iloc[:, :300].to_numpy(float).T
+    plain, binary = (xs.analyze(Y.to_numpy(), responses) for responses in (calls, calls > 0))
+    assert len(plain.pairs) >= 2 and plain.points.empty and not binary.points.empty
 
 
 def test_the_clearest_coefficients_have_the_least_p_values(analyses):

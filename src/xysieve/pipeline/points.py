@@ -9,6 +9,7 @@ import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.linalg import magnitudes, unit_columns
+from xysieve.core.source import evenly_spaced
 from xysieve.design.adjustment import Adjustment
 from xysieve.results.columns import Points, point_table
 from xysieve.results.screening import Screening
@@ -18,6 +19,7 @@ from xysieve.study import Study
 MOST_PAIRS, MOST_POINTS = 6, 400
 SMALLEST_GROUP = 5  # whose mean is kept
 _FEW_LEVELS = 3
+_GLANCE = 50  # responses
 _FEW_SAMPLES = 30  # up to which a narrow X of 0, 1 and 2 is taken for an experiment's codes
 _SATURATED = 0.8  # about the most that normal scores can correlate with two levels
 
@@ -26,7 +28,7 @@ def best_points(screening: Screening) -> pd.DataFrame:
     """The table of ``points.tsv``. It is empty where the responses are genotypes."""
     study, adjustment = screening.study, screening.selection.data.adjustment
     best, pairs = _best_pairs(screening.links), screening.links.pairs
-    if "counted_allele" in study.response_annotations:
+    if _responses_are_genotypes(study):
         best = best.head(0)
     columns, responses = best["predictor"].to_numpy(), best["response"].to_numpy(copy=True)
     X, names = screening.selection.data.X.take(columns), study.predictor_names[columns]
@@ -78,7 +80,20 @@ def _is_genotype(study: Study, name: object, x: Floats) -> bool:
     n, p = study.X.shape
     if name in study.predictors.coding.names or p < n <= _FEW_SAMPLES:
         return False
-    x = x[~np.isnan(x)]
+    return _looks_like_genotype(x)
+
+
+def _responses_are_genotypes(study: Study) -> bool:
+    """By their file, or if most look so. Binary traits do not, nor does one graded trait."""
+    some = study.Y[:, evenly_spaced(study.Y.shape[1], _GLANCE)].T
+    spans = [np.nanmax(y) - np.nanmin(y) for y in some if _looks_like_genotype(y)]
+    look_so = len(spans) > max(len(some) / 2, 1) and max(spans) > 1
+    return look_so or "counted_allele" in study.response_annotations
+
+
+def _looks_like_genotype(x: Floats) -> bool:
+    if not len(x := x[~np.isnan(x)]):
+        return False
     if not (off := np.abs(x - x.round())).any():
         return bool(np.ptp(x) <= 2)
     # Shares stay below 1, and ratios near 1 do not reach another count.
