@@ -1,6 +1,5 @@
 """He, Zhou and Zou's Tables 1–8, with `iterate=True` beside the paper's eight statistics."""
 
-import time
 from functools import partial
 
 import numpy as np
@@ -85,13 +84,10 @@ def medians(name, results, published):
 
 def main():
     with processes() as pool:
-        started = time.perf_counter()
         results = {design: study(pool, design, PLAIN) for design in PUBLISHED}
-        seconds = time.perf_counter() - started
         for design in (design for design in PUBLISHED if design[2] == 1):  # ranks ignore λ
             results[design] |= study(pool, design, ITERATED)
         gentler = {d: study(pool, d, PLAIN, gentler_example_3) for d in PUBLISHED if d[0] == 3}
-    print(f"All eight statistics on all {len(PUBLISHED)} designs took {seconds:.0f} s.")
     columns = [f"`{method}`" for method in METHODS]
     header("Median of S: ours ± its error (published)", "Example", *columns, "`iterate=True`")
     for design, (published, _) in PUBLISHED.items():

@@ -1,8 +1,11 @@
 """Run every reproduction, and write each one's tables to a Markdown file."""
 
 import argparse
+import os
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 SIMULATED = [
@@ -16,6 +19,18 @@ SIMULATED = [
 ]
 PARTLY_REAL = ["screening_power", "repeated_samples", "relatives"]
 REAL = ["he_breast", "khare_su_real_data", "count_totals", "role_real_data", "prediction"]
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+
+
+def reproduce(name, data, out):
+    if name in REAL and not data:
+        return f"{name}: skipped, since no data folder was given"
+    script, started = Path(__file__).with_name(f"{name}.py"), time.monotonic()
+    arguments = [data] if data and name not in SIMULATED else []
+    with (out / f"{name}.md").open("w") as file:
+        command = sys.executable, "-X", "utf8", script, *arguments
+        subprocess.run(command, stdout=file, check=True, env=os.environ | ONE_THREAD)
+    return f"{name}: wrote {file.name} in {(time.monotonic() - started) / 60:.0f} min"
 
 
 def main():
@@ -26,17 +41,12 @@ def main():
     if options.data and not (options.data / "breast_chr16").is_dir():
         parser.error(f"{options.data} has no folder breast_chr16")
     options.out.mkdir(exist_ok=True)
-    for name in SIMULATED + PARTLY_REAL + REAL:
-        if name in REAL and not options.data:
-            print(f"{name}: skipped, since no data folder was given")
-            continue
-        print(f"{name}: writing {options.out / name}.md", flush=True)
-        arguments = [options.data] if options.data and name not in SIMULATED else []
-        with (options.out / f"{name}.md").open("w") as file:
-            script = Path(__file__).with_name(f"{name}.py")
-            subprocess.run(
-                [sys.executable, "-X", "utf8", script, *arguments], stdout=file, check=True
-            )
+    with ThreadPoolExecutor(2) as pool:  # since half of the scripts keep only one core busy
+        names = PARTLY_REAL + REAL + SIMULATED
+        jobs = [pool.submit(reproduce, name, options.data, options.out) for name in names]
+        for job in as_completed(jobs):
+            print(job.exception() or job.result(), flush=True)
+    sys.exit(any(job.exception() for job in jobs))
 
 
 if __name__ == "__main__":
