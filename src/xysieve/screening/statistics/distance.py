@@ -27,7 +27,7 @@ class Distance:
     pairs: PairMatrix
     normal_null: tuple[Floats, Floats]  # the null mean and sd of the cosine, for a normal x
 
-    tile_cells: ClassVar[int] = 2**17
+    tile_cells: ClassVar[int] = 2**19
     shrinkage: ClassVar[float] = 0.0
 
     @classmethod
