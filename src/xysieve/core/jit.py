@@ -20,7 +20,7 @@ intrinsic: Any = _intrinsic
 
 def jit(function: Function, **options: Any) -> Function:
     """Compile on first call, release the GIL, and cache on disk if any folder is writable."""
-    options = {"nogil": True, "error_model": "numpy", **options}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:
@@ -33,8 +33,8 @@ def jit_sums(function: Function) -> Function:
 
 
 def jit_inline(function: Function) -> Function:
-    """Like `jit`, for a helper so small that a call would cost more than its work."""
-    return jit(function, forceinline=True)
+    """Like `jit`, for a helper that only kernels call. It compiles faster, and costs no call."""
+    return jit(function, forceinline=True, no_cpython_wrapper=True)
 
 
 @contextmanager

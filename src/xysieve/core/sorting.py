@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from xysieve.core.arrays import Array
-from xysieve.core.jit import jit
+from xysieve.core.jit import jit, jit_inline
 from xysieve.core.lanes import load, ordered, store
 
 _LANES = 8
@@ -64,7 +64,7 @@ def _sort_in_lanes(rows: Array, network: Array) -> None:
                 some[lane, i] = lanes[i * _LANES + lane]
 
 
-@jit
+@jit_inline
 def _run(network: Array, lanes: Array) -> None:
     for step in range(len(network)):
         s, t, u, v = network[step, 0], network[step, 1], network[step, 2], network[step, 3]

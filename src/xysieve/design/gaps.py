@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
-from xysieve.core.jit import jit, jit_sums
+from xysieve.core.jit import jit, jit_inline, jit_sums
 from xysieve.core.linalg import magnitudes
 from xysieve.design.codes import SMALLEST_CODE
 
@@ -65,7 +65,7 @@ def survey(rows: Floats, observed: Array, use_median: bool) -> tuple[Mask, Mask,
     return unfilled, infinite, large
 
 
-@jit
+@jit_inline
 def _count_odd(x: Floats) -> tuple[int, int, bool]:
     gaps = infinities = large = 0
     for i in range(len(x)):
@@ -75,7 +75,7 @@ def _count_odd(x: Floats) -> tuple[int, int, bool]:
     return gaps, infinities, large > 0
 
 
-@jit
+@jit_inline
 def _common_median(x: Floats, observed: int) -> float:
     """Try a few of the first values, closing in. NaN if none of them holds the middle."""
     low, high, tries = -np.inf, np.inf, 3

@@ -65,8 +65,8 @@ def rank_rows(
 
 def _may_be_few_valued(rows: Floats) -> bool:
     """From the first values alone. It spares continuous data the compilation of a kernel."""
-    first = rows[:, : FEW_LEVELS + 1].T.copy()
-    return len(first) <= FEW_LEVELS or bool((first[:, None] == first).sum() > first.size)
+    first = np.sort(rows[:, : FEW_LEVELS + 4], axis=1)
+    return bool(((first[:, 1:] != first[:, :-1]).sum(axis=1) < FEW_LEVELS).any())
 
 
 @jit
@@ -94,7 +94,7 @@ def _rank_few_valued(rows: Floats, ranks: Ranks) -> None:
         ranks.squares[k] = n0 * r0 * r0 + n1 * r1 * r1 + n2 * r2 * r2 + n3 * r3 * r3
 
 
-@jit
+@jit_inline
 def _lowest_levels(x: Floats) -> tuple[int, float, float, float]:
     """Count distinct values until there are too many, and return the lowest three."""
     levels, a, b, c, d = 0, np.inf, np.inf, np.inf, np.inf
