@@ -195,8 +195,10 @@ def test_responses_that_are_genotypes_leave_no_points(genetic):
     analysis = xs.analyze(Y.set_axis(X.columns[:300]), variants)
     assert len(analysis.pairs) >= 2 and analysis.points.empty
     calls = variants.iloc[:, :300].to_numpy(float).T
-    plain, binary = (xs.analyze(Y.to_numpy(), responses) for responses in (calls, calls > 0))
-    assert len(plain.pairs) >= 2 and plain.points.empty and not binary.points.empty
+    calls[:5] = -9
+    plain = xs.analyze(Y.to_numpy(), np.column_stack([calls, calls[:, 0] > 0]))
+    assert {*plain.pairs["response"]} == {"y0", "y1", "y2"}
+    assert {*plain.points["response"]} == {"y2"}
 
 
 def test_the_clearest_coefficients_have_the_least_p_values(analyses):

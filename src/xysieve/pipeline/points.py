@@ -9,7 +9,6 @@ import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.linalg import magnitudes, unit_columns
-from xysieve.core.source import evenly_spaced
 from xysieve.design.adjustment import Adjustment
 from xysieve.results.columns import Points, point_table
 from xysieve.results.screening import Screening
@@ -19,16 +18,16 @@ from xysieve.study import Study
 MOST_PAIRS, MOST_POINTS = 6, 400
 SMALLEST_GROUP = 5  # whose mean is kept
 _FEW_LEVELS = 3
-_GLANCE = 50  # responses
+_NO_CALL = -1, -9
 _FEW_SAMPLES = 30  # up to which a narrow X of 0, 1 and 2 is taken for an experiment's codes
 _SATURATED = 0.8  # about the most that normal scores can correlate with two levels
 
 
 def best_points(screening: Screening) -> pd.DataFrame:
-    """The table of ``points.tsv``. It is empty where the responses are genotypes."""
+    """The table of ``points.tsv``. It has no pair whose response is a genotype."""
     study, adjustment = screening.study, screening.selection.data.adjustment
     best, pairs = _best_pairs(screening.links), screening.links.pairs
-    if _responses_are_genotypes(study):
+    if "counted_allele" in study.response_annotations:
         best = best.head(0)
     columns, responses = best["predictor"].to_numpy(), best["response"].to_numpy(copy=True)
     X, names = screening.selection.data.X.take(columns), study.predictor_names[columns]
@@ -36,6 +35,8 @@ def best_points(screening: Screening) -> pd.DataFrame:
         paired, slots = pairs.responses[pairs.predictors == column], columns == column
         clearest = _beyond_ranks(X[:, first], study.Y, paired, adjustment)
         responses[slots] = pd.unique(np.append(clearest, responses[slots]))[: slots.sum()]
+    shown = np.flatnonzero([not _may_be_variant(y) for y in study.Y[:, responses].T])
+    X, names, responses = X[:, shown], names[shown], responses[shown]
     found = [
         (_by_genotype if _is_genotype(study, name, x) else _by_sample)(x, y, adjustment)
         for name, x, y in zip(names, X.T, study.Y[:, responses].T, strict=True)
@@ -83,16 +84,13 @@ def _is_genotype(study: Study, name: object, x: Floats) -> bool:
     return _looks_like_genotype(x)
 
 
-def _responses_are_genotypes(study: Study) -> bool:
-    """By their file, or if most look so. Binary traits do not, nor does one graded trait."""
-    some = study.Y[:, evenly_spaced(study.Y.shape[1], _GLANCE)].T
-    spans = [np.nanmax(y) - np.nanmin(y) for y in some if _looks_like_genotype(y)]
-    look_so = len(spans) > max(len(some) / 2, 1) and max(spans) > 1
-    return look_so or "counted_allele" in study.response_annotations
+def _may_be_variant(y: Floats) -> bool:
+    """Of a response. One with two values is taken for a binary trait."""
+    return len(np.unique(y[~np.isnan(y)])) > 2 and _looks_like_genotype(y)
 
 
 def _looks_like_genotype(x: Floats) -> bool:
-    if not len(x := x[~np.isnan(x)]):
+    if not len(x := x[~np.isnan(x) & ~np.isin(x, _NO_CALL)]):
         return False
     if not (off := np.abs(x - x.round())).any():
         return bool(np.ptp(x) <= 2)
