@@ -27,10 +27,10 @@ def reproduce(name, data, out):
         return f"{name}: skipped, since no data folder was given"
     script, started = Path(__file__).with_name(f"{name}.py"), time.monotonic()
     arguments = [data] if data and name not in SIMULATED else []
-    with (out / f"{name}.md").open("w") as file:
-        command = sys.executable, "-X", "utf8", script, *arguments
-        subprocess.run(command, stdout=file, check=True, env=os.environ | ONE_THREAD)
-    return f"{name}: wrote {file.name} in {(time.monotonic() - started) / 60:.0f} min"
+    command = sys.executable, "-X", "utf8", script, *arguments
+    tables = subprocess.check_output(command, env=os.environ | ONE_THREAD)
+    (out / f"{name}.md").write_bytes(tables)
+    return f"{name}: wrote {out / name}.md in {(time.monotonic() - started) / 60:.0f} min"
 
 
 def main():
@@ -41,11 +41,14 @@ def main():
     if options.data and not (options.data / "breast_chr16").is_dir():
         parser.error(f"{options.data} has no folder breast_chr16")
     options.out.mkdir(exist_ok=True)
-    with ThreadPoolExecutor(2) as pool:  # since half of the scripts keep only one core busy
-        names = PARTLY_REAL + REAL + SIMULATED
-        jobs = [pool.submit(reproduce, name, options.data, options.out) for name in names]
+    pool = ThreadPoolExecutor(2)  # since half of the scripts keep only one core busy
+    names = PARTLY_REAL + REAL + SIMULATED
+    jobs = [pool.submit(reproduce, name, options.data, options.out) for name in names]
+    try:
         for job in as_completed(jobs):
             print(job.exception() or job.result(), flush=True)
+    finally:
+        pool.shutdown(cancel_futures=True)
     sys.exit(any(job.exception() for job in jobs))
 
 

@@ -64,11 +64,11 @@ def write_cohort(cases, controls, p, failing, rng):
         file.write(b"\x6c\x1b\x01")
         for count in map(len, np.array_split(range(p), 20)):
             calls = rng.binomial(2, rng.uniform(0.05, 0.5), 4 * POOL).astype(np.int8)
-            pools = pack(np.array([np.where(rng.random(4 * POOL) < failing, -9, calls), calls]))
-            draws = (
-                rng.integers(POOL, size=(count, k // 4), dtype="u2") for k in (cases, controls)
-            )
-            file.write(np.hstack([*map(np.take, pools, draws)]))
+            failed = np.where(rng.random(4 * POOL) < failing, -9, calls)
+            of_cases, of_controls = pack(np.array([failed, calls]))
+            drawn = rng.integers(POOL, size=(count, (cases + controls) // 4), dtype=np.uint16)
+            for_cases, for_controls = np.hsplit(drawn, [cases // 4])
+            file.write(np.hstack([of_cases[for_cases], of_controls[for_controls]]))
     Path("cohort.bim").write_text("".join(f"1 rs{k} 0 {k + 1} A G\n" for k in range(p)))
     Path("cohort.fam").write_text("".join(f"0 s{i} 0 0 1 -9\n" for i in range(cases + controls)))
     return "cohort.bed"
@@ -175,14 +175,16 @@ def of_the_default(design):
 
 
 def of_the_papers(design):
-    """Rows of the table. A predictor whose gaps follow a response takes the default's p-value."""
+    """A design's rows of the table. Where calls fail, the p-values should be the default's."""
     effort = EFFORT.get(design, [None, (3, 30_000)])[1]
     if design == FAILING:
         default, *pvalues = null_pvalues(design, ["omnibus", *METHODS], *effort)
         same = np.isclose(pvalues, default, rtol=1e-9, atol=0).mean(axis=1)
         return [(f"{design}: p-values that equal the default's", *(f"{x:.0%}" for x in same))]
     pvalues = null_pvalues(design, METHODS, *effort)
-    levels = {design: 1e-3} | ({"The same at 1e-5": 1e-5} if design == CHROMOSOME_X else {})
+    levels = {design: 1e-3}
+    if design == CHROMOSOME_X:
+        levels["The same at 1e-5"] = 1e-5
     return [(name, *(over_nominal(x, level) for x in pvalues)) for name, level in levels.items()]
 
 
