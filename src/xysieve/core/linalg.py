@@ -49,7 +49,7 @@ def cells_where(mask: Mask) -> tuple[Indices, Indices]:
 
 
 def thin_qr(A: Floats) -> tuple[Floats, Floats]:
-    """As `np.linalg.qr` but for signs, and several times as fast on a tall A of modest numbers."""
+    """As `np.linalg.qr` but for signs, and faster on a tall A. Its columns' norms are near one."""
     rank = min(A.shape)
     if len(A) > max(_TALL, 10 * A.shape[1]):
         # Cholesky's factor loses twice the digits, so it serves only columns far from collinear.

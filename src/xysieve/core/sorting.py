@@ -49,7 +49,7 @@ def _network(n: int) -> Array:
 @jit
 def _sort_in_lanes(rows: Array, network: Array) -> None:
     n = rows.shape[1]
-    room = np.empty((n + 3) * _LANES, np.int32)
+    room = np.empty((n + 3) * _LANES, np.int32)  # with the spare place, and slack to align
     lanes = room[-room.ctypes.data % 64 // 4 :]  # starts on a cache line
     for lane in range(_LANES):
         lanes[n * _LANES + lane] = np.iinfo(np.int32).max
@@ -66,11 +66,14 @@ def _sort_in_lanes(rows: Array, network: Array) -> None:
 
 @jit_inline
 def _run(network: Array, lanes: Array) -> None:
+    """Sort each set of eight in registers, by the 19 comparisons that this takes."""
     for step in range(len(network)):
         s, t, u, v = network[step, 0], network[step, 1], network[step, 2], network[step, 3]
         w, x, y, z = network[step, 4], network[step, 5], network[step, 6], network[step, 7]
-        a, b, c, d = load(lanes, s, 8), load(lanes, t, 8), load(lanes, u, 8), load(lanes, v, 8)
-        e, f, g, h = load(lanes, w, 8), load(lanes, x, 8), load(lanes, y, 8), load(lanes, z, 8)
+        a, b = load(lanes, s, _LANES), load(lanes, t, _LANES)
+        c, d = load(lanes, u, _LANES), load(lanes, v, _LANES)
+        e, f = load(lanes, w, _LANES), load(lanes, x, _LANES)
+        g, h = load(lanes, y, _LANES), load(lanes, z, _LANES)
         (a, c), (b, d), (e, g), (f, h) = ordered(a, c), ordered(b, d), ordered(e, g), ordered(f, h)
         (a, e), (b, f), (c, g), (d, h) = ordered(a, e), ordered(b, f), ordered(c, g), ordered(d, h)
         (a, b), (c, d), (e, f), (g, h) = ordered(a, b), ordered(c, d), ordered(e, f), ordered(g, h)

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from xysieve.core.arrays import Floats, Mask
-from xysieve.core.linalg import centred, magnitudes, unit_columns
+from xysieve.core.linalg import centred, column_dots, magnitudes, unit_columns
 from xysieve.solvers.group_lasso import Quadratic
 
 _GRAM_CELLS = 2**24  # the most that one Gram matrix per response may take together
@@ -17,7 +17,7 @@ class Predictors:
 
     def __init__(self, X: Floats) -> None:
         self.unit = unit_columns(X)
-        norms = np.einsum("ij,ij->j", self.unit, centred(X))
+        norms = column_dots(self.unit, centred(X))
         self.inverse_norms = np.divide(1.0, norms, out=np.zeros(len(norms)), where=norms > 0)
         self.means = X.mean(axis=0)
 
@@ -66,7 +66,7 @@ class Regression:
             self.x_means = unit.T @ observed / counts
             local = centred(unit[rows])
             self.quadratic = self._with_gaps(linear, local, observed, rows)
-            spread = np.einsum("ij,ij->j", local, local)
+            spread = column_dots(local, local)
         self.weights = np.sqrt(n * np.where(spread > _CONSTANT, spread, np.inf)) / self.scale
 
     def _complete(self, linear: Floats, rows: Mask) -> Quadratic:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit, log_ndtr
 
 from xysieve.core.arrays import Floats, Mask
-from xysieve.core.linalg import residualise
+from xysieve.core.linalg import column_dots, residualise
 from xysieve.design.adjustment import Adjustment
 from xysieve.screening.effects.variants import Traits, Variants
 
@@ -178,7 +178,7 @@ def _maximise(
         value = float(totals @ coefficients) - _log_partition(log_odds, lesser)
         if firth:
             value += np.linalg.slogdet(information)[1] / 2
-            risks += variances * np.einsum("ij,ij->j", covariance @ design, design) * (risks - 0.5)
+            risks += variances * column_dots(covariance @ design, design) * (risks - 0.5)
         return _Fit(coefficients, value, totals - design @ risks, covariance)
 
     fit, share = at(start), 1.0

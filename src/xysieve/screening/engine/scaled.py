@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.core.linalg import column_dots
 from xysieve.design.gaps import fit_observed
 from xysieve.screening.kernels.saddlepoint import Histograms
 
@@ -31,8 +32,8 @@ class Shape(NamedTuple):
     def beyond_chance(cls, unit: Floats, observed: Array | None = None) -> "Shape":
         """Of centred columns of norm one, less what a normal sample could show by chance."""
         n, squares = len(unit) if observed is None else observed, unit**2
-        third = np.einsum("ij,ij->j", squares, unit)
-        fourth = np.einsum("ij,ij->j", squares, squares)
+        third = column_dots(squares, unit)
+        fourth = column_dots(squares, squares)
         skewness, kurtosis = n * third**2, n * fourth - 3
         return cls(skewness * (skewness > 72 / n), kurtosis * (kurtosis > 4 * np.sqrt(24 / n)))
 

@@ -40,7 +40,7 @@ class Concordance:
         """From the responses, one to a row."""
         q, n = rows.shape
         ranks = rank_rows(rows, Scratch(), count_levels=False)
-        tied = np.flatnonzero(ranks.untied < n * (n - 1) / 2)
+        tied = np.flatnonzero(~ranks.distinct)
         walks = np.full((q + len(tied), n + -n % 4), n, np.uint32)  # sample n has no level
         walks[:q, :n] = ranks.order
         second_walk = np.arange(q)
@@ -91,7 +91,7 @@ def _by_sample(places: Array, ranks: Ranks) -> tuple[Array, ...]:
     for at in range(0, q, _TREES_AT_ONCE):
         group = slice(at, at + _TREES_AT_ONCE)
         layers = [places[group]]
-        if (ranks.untied[group] < n * (n - 1) / 2).any():
+        if not ranks.distinct[group].all():
             ordered = np.take_along_axis(ranks.centred[group], ranks.order[group], axis=1)
             starts = np.where(np.diff(ordered, prepend=-np.inf) > 0, np.arange(n), 0)
             start = np.take_along_axis(np.maximum.accumulate(starts, axis=1), layers[0], axis=1)
@@ -175,7 +175,7 @@ def _pair_bits(ranks: Ranks, k: int, work: Array, bits: Array, ties: Array) -> b
     """Write row k's triangle and, if it has ties, which pairs tie. Returns whether it has."""
     n = ranks.order.shape[1]
     _write_triangle(ranks.order[k], work, bits)
-    if ranks.untied[k] == n * (n - 1) / 2:
+    if ranks.distinct[k]:
         return False
     reversed_ties = np.empty(n, np.uint32)
     _reverse_ties(ranks.order[k], ranks.bounds[k], reversed_ties)
@@ -252,7 +252,7 @@ def _count_inversions(x: Ranks, many: Array, places: Array, counts: Floats, firs
     below = np.empty(q, np.int64)
     for k in many:
         order, bounds = x.order[k], x.bounds[k]
-        tied = x.untied[k] < n * (n - 1) / 2
+        tied = not x.distinct[k]
         for j in range(q):
             below[j] = 0
             for level in range(depth):

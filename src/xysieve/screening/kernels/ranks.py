@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xysieve.core.arrays import Array, Floats
+from xysieve.core.arrays import Array, Floats, Mask
 from xysieve.core.jit import jit, jit_inline
 from xysieve.core.sorting import sort_rows
 from xysieve.screening.kernels.scratch import Scratch
@@ -24,6 +24,7 @@ class Ranks(NamedTuple):
     centred: Floats  # 2·midrank − n − 1, by sample
     untied: Floats  # pairs of samples whose values differ
     squares: Floats  # the sum of centred²
+    distinct: Mask  # whether a predictor was sorted, and has no ties
     levels: Array  # distinct values of a few-valued predictor, else 0
     codes: Array  # where levels > 0: each sample's level
     order: Array  # where levels == 0: the samples, in ascending order of value
@@ -42,6 +43,7 @@ def rank_rows(
         centred=scratch("centred", (w, n)),
         untied=np.empty(w),
         squares=np.empty(w),
+        distinct=np.zeros(w, bool),
         levels=np.zeros(w, np.uint8),
         codes=scratch("codes", (w, n), np.uint8),
         order=scratch("order", (w, n), np.uint32),
@@ -162,6 +164,7 @@ def _unpack(rows: Floats, many: Array, words: Array, sample_bits: int, ranks: Ra
     for slot in range(len(many)):
         k, word = many[slot], words[slot]
         order = ranks.order[k]
+        ranks.distinct[k] = True  # these three stand unless `_settle` finds ties
         ranks.untied[k], ranks.squares[k] = n * (n - 1) / 2, n * (n * n - 1.0) / 3
         for t in range(n):
             order[t] = word[t] & samples
@@ -175,9 +178,10 @@ def _unpack(rows: Floats, many: Array, words: Array, sample_bits: int, ranks: Ra
 
 @jit
 def _centre_untied(ranks: Ranks, in_order: Floats) -> None:
+    """Deal out the centred ranks that all rows without ties have."""
     w, n = ranks.centred.shape
     for k in range(w):
-        if ranks.levels[k] == 0 and ranks.untied[k] == n * (n - 1) / 2:
+        if ranks.distinct[k]:
             order, centred = ranks.order[k], ranks.centred[k]
             for t in range(n):
                 centred[order[t]] = in_order[t]
@@ -220,5 +224,5 @@ def _settle(x: Floats, k: int, ranks: Ranks, values: Floats) -> bool:
         bounds[last], following = start + stop, start
         centred[order[last]] = rank = float(start + stop - n)
         squares += rank * rank
-    ranks.untied[k], ranks.squares[k] = untied, squares
+    ranks.distinct[k], ranks.untied[k], ranks.squares[k] = False, untied, squares
     return True

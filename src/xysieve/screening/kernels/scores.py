@@ -51,7 +51,7 @@ def _score(
                 x[i] = GAP if x[i] == GAP else code[i]
         elif dosages or _are_dosages(x):
             pass
-        elif not gappy and ranks.levels[k] == 0 and ranks.untied[k] == n * (n - 1) / 2:
+        elif not gappy and ranks.distinct[k]:
             order = ranks.order[k]
             for t in range(n):
                 x[order[t]] = quantiles[np.uint32(2 * t)]

@@ -12,7 +12,7 @@ from typing import ClassVar
 import numpy as np
 
 from xysieve.core.arrays import Floats
-from xysieve.core.linalg import unit_columns
+from xysieve.core.linalg import column_dots, unit_columns
 from xysieve.core.memory import require_memory
 from xysieve.screening.engine.scaled import EXPLAINED
 from xysieve.screening.engine.tile import Tile
@@ -55,7 +55,7 @@ class Kendall:
             corrections = np.hstack(
                 [(adjusted - ranks * remainder) / n, responses.adjustment.basis / n**0.5]
             )
-        first = np.einsum("ij,ij->j", adjusted, adjusted) / n
+        first = column_dots(adjusted, adjusted) / n
         squares = first + remainder * (concordance.ranks.untied - concordance.ranks.squares / n)
         norms = np.sqrt(np.where(squares > EXPLAINED, squares, np.inf))
 
