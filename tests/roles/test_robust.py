@@ -15,10 +15,12 @@ from scipy import optimize, signal, stats
 
 import xysieve as xs
 from xysieve.design.evidence import Evidence
+from xysieve.design.regression import Factor
 from xysieve.options import ResponsesOptions
 from xysieve.pipeline.analyze import analyze_responses
 from xysieve.roles.intervals import Estimates
 from xysieve.roles.select import select_responses
+from xysieve.roles.testing.unequal import Lean
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -78,6 +80,53 @@ def test_a_small_noisy_group_is_no_evidence(n, treated, others):
     fdr, power = fdr_and_power(draw, 10)
     assert fdr <= 0.07
     assert power > 0.5
+
+
+@pytest.mark.parametrize(("n", "treated"), [(7, 3), (12, 2), (12, 3), (40, 6)])
+@pytest.mark.parametrize(("share", "sd"), [(0.05, 5), (0.2, 3), (1, 2), (-0.3, 3)])
+def test_a_group_that_is_noisy_in_some_responses_is_no_evidence(n, treated, share, sd):
+    def draw(rng):
+        x = groups(n, treated)
+        noisy = (x if share > 0 else 1 - x) * (rng.random(1000) < abs(share))
+        return x, *with_effects(x, rng.normal(size=(n, 1000)) * np.where(noisy, sd, 1), 10, 100)
+
+    fdr, power = fdr_and_power(draw, 3)
+    assert fdr <= 0.07
+    assert power > 0.8
+
+
+def test_a_test_of_two_groups_leans_on_the_smaller():
+    x = groups(12, 3) - 0.25
+    factor = Factor.of(np.hstack([np.full((12, 1), 12**-0.5), x / 1.5]), 1)
+    assert_allclose(Lean.of(factor, (x / 1.5) ** 2), [[2 / 10], [9 / 12], [0]], atol=1e-9)
+
+
+def test_a_ratio_of_variances_that_all_responses_show_is_as_good_as_known():
+    x = groups(40, 4)
+    Y = np.random.default_rng(0).normal(size=(40, 4000)) * (1 + 2 * x)
+    known = [
+        sm.WLS(y, sm.add_constant(x), 1 / (1 + 8 * x[:, 0])).fit().pvalues[1] for y in Y.T[:60]
+    ]
+    fit = select_responses(x, Y)
+    assert np.median(np.abs(fit.pvalues[:60] - known)[~fit.ranked[:60]]) < 0.03
+
+
+def test_mostly_zeros_on_both_sides_are_found_as_by_spearmans_test():
+    rng, found = np.random.default_rng(0), np.zeros((2, 200))
+    for _ in range(10):
+        x = rng.normal(size=(100, 1))
+        logs, true = with_effects(x, rng.normal(size=(100, 200)), 7, 20)
+        x, Y = (np.exp(A) * (A > 0.52) for A in (x, logs * rng.choice([-1, 1], 200)))
+        spearman = stats.false_discovery_control(stats.spearmanr(x, Y).pvalue[0, 1:])
+        found += np.array([select_responses(x, Y).qvalues, spearman]) <= 0.05
+    assert found[0, true].sum() >= 0.95 * found[1, true].sum()
+    assert found[0, ~true].sum() <= 0.07 * found[0].sum()
+
+
+def test_rare_values_that_share_a_batch_are_not_linked():
+    rng, batch = np.random.default_rng(0), groups(200, 50)
+    x, Y = (1.0 * (rng.random((200, k)) < 0.03 + 0.4 * batch) for k in (1, 2000))
+    assert np.mean(select_responses(x, Y, covariates=batch).pvalues < 0.01) < 0.017
 
 
 def test_neighbours_in_a_tight_chain_add_power_and_no_false_findings():
@@ -240,7 +289,9 @@ def test_the_rest_of_a_module_that_reacts_in_part_is_not_found(share, size):
 def test_a_large_effect_in_a_small_group_is_not_ranked_away():
     Y = np.random.default_rng(0).normal(size=(33, 500))
     Y[:3, :20] += 10
-    assert np.sum(select_responses(groups(33, 3), Y).pvalues[:20] < 1e-8) >= 18
+    fit = select_responses(groups(33, 3), Y)
+    assert np.sum(fit.ranked[:20]) <= 2
+    assert np.sum(fit.pvalues[:20] < 1e-4) >= 18  # ranks could give no less than 2 in 5,456
 
 
 def test_meetings_of_rare_values_get_about_fishers_p_value():

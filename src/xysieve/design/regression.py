@@ -72,6 +72,10 @@ class Factor:
         """What the intercept and the covariates leave of the columns of A."""
         return residualise(A, self.basis[:, : self.nuisance])
 
+    def null_fit(self, A: Floats) -> Floats:
+        """What they explain of those."""
+        return A - self.null_residuals(A)
+
     def solve(self, A: Floats) -> Floats:
         """Least-squares coefficients, (width, columns of A)."""
         return self.inverse @ (self.basis.T @ A)

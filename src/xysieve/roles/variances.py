@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from scipy.special import chdtrc, digamma, zeta
+from scipy.special import digamma, zeta
 
 from xysieve.core.arrays import Array, Floats, Mask
-from xysieve.core.discoveries import qvalues
 from xysieve.core.linalg import midranks
 from xysieve.design.regression import Factor
 
@@ -36,7 +35,7 @@ def sample_variances(factor: Factor, errors: Floats) -> Floats:
 
     A sample that is fitted exactly says nothing of its own variance, and gets one.
     """
-    squares, free = errors * errors, _freedom(factor)
+    squares, free = errors * errors, freedom(factor)
     squares *= factor.df / np.maximum(squares.sum(axis=0), EXACT)
     squares /= free[:, None]
     squares[free == np.inf] = 1.0
@@ -50,14 +49,15 @@ def ratio_noise(factor: Factor, weights: Floats) -> Floats:
     McCaffrey's degrees of freedom from below, and equals them for groups. Two groups of equal size
     have no noise, and a ratio of one.
     """
-    free = _freedom(factor)
+    free = freedom(factor)
     pooled = weights[free == np.inf].sum(axis=0)
     return (
         np.clip((1 / free) @ weights**2 + pooled**2 / factor.df, 1 / factor.df, 1) - 1 / factor.df
     )
 
 
-def _freedom(factor: Factor) -> Floats:
+def freedom(factor: Factor) -> Floats:
+    """Each sample's part of the residual degrees of freedom; infinity if it is fitted exactly."""
     return np.where(factor.leverage < 1 - 1e-9, 1 - factor.leverage, np.inf)
 
 
@@ -84,24 +84,6 @@ def moderated_variances(own: Variance, units: Floats, means: Floats, among: Mask
     moderated.value[among] = (prior_df * prior + df * value) / (prior_df + df)
     moderated.df[among] += prior_df
     return moderated
-
-
-def moderated_ratios(ratio: Floats, noise: Floats) -> tuple[Floats, Floats]:
-    """One test's variance ratios (q,) and their noise, after the responses have shared them.
-
-    Where the ratios differ no more than chance would have it, robustness then costs no power. A
-    ratio keeps its own value and noise in so far as more are that large than chance would give.
-    """
-    noisy = noise > 1e-9
-    own, df = ratio[noisy], 1 / noise[noisy]
-    log_prior, prior_df = _prior(np.log(np.maximum(own, 1e-3)), df, np.ones((len(own), 1)))
-    tails = chdtrc(df, df * own / np.exp(log_prior))
-    typical = np.minimum(1.5 * qvalues(tails), 1.0)
-    shared = typical * prior_df / (prior_df + df)  # the prior's weight
-    ratio, noise = ratio.copy(), noise.copy()
-    ratio[noisy] = shared * np.exp(log_prior) + (1 - shared) * own
-    noise[noisy] = (1 - shared) / df
-    return ratio, noise
 
 
 def _prior(logs: Floats, df: Floats, trend: Array) -> tuple[Floats, float]:

@@ -1,7 +1,7 @@
 """The test that no predictor matters to a response.
 
-It joins the F test of all predictors with that of the best single one. Each F statistic is divided
-by what unequal variances, or ties on both sides, may have added to it along its fitted values.
+It joins the F test of all predictors with that of the best single one. Each allows for what
+unequal variances, or ties on both sides, may have added to it along its fitted values.
 """
 
 from copy import deepcopy
@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtrc, ndtri_exp
+from scipy.special import ndtri_exp
 
 from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.core.discoveries import SMALLEST_P
@@ -19,15 +19,16 @@ from xysieve.design.evidence import Evidence
 from xysieve.design.regression import Design, Regression
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.testing.scales import Scales
+from xysieve.roles.testing.unequal import Lean, Split, unequal_f_test
 from xysieve.roles.variances import (
     EXACT,
     Variance,
-    moderated_ratios,
     moderated_variances,
-    ratio_noise,
     sample_variances,
     sum_of_squares,
 )
+
+_VALUES_AGAINST_RANKS = 0.1  # the share of a ranked response's level for unranked predictors
 
 
 def simes(first: Floats, second: Floats, weight: Floats | float = 0.5) -> Floats:
@@ -51,10 +52,11 @@ class _Fit(NamedTuple):
     df: Floats  # and its degrees of freedom
     ratio: Floats  # the errors' variance along those values, over their mean square
     raw_ratio: Floats  # the same for the response as it was given
-    noise: Floats  # see `ratio_noise`
-    ties: Floats  # see `_tie_inflation`
-    modelled: Floats  # see `Robust`
-    least_noise: Floats
+    share: Floats  # see `Lean`
+    weight: Floats
+    blur: Floats
+    inflation: Floats  # of the statistic, by ties and by whatever else is known of the errors
+    noise: Floats  # of that, as 1/ν − 1/df
 
     def of(self, responses: Indices) -> "_Fit":
         return _Fit(*(field[responses] for field in self))
@@ -104,15 +106,15 @@ class Tests:
         pvalues, tested = np.full(len(self.ols.df), np.nan), self.ols.candidates
         if len(tested):
             each = [self._joined(joint.of(tested), best.of(tested)) for joint, best in self.fits]
-            pvalues[tested] = np.maximum(simes(each[0], each[-1]), SMALLEST_P)
+            as_given = np.where(self.scales.ranked[tested], _VALUES_AGAINST_RANKS, 0.5)
+            pvalues[tested] = np.maximum(simes(each[0], each[-1], as_given), SMALLEST_P)
         return pvalues[self.ols.original]
 
     def _refitted(self, responses: Indices) -> "Tests":
         fits = deepcopy(self.fits)
         for design, own in zip(self.scales.designs, fits, strict=True):
             for regression in design.regressions(self.ols.observed, responses):
-                at = regression.responses
-                part = _fits(design, regression, self.values[:, at], self.ols.residuals[:, at])
+                at, part = regression.responses, self._fits(design, regression)
                 own.joint.put(at, part.joint)
                 own.best.put(at, part.best)
         return replace(self, fits=fits)
@@ -132,53 +134,65 @@ class Tests:
             return single
         return simes(self._f_test(joint, variance), single)
 
-    def _f_test(self, fit: _Fit, variance: Variance) -> Floats:
-        ranked = self.scales.ranked[self.ols.candidates]
-        ratio, noise = moderated_ratios(fit.ratio, fit.noise)
+    def _f_test(self, fit: _Fit, moderated: Variance) -> Floats:
+        ranked, size = self.scales.ranked[self.ols.candidates], np.maximum(fit.size, 1)
+        own, lean = Variance(fit.variance, fit.df), Lean(fit.share, fit.weight, fit.blur)
+
+        def given(ratio: Floats) -> Floats:
+            split = Split.of(own, moderated, ratio, lean)
+            return unequal_f_test(fit.explained / (size * fit.inflation), size, split, fit.noise)
+
+        pvalues = given(fit.ratio)
+        if ranked.all() or np.allclose(fit.ratio, fit.raw_ratio):
+            return pvalues
         # Ranking takes away the responses whose variances looked most unequal, and taking out
         # shared noise can hide the same. So the others are also held to the data as given.
-        raw_ratio, raw_noise = np.where(ranked, 0.0, moderated_ratios(fit.raw_ratio, fit.noise))
-        inflation = (
-            np.max([ratio, raw_ratio, np.where(ranked, fit.ties, 1.0)], axis=0) * fit.modelled
-        )
-        df = 1 / (1 / variance.df + np.max([noise, raw_noise, fit.least_noise], axis=0))
-        size = np.maximum(fit.size, 1)
-        return fdtrc(size, df, fit.explained / np.maximum(size * variance.value * inflation, EXACT))
+        return np.where(ranked, pvalues, np.maximum(pvalues, given(fit.raw_ratio)))
 
+    def _fits(self, design: Design, regression: Regression) -> _Fits:
+        """The fits of a regression's responses to all predictors, and to the best single one."""
+        factor, at = regression.factor, regression.responses
+        ranked, sparse, each = self.scales.ranked[at], self.scales.sparse[at], np.ones(len(at))
+        rest = factor.null_residuals(regression.take(self.values[:, at]))
+        errors, raw_errors = factor.residuals(rest), regression.take(self.ols.residuals[:, at])
+        variance = sum_of_squares(errors) / factor.df
+        by_sample = [sample_variances(factor, A) for A in (errors, raw_errors)]
+        # The spread of a sparse response follows its mean, so only covariates may explain it away.
+        by_sample[0][:, sparse] = factor.null_fit(by_sample[0][:, sparse])
+        cubes, mean_square = factor.null_fit(rest * rest * rest), sum_of_squares(rest) / len(rest)
 
-def _fits(design: Design, regression: Regression, values: Floats, raw_errors: Floats) -> _Fits:
-    """The fits of a regression's `values` to all predictors, and to the best single one."""
-    factor, each = regression.factor, np.ones(values.shape[1])
-    rest = factor.null_residuals(regression.take(values))
-    errors = factor.residuals(rest)
-    variance = sum_of_squares(errors) / factor.df
-    by_sample = [sample_variances(factor, A) for A in (errors, regression.take(raw_errors))]
+        def fit(fitted: Floats, size: Floats) -> _Fit:
+            explained = sum_of_squares(fitted)
+            weights = fitted * fitted / np.maximum(explained, EXACT)
+            ratio, raw_ratio = (np.einsum("ij,ij->j", weights, A) for A in by_sample)
+            modelled = np.where(sparse, np.maximum(ratio, 1), 1)
+            ties = np.where(ranked, _tie_inflation(fitted, cubes, modelled * mean_square), 1)
+            # What ties add to the fit, they have also taken from the errors.
+            ties += np.maximum(ties - 1, 0) * explained / np.maximum(variance * factor.df, EXACT)
+            if robust := regression.robust(fitted, errors):
+                modelled, ties, noise = robust.modelled, np.maximum(ties, 1), robust.least_noise
+                lean = Lean(1 / (1 + factor.df * robust.noise), each, 0 * each)
+                ratio = raw_ratio = robust.ratio / ties  # such samples borrow nothing
+            else:
+                noise = (modelled - 1) / factor.df
+                lean = Lean(*np.where(sparse, 0.0, Lean.of(factor, weights)))
+            return _Fit(
+                explained=explained,
+                size=size,
+                variance=variance,
+                df=factor.df * each,
+                ratio=ratio,
+                raw_ratio=raw_ratio,
+                share=lean.share,
+                weight=lean.weight,
+                blur=lean.blur,
+                inflation=modelled * ties,
+                noise=noise,
+            )
 
-    def fit(fitted: Floats, size: Floats) -> _Fit:
-        explained = sum_of_squares(fitted)
-        weights = fitted * fitted / np.maximum(explained, EXACT)
-        ratio, raw_ratio = (np.einsum("ij,ij->j", weights, A) for A in by_sample)
-        noise, ties = ratio_noise(factor, weights), _tie_inflation(fitted, rest)
-        modelled, least_noise = each, 0 * each
-        if robust := regression.robust(fitted, errors):
-            modelled, ratio, noise, least_noise = robust
-            raw_ratio = ratio  # such samples borrow nothing, so the errors are the raw ones
-        return _Fit(
-            explained=explained,
-            size=size,
-            variance=variance,
-            df=factor.df * each,
-            ratio=ratio,
-            raw_ratio=raw_ratio,
-            noise=noise,
-            ties=ties,
-            modelled=modelled,
-            least_noise=least_noise,
-        )
-
-    joint = fit(rest - errors, factor.tested * each)
-    alone = len(regression.places) == design.nuisance + 1
-    return _Fits(joint, joint if alone else fit(*_best_fit(design, regression, rest)))
+        joint = fit(rest - errors, factor.tested * each)
+        alone = len(regression.places) == design.nuisance + 1
+        return _Fits(joint, joint if alone else fit(*_best_fit(design, regression, rest)))
 
 
 def _best_fit(design: Design, regression: Regression, rest: Floats) -> tuple[Floats, Floats]:
@@ -210,14 +224,14 @@ def _directions(design: Design, regression: Regression) -> tuple[Floats, Indices
     return directions / np.where(norms > COLLINEAR, norms, np.inf), terms
 
 
-def _tie_inflation(fitted: Floats, rest: Floats) -> Floats:
-    """How much a chi-square overstates the evidence when both sides are skewed; at least one.
+def _tie_inflation(fitted: Floats, cubes: Floats, variance: Floats) -> Floats:
+    """How much a chi-square overstates the evidence when both sides are skewed.
 
     Ranks cannot mend the skew of many ties. When a rare outcome meets a rare genotype, the number
     of meetings is Poisson, not normal. This is the chi-square over the deviance of the Poisson
-    variable that has the statistic's skewness under shuffling.
+    variable with the statistic's skewness, if the errors have these mean `cubes` and `variance`.
     """
-    cubes = np.einsum("ij,ij,ij->j", *[fitted] * 3) * np.einsum("ij,ij,ij->j", *[rest] * 3)
-    squares = np.maximum(sum_of_squares(fitted) * sum_of_squares(rest) ** 2, EXACT)
-    surplus = np.maximum(len(rest) * cubes / squares, 1e-5)  # of meetings, over those expected
+    third = np.einsum("ij,ij,ij,ij->j", fitted, fitted, fitted, cubes)
+    surplus = third / np.maximum(sum_of_squares(fitted) * variance**2, EXACT)  # over the expected
+    surplus = np.where(np.abs(surplus) > 1e-5, np.maximum(surplus, -0.5), 1e-5)
     return surplus**2 / (2 * ((1 + surplus) * np.log1p(surplus) - surplus))

@@ -22,16 +22,18 @@ class Scales:
 
     values: Floats  # (n, q) of norm one, with the covariates removed and zero in the gaps
     ranked: Mask  # (q,) which of those are normal scores
+    sparse: Mask  # (q,) and which of these are mostly at their floor or ceiling, such as zero
     designs: tuple[Design, ...]  # with the scores of skewed predictors, if any; and as it was given
 
 
 def choose_scales(ols: LeastSquares, Y: Floats) -> Scales:
     """Rank the variables that are skewed or have outliers."""
     design, ranked, values = ols.design, _irregular(ols, Y), ols.centred.copy()
+    sparse = ranked & _mostly_at_one_end(Y)
     X = design.columns[:, design.nuisance :]
     skewed = _far_from_normal(X, len(X)) & _has_more_values(X, 2)
     if not ranked.any() and not skewed.any():
-        return Scales(values, ranked, (design,))
+        return Scales(values, ranked, sparse, (design,))
     curves, scores = _curves(design), np.zeros_like(values)
     scores[:, ranked] = np.nan_to_num(_scores(Y[:, ranked], curves))
     if design.errors and ranked.any():  # scores have a covariance of their own
@@ -42,10 +44,10 @@ def choose_scales(ols: LeastSquares, Y: Floats) -> Scales:
         rest = factor.residuals(regression.whitened(scores[:, regression.responses]))
         regression.put(values, rest / np.sqrt(np.maximum(sum_of_squares(rest), 1e-12)))
     if not skewed.any():
-        return Scales(values, ranked, (design,))
+        return Scales(values, ranked, sparse, (design,))
     X = X.copy()
     X[:, skewed] = Factor.of(curves, 0).residuals(_scores(X[:, skewed], curves))
-    return Scales(values, ranked, (design.with_predictors(X), design))
+    return Scales(values, ranked, sparse, (design.with_predictors(X), design))
 
 
 def _irregular(ols: LeastSquares, Y: Floats) -> Mask:
@@ -65,6 +67,11 @@ def _irregular(ols: LeastSquares, Y: Floats) -> Mask:
 def _mostly_tied(A: Floats) -> Mask:
     ordered = np.sort(A, axis=0)
     return 2 * np.sum(ordered[1:] == ordered[:-1], axis=0) > np.sum(~np.isnan(A), axis=0)
+
+
+def _mostly_at_one_end(A: Floats) -> Mask:
+    ties = [np.sum(end.reduce(A, axis=0) == A, axis=0) for end in (np.fmin, np.fmax)]
+    return np.asarray(2 * np.maximum(*ties) > np.sum(~np.isnan(A), axis=0))
 
 
 def _scores(A: Floats, curves: Floats) -> Floats:

@@ -1,0 +1,109 @@
+"""An F test that holds when the samples on which it leans are noisier than the others.
+
+Six carriers leave five degrees of freedom for their own variance, and so little power. But the
+responses together show how often those samples are noisier, and by how much. Each p-value is
+averaged over the ratios that this prior and the response's own errors leave likely.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import fdtrc
+
+from xysieve.core.arrays import Floats
+from xysieve.design.regression import Factor
+from xysieve.roles.variances import EXACT, Variance, freedom
+
+_EVEN = 1e-6  # a test that leans less on a group leans on none
+_LARGEST_RATIO = 1e4  # of the two groups' variances
+_COARSEST_STEP = 0.7  # between the logs of the ratios that are tried
+_IMAGINED = 4  # responses, whose number at each ratio falls with a power of it
+_POWER = 0.4
+_POWER_BY_BLUR = 3  # variances change smoothly along a continuous predictor, and so by less
+_EM_STEPS = 150
+
+
+class Lean(NamedTuple):
+    """How far each response's test leans on some samples, as if those were one of two groups."""
+
+    share: Floats  # that group's share of the residual degrees of freedom
+    weight: Floats  # and of the test's weights: the same, if it leans on none
+    blur: Floats  # 0 for true groups: the others' mean weight, from the least (0) to theirs (1)
+
+    @classmethod
+    def of(cls, factor: Factor, weights: Floats) -> Self:
+        """The two groups that match the variance and the skewness of each column of weights."""
+        free = freedom(factor)
+        shares = np.where(free < np.inf, free, 0.0) / factor.df
+        excess = weights * (factor.df / free[:, None])
+        excess -= shares @ excess
+        squares = excess * excess
+        variance, third = shares @ squares + EXACT, shares @ (squares * excess)
+        spread = np.sqrt(third**2 + 4 * variance**3)
+        share = (1 - third / spread) / 2
+        gap = variance**2 / spread
+        others, lowest = -gap / (1 - share), excess[free < np.inf].min(axis=0)
+        return cls(share, share + gap, (others - lowest) / (gap / share - lowest))
+
+
+class Split(NamedTuple):
+    """The errors' sum of squares, and the part of it in the group on which the test leans."""
+
+    whole: Floats
+    whole_df: Floats
+    part: Floats
+    part_df: Floats  # zero if there is no such group
+    weight: Floats  # see `Lean`
+    blur: Floats
+
+    @classmethod
+    def of(cls, own: Variance, moderated: Variance, ratio: Floats, lean: Lean) -> Self:
+        """From HC2's variance over the classical one. Moderation adds to the other samples."""
+        gap = lean.weight - lean.share
+        df = np.where(gap > _EVEN, lean.share * own.df, 0.0)
+        relative = np.maximum(1 + (ratio - 1) * (1 - lean.share) / np.maximum(gap, _EVEN), 0.0)
+        whole = np.maximum(moderated.value * moderated.df, EXACT)
+        return cls(whole, moderated.df, relative * own.value * df, df, lean.weight, lean.blur)
+
+
+def unequal_f_test(explained: Floats, size: Floats, split: Split, noise: Floats) -> Floats:
+    """The p-values of mean squares on `size` degrees of freedom.
+
+    `noise` is what else makes the errors' variance unsure, as 1/ν − 1/df.
+    """
+    df, leans = 1 / (1 / split.whole_df + noise), split.part_df > 0
+    pvalues = fdtrc(size, df, explained * split.whole_df / split.whole)
+    if leans.any():
+        variances, chances = _likely_variances(Split(*(field[leans] for field in split)))
+        tails = fdtrc(size[leans], df[leans], explained[leans] / variances)
+        pvalues[leans] = np.minimum(np.sum(chances * tails, axis=0), 1.0)
+    return pvalues
+
+
+def _likely_variances(split: Split) -> tuple[Floats, Floats]:
+    """The variance along each test at each ratio of a grid, and that ratio's posterior chance.
+
+    At the true ratio, the variance is a chi-square that is independent of the observed ratio.
+    """
+    rest_df = split.whole_df - split.part_df
+    least = 10 * split.part / split.part_df * rest_df / _LARGEST_RATIO  # so that the grid reaches
+    rest = np.maximum(split.whole - split.part, least)
+    step = min(_COARSEST_STEP, np.sqrt(2 / np.minimum(split.part_df, rest_df).max()))
+    ratios = np.exp(np.arange(0, np.log(_LARGEST_RATIO), step))[:, None]
+    others = (split.part / ratios + rest) / split.whole_df
+    logs = -(split.part_df * np.log(ratios) + split.whole_df * np.log(others)) / 2
+    likelihood = np.exp(logs - logs.max(axis=0))
+    guess = ratios[:, 0] ** -(_POWER + _POWER_BY_BLUR * split.blur.mean())
+    joint = _prior(likelihood, guess)[:, None] * likelihood
+    return others * (1 + split.weight * (ratios - 1)), joint / joint.sum(axis=0)
+
+
+def _prior(likelihood: Floats, guess: Floats) -> Floats:
+    """How many responses have each ratio, by EM.
+
+    A few imagined ones follow a wary guess, so that no ratio is ruled out on thin evidence.
+    """
+    counts = imagined = _IMAGINED * guess / guess.sum()
+    for _ in range(_EM_STEPS):
+        counts = imagined + counts * (likelihood @ (1 / (counts @ likelihood)))
+    return counts
