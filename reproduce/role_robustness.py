@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 from common import mean_and_error, table
 from scipy.signal import lfilter
+from scipy.stats import norm
 
 import xysieve as xs
 
@@ -90,13 +91,18 @@ def with_outlier(value):
     return lambda A: np.vstack([np.full(A.shape[1], value), A[1:]])
 
 
-def few(n, treated, sd=1, share=0.0):
+def zeros(share, size):
+    return altered(*[lambda A: np.exp(A) * (norm.cdf(A) > share)] * 2, size)
+
+
+def few(n, treated, sd=1, share=0.0, size=7):
+    """The treated are `sd` times as noisy in a share of the responses."""
+
     def draw(rng):
         x, spread = groups(rng, n, treated), np.sqrt(4 / rng.chisquare(4, 1000))
-        noise = (
-            rng.normal(size=(n, 1000)) * spread * np.where(x * (rng.random(1000) < share), sd, 1)
-        )
-        coef = 7 * spread * (np.arange(1000) < 100) / np.linalg.norm(x - x.mean())
+        noisy = x * (rng.random(1000) < share)
+        noise = rng.normal(size=(n, 1000)) * spread * np.where(noisy, sd, 1)
+        coef = size * spread * (np.arange(1000) < 100) / np.linalg.norm(x - x.mean())
         return x, noise + x * coef, coef
 
     return draw
@@ -122,12 +128,20 @@ DESIGNS = {
     "Normal X and Y, effects of 4.5": altered(),
     "The same with exp(Y)": altered(y=np.exp),
     "The same with exp(2Y) and exp(2X)": altered(lambda X: np.exp(2 * X), lambda Y: np.exp(2 * Y)),
-    "The same with 70% zeros on both sides": altered(*[lambda A: np.exp(A) * (A > 0.52)] * 2),
+    "The same with 70% zeros on both sides": zeros(0.7, 4.5),
     "The same with one cell of −999 in X": altered(x=with_outlier(-999)),
     "The same with one cell of 50 sd in each response": altered(y=with_outlier(50)),
+    "70% zeros on both sides, effects of 7": zeros(0.7, 7),
+    "90% zeros on both sides, effects of 10": zeros(0.9, 10),
     "2 against 2, q = 1000, 100 effects of 7": few(4, 2),
     "3 against 3, the same": few(6, 3),
     "3 against 9, with thrice the sd in 20% of responses": few(12, 3, 3, 0.2),
+    "The same with the nine noisier": few(12, 9, 3, 0.2),
+    "3 against 4, with twice the sd in 30%": few(7, 3, 2, 0.3),
+    "2 against 10, with five times the sd in 5%": few(12, 2, 5, 0.05),
+    "6 against 60, with five times the sd in 30%": few(66, 6, 5, 0.3),
+    "3 against 30, with five times the sd in 30%, effects of 15": few(33, 3, 5, 0.3, 15),
+    "3 against 9, with thrice the sd in all, effects of 15": few(12, 3, 3, 1, 15),
 }
 
 

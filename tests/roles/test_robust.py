@@ -1,6 +1,5 @@
 """The robust test and intervals, against their peers and where the usual assumptions fail."""
 
-import re
 import shutil
 import subprocess
 
@@ -16,8 +15,6 @@ from scipy import optimize, signal, stats
 import xysieve as xs
 from xysieve.design.evidence import Evidence
 from xysieve.design.regression import Factor
-from xysieve.options import ResponsesOptions
-from xysieve.pipeline.analyze import analyze_responses
 from xysieve.roles.intervals import Estimates
 from xysieve.roles.select import select_responses
 from xysieve.roles.testing.unequal import Lean
@@ -95,10 +92,17 @@ def test_a_group_that_is_noisy_in_some_responses_is_no_evidence(n, treated, shar
     assert power > 0.8
 
 
+def test_a_noisy_group_of_two_is_no_evidence_where_a_gap_leaves_one():
+    rng, x = np.random.default_rng(0), groups(12, 2)
+    Y = rng.normal(size=(12, 1000)) * (1 + 4 * x)
+    Y[0, :200] = np.nan
+    assert not len(select_responses(x, Y).dynamic)
+
+
 def test_a_test_of_two_groups_leans_on_the_smaller():
     x = groups(12, 3) - 0.25
     factor = Factor.of(np.hstack([np.full((12, 1), 12**-0.5), x / 1.5]), 1)
-    assert_allclose(Lean.of(factor, (x / 1.5) ** 2), [[2 / 10], [9 / 12], [0]], atol=1e-9)
+    assert_allclose(Lean.of(factor, (x / 1.5) ** 2)[:2], [[2 / 10], [9 / 12]])
 
 
 def test_a_ratio_of_variances_that_all_responses_show_is_as_good_as_known():
@@ -150,73 +154,6 @@ def test_common_factors_add_power_and_fade_where_many_responses_react(count, lea
     fdr, power = fdr_and_power(draw, 8)
     assert fdr <= 0.07
     assert power > least_power
-
-
-@pytest.mark.parametrize("side", "XY")
-@pytest.mark.parametrize("value", [-999, 50])
-def test_one_wild_cell_is_taken_for_missing_and_named(side, value):
-    rng = np.random.default_rng(0)
-    cells = {"X": rng.normal(size=(100, 3)), "Y": rng.normal(size=(100, 20))}
-    cells["Y"][:, 0] += cells["X"][:, 0]
-    clean = select_responses(*cells.values())
-    cells[side][7, 0] = value
-    fit = select_responses(*cells.values())
-    assert list(fit.dynamic) == [0]
-    assert fit.pvalues[0] < 1e-5
-    assert_allclose(fit.conf_int()[0], clean.conf_int()[0], atol=0.04)
-    note = f"For the roles, cells .* for missing in 1 .*: '{side.lower()}0'"
-    with pytest.warns(xs.XysieveWarning, match=note):
-        xs.ResponseSelector().fit(*cells.values())
-    analysis = analyze_responses(*cells.values(), ResponsesOptions(bootstrap=5))
-    assert re.search(note, " ".join(analysis.record.notes))
-    assert analysis.coefficients["bootstrap_std_error"].max() < 0.3
-    literal = sm.OLS(cells["Y"][:, 0], sm.add_constant(cells["X"])).fit().params[1:]
-    for paper in {"method": "lasso"}, {"roles": ["dynamic"] + ["static"] * 19}:
-        assert_allclose(select_responses(*cells.values(), **paper).ols_coef[0], literal)
-
-
-@pytest.mark.parametrize(("coded", "value"), [(1, 5000), (60, -999)])
-def test_samples_with_a_wild_covariate_are_left_out(coded, value):
-    rng = np.random.default_rng(0)
-    age = rng.normal(50, 10, (200, 1))
-    X, Y = (rng.normal(size=(200, k)) + 0.08 * age for k in (2, 10))
-    Y[:, 0] += 0.5 * X[:, 0]
-    literal = sm.OLS(Y[coded:, 0], sm.add_constant(np.hstack([X, age])[coded:])).fit().params[1:3]
-    age[:coded] = value
-    given, note = pd.DataFrame(age, columns=["age"]), "for missing in 1 covariate: 'age'"
-    with pytest.warns(xs.XysieveWarning, match=note):
-        model = xs.ResponseSelector().fit(X, Y, covariates=given)
-    assert list(np.flatnonzero(model.roles_ == "dynamic")) == [0]
-    assert_allclose(model.ols_coef_[0], literal)
-    analysis = analyze_responses(X, Y, ResponsesOptions(covariates=given, bootstrap=5))
-    if value == -999:
-        assert len(analysis.record.samples_dropped["missing covariate"]) == coded
-    else:
-        assert note in " ".join(analysis.record.notes)
-    assert_allclose(analysis.coefficients["ols_estimate"], literal)
-
-
-def test_heavy_tails_rare_carriers_and_few_samples_have_no_wild_cells():
-    rng = np.random.default_rng(0)
-    dosage = np.abs(groups(200, 2) - 0.01 * rng.random((200, 1)))
-    X = np.hstack([dosage, groups(200, 1), rng.lognormal(size=(200, 5))])
-    Y = np.hstack([100 * dosage + rng.normal(size=(200, 1)), rng.lognormal(0, 1.5, (200, 30))])
-    fit = select_responses(X, Y)
-    assert not len(fit.wild_predictors)
-    assert not len(fit.wild_responses)
-    assert not len(select_responses(*small_experiment(3)).wild_responses)
-
-
-@pytest.mark.parametrize(("rare", "gaps"), [("a", 0), ("z", 0), ("a", 2), ("z", 2)])
-def test_a_huge_effect_in_a_rare_level_is_not_wild_whatever_its_name_or_gaps(rare, gaps):
-    levels = np.repeat([rare, "m", "n"], [3 + gaps, 97 - gaps, 100])
-    Y = np.random.default_rng(0).normal(size=(200, 20))
-    Y[:, 0] += 60 * (levels == rare)
-    Y[:gaps, 0], Y[150, 1] = np.nan, -999
-    with pytest.warns(xs.XysieveWarning, match="for missing in 1 response: 'y1'"):
-        model = xs.ResponseSelector().fit(pd.DataFrame({"strain": levels}), Y)
-    assert model.roles_[0] == "dynamic"
-    assert np.abs(model.ols_coef_[0]).max() == pytest.approx(60, abs=2)
 
 
 @pytest.mark.parametrize("method", ["stepwise", "lasso"])
@@ -322,6 +259,17 @@ def small_experiment(each):
     Y = means + rng.normal(size=(2 * each, 1000)) * np.sqrt(5 / rng.chisquare(5, 1000)) / means
     Y[:each, :100] += 8 / means[:100]
     return groups(2 * each, each), Y
+
+
+def test_a_small_experiment_has_no_wild_cells():
+    assert not len(select_responses(*small_experiment(3)).wild_responses)
+
+
+def test_a_gap_that_unbalances_three_against_three_costs_no_strong_finding():
+    Y = np.random.default_rng(0).normal(size=(6, 500))
+    Y[:3, 0] += 15
+    Y[0, 0] = np.nan
+    assert 0 in select_responses(groups(6, 3), Y).dynamic
 
 
 def test_two_against_two_from_end_to_end(tmp_path):

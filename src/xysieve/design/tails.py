@@ -34,21 +34,26 @@ class Limits(NamedTuple):
         ends = ordered[:, 0], ordered[np.arange(len(rows)), _last_observed(ordered)]
         blanked = blank_codes(ordered, lone=True, ends=ends)  # however common, they are no bulk
         ordered[blanked] = np.sort(ordered[blanked], axis=1)
+        return cls.of_sorted(ordered)
+
+    @classmethod
+    def of_sorted(cls, ordered: Array) -> tuple[Self, Array]:
+        """The same, of sorted rows that hold no codes."""
         last = _last_observed(ordered)
         outside = np.minimum(np.clip(np.log2(last + 1).astype(int) - 4, 1, 5), last // 4)
 
         def at(place: Array) -> Array:
             """The values so many places from the bottom, and from the top."""
-            return ordered[np.arange(len(rows)), [place, last - place]]
+            return ordered[np.arange(len(ordered)), [place, last - place]]
 
         median, bulk = (at(last // 2) / 2).sum(axis=0), at(outside)
-        width, outward = bulk[1] - bulk[0], np.array([[-1], [1]], rows.dtype)
+        width, outward = bulk[1] - bulk[0], np.array([[-1], [1]], ordered.dtype)
         with np.errstate(all="ignore"):
             normal = ndtri((outside + 1) / (last + 2)) / ndtri(0.25)
             heaviness = np.abs((bulk - median) / (at(last // 4) - median) / normal) ** 3
             reach = outward * width * _WIDE * np.fmin(np.fmax(heaviness, 1), _HEAVIEST)
         limits = bulk + outward * width * _NARROW, median + reach, median + _WILD * reach
-        return cls(*(x.astype(rows.dtype) for x in limits)), median
+        return cls(*(x.astype(ordered.dtype) for x in limits)), median
 
     def sparing_rare(self) -> Self:
         """With none where they coincide: for an outcome or a level that very few samples have."""

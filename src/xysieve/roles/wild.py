@@ -6,18 +6,21 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.design.adjustment import Adjustment
-from xysieve.design.codes import with_gaps_for_codes
-from xysieve.design.gaps import gap_patterns
+from xysieve.design.codes import blank_codes
+from xysieve.design.regression import Design
 from xysieve.design.tails import Limits, beyond
+from xysieve.roles.outliers import lone_outliers
 
 _FEWEST = 20  # values, from which their bulk is known well enough
+_FAR = 5  # among fewer: times the range of the others, beyond them
+_NO_CALL = -9  # in place of a dosage
 
 
 class Tamed(NamedTuple):
     """Both sides without their wild cells, and the columns that had any."""
 
     X: Floats  # filled as any gap in a predictor is
-    Y: Floats  # with NaN in their place, and for all of a sample that has a wild covariate
+    Y: Floats  # with NaN in their place, and for all of a sample that is left out
     predictors: Indices
     responses: Indices
     covariates: Indices
@@ -28,20 +31,71 @@ class Tamed(NamedTuple):
 
     @classmethod
     def of(cls, X: Floats, Y: Floats, adjustment: Adjustment, terms: Indices | None) -> Self:
-        """Rare carriers keep their dosages, and their responses however far those lie."""
-        in_x, in_covariates = map(_wild_but_dosages, (X, adjustment.covariates))
-        if in_covariates.any():
-            Y = np.where(in_covariates.any(axis=1, keepdims=True), np.nan, Y)
+        """A wild covariate leaves its sample out. So does a wild predictor, if no other has one."""
+        in_x, in_covariates = map(_wild_regressors, (X, adjustment.covariates))
+        alone = np.count_nonzero(in_x.any(axis=1)) == 1
+        left_out = np.hstack([in_covariates, in_x & alone]).any(axis=1, keepdims=True)
+        Y = np.where(left_out, np.nan, Y)
         if in_x.any():
             X = np.where(in_x, adjustment.filled(np.where(in_x, np.nan, X)), X)
-        in_y = _wild(Y)
-        if in_y.any():
-            regressors = np.hstack([X, _first_levels(X, terms), adjustment.covariates])
-            # A gap can make a group rare, so each response's own samples count.
-            for rows, alike in gap_patterns(~np.isnan(Y), np.flatnonzero(in_y.any(axis=0))):
-                in_y[np.ix_(rows, alike)] &= ~_rare_carriers(regressors[rows])[:, None]
-            Y = np.where(in_y, np.nan, Y)
-        return cls(X, Y, *(np.flatnonzero(x.any(axis=0)) for x in (in_x, in_y, in_covariates)))
+        regressors = np.hstack([X, _first_levels(X, terms), adjustment.covariates])
+        sound = _sound_responses(Y, regressors)
+        sound[lone_outliers(Design.build(X, adjustment), sound)] = np.nan
+        in_y = np.isnan(sound) & ~np.isnan(Y)
+        return cls(X, sound, *(np.flatnonzero(x.any(axis=0)) for x in (in_x, in_y, in_covariates)))
+
+
+def _wild_regressors(A: Floats) -> Mask:
+    """A column within [0, 2] may be a rare dosage, so only a code is wild in it."""
+    sound, limits = _without_codes(A)
+    no_call = sound == _NO_CALL
+    dosages = ~(((sound < 0) | (sound > 2)) & ~no_call).any(axis=0)
+    far = beyond(sound, limits.sparing_rare().wild) if len(A) >= _FEWEST else _far_alone(sound)
+    return np.isnan(sound) | np.where(dosages, no_call, far)
+
+
+def _far_alone(A: Floats) -> Mask:
+    """The cell of each column, if any, that lies far beyond all the others, which must vary.
+
+    The top of a series such as 1, 10, 100 and 1000 is not that far on the scale of its logs.
+    """
+    if len(A) < 4:
+        return np.zeros(A.shape, dtype=bool)
+    least, low, high, most = np.sort(A, axis=0)[[0, 1, -2, -1]]
+    in_series = high * (high / A.min(axis=0, where=A > 0, initial=np.inf)) * (least >= 0)
+    above = (np.maximum(high + _FAR * (high - least), 2 * in_series) < A) & (high > least)
+    return np.asarray(above | ((low - _FAR * (most - low) > A) & (most > low)))
+
+
+def _sound_responses(Y: Floats, regressors: Floats) -> Floats:
+    """Y with NaN for codes, and for cells far from the bulk that no regressor accounts for."""
+    sound, limits = _without_codes(Y)
+    observed = ~np.isnan(sound)
+    far = beyond(sound, limits.sparing_rare().wild) & (observed.sum(axis=0) >= _FEWEST)
+    if far.any():
+        far[beyond(regressors, Limits.of(regressors.T)[0].wide).any(axis=1)] = False  # carriers
+        sides = (sound > limits.wide[1]).astype(np.int8) - (sound < limits.wide[0])
+        for sample in np.flatnonzero(far.any(axis=1)).tolist():
+            at = np.flatnonzero(far[sample])
+            alike = sides[:, at] == sides[sample, at]
+            far[sample, at] = ~_set_apart(regressors, sample, alike, observed[:, at])
+    return np.where(far, np.nan, sound)
+
+
+def _set_apart(regressors: Floats, sample: int, alike: Mask, observed: Mask) -> Mask:
+    """For each response, whether some regressor singles out the samples that are `alike` in it.
+
+    Of those that are as extreme as this sample in that regressor, two or more must be, and half.
+    """
+    peers = np.hstack([regressors >= regressors[sample], regressors <= regressors[sample]]).T
+    agreeing, counted = (peers @ x.astype(float) for x in (alike, observed))
+    return np.asarray((agreeing >= np.maximum(counted / 2, 2)).any(axis=0))
+
+
+def _without_codes(A: Floats) -> tuple[Floats, Limits]:
+    sound = np.array(A, np.float64)
+    blank_codes(sound.T, lone=True)
+    return sound, Limits.of_sorted(np.sort(sound.T, axis=1))[0]
 
 
 def _first_levels(X: Floats, terms: Indices | None) -> Floats:
@@ -50,18 +104,3 @@ def _first_levels(X: Floats, terms: Indices | None) -> Floats:
         return X[:, :0]
     labels, counts = np.unique(terms, return_counts=True)
     return 1 - X @ (terms[:, None] == labels[counts > 1])
-
-
-def _rare_carriers(regressors: Floats) -> Mask:
-    """Which samples stand apart in any column."""
-    return np.asarray(beyond(regressors, Limits.of(regressors.T)[0].wide).any(axis=1))
-
-
-def _wild_but_dosages(A: Floats) -> Mask:
-    return np.asarray(_wild(A) & ((A < 0) | (A > 2)).any(axis=0))
-
-
-def _wild(A: Floats) -> Mask:
-    enough = np.count_nonzero(~np.isnan(A), axis=0) >= _FEWEST
-    codes = np.isnan(with_gaps_for_codes(A)) & ~np.isnan(A)
-    return codes | (beyond(A, Limits.of(A.T)[0].sparing_rare().wild) & enough)

@@ -18,6 +18,7 @@ from xysieve.core.linalg import COLLINEAR
 from xysieve.design.evidence import Evidence
 from xysieve.design.regression import Design, Regression
 from xysieve.roles.ols import LeastSquares
+from xysieve.roles.testing.recessive import recessive_pvalues
 from xysieve.roles.testing.scales import Scales
 from xysieve.roles.testing.unequal import Lean, Split, unequal_f_test
 from xysieve.roles.variances import (
@@ -54,7 +55,7 @@ class _Fit(NamedTuple):
     raw_ratio: Floats  # the same for the response as it was given
     share: Floats  # see `Lean`
     weight: Floats
-    blur: Floats
+    calm: Floats
     inflation: Floats  # of the statistic, by ties and by whatever else is known of the errors
     noise: Floats  # of that, as 1/ν − 1/df
 
@@ -86,11 +87,13 @@ class Tests:
     evidence: Evidence | None
     values: Floats  # (n, q) what is tested in each response's place
     fits: tuple[_Fits, ...]  # for each of the scales' designs
+    recessive: Floats  # (q,) see `recessive_pvalues`
 
     @classmethod
     def of(cls, ols: LeastSquares, scales: Scales, evidence: Evidence | None) -> "Tests":
         fits = tuple(_Fits.blank(len(ols.df)) for _ in scales.designs)
-        return cls(ols, scales, evidence, scales.values, fits)._refitted(ols.candidates)
+        tests = cls(ols, scales, evidence, scales.values, fits, recessive_pvalues(ols, scales))
+        return tests._refitted(ols.candidates)
 
     def on(self, values: Floats) -> "Tests":
         """The same tests of other values, of which the screen has no word."""
@@ -128,15 +131,16 @@ class Tests:
             tried = max(tried, self.evidence.hits)
             screens = chi_square(self.evidence.best_pair[tested]) * variance.value
             best = best._replace(explained=np.fmax(best.explained, screens))
+        least = np.minimum(self._f_test(best, variance), self.recessive[tested])
         with np.errstate(divide="ignore"):
-            single = -np.expm1(tried * np.log1p(-self._f_test(best, variance)))  # Šidák's
+            single = -np.expm1(tried * np.log1p(-least))  # Šidák's
         if ols.design.own is not None or tried == 1:  # predictors picked for it have no joint test
             return single
         return simes(self._f_test(joint, variance), single)
 
     def _f_test(self, fit: _Fit, moderated: Variance) -> Floats:
         ranked, size = self.scales.ranked[self.ols.candidates], np.maximum(fit.size, 1)
-        own, lean = Variance(fit.variance, fit.df), Lean(fit.share, fit.weight, fit.blur)
+        own, lean = Variance(fit.variance, fit.df), Lean(fit.share, fit.weight, fit.calm)
 
         def given(ratio: Floats) -> Floats:
             split = Split.of(own, moderated, ratio, lean)
@@ -185,7 +189,7 @@ class Tests:
                 raw_ratio=raw_ratio,
                 share=lean.share,
                 weight=lean.weight,
-                blur=lean.blur,
+                calm=lean.calm,
                 inflation=modelled * ties,
                 noise=noise,
             )

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from xysieve.core.arrays import Floats, Mask
+from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import normal_scores, unit_columns
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.regression import Design, Factor
@@ -31,7 +31,7 @@ def choose_scales(ols: LeastSquares, Y: Floats) -> Scales:
     design, ranked, values = ols.design, _irregular(ols, Y), ols.centred.copy()
     sparse = ranked & _mostly_at_one_end(Y)
     X = design.columns[:, design.nuisance :]
-    skewed = _far_from_normal(X, len(X)) & _has_more_values(X, 2)
+    skewed = _far_from_normal(X, len(X)) & (count_values(X) > 2)
     if not ranked.any() and not skewed.any():
         return Scales(values, ranked, sparse, (design,))
     curves, scores = _curves(design), np.zeros_like(values)
@@ -59,12 +59,13 @@ def _irregular(ols: LeastSquares, Y: Floats) -> Mask:
     counts, shared = ols.observed.sum(axis=0), ols.design.shared
     irregular = _far_from_normal(ols.centred, counts)
     errors = np.where(shared.leverage[:, None] > 0.6, ols.centred, ols.residuals)[:, irregular]
-    tied = _mostly_tied(Y[:, irregular])
+    tied = mostly_tied(Y[:, irregular])
     irregular[irregular] = tied | _far_from_normal(errors, counts[irregular])
     return irregular
 
 
-def _mostly_tied(A: Floats) -> Mask:
+def mostly_tied(A: Floats) -> Mask:
+    """The columns in which most values repeat another."""
     ordered = np.sort(A, axis=0)
     return 2 * np.sum(ordered[1:] == ordered[:-1], axis=0) > np.sum(~np.isnan(A), axis=0)
 
@@ -79,7 +80,7 @@ def _scores(A: Floats, curves: Floats) -> Floats:
     adjustment = Adjustment.of(curves[:, 1:], len(A))
     if adjustment.rank and A.size:
         cleaned = partial(adjustment.residuals, gaps=np.isnan(A))
-        A = on_the_best_scale(A, A, _mostly_tied(A), cleaned, adjustment.rank)
+        A = on_the_best_scale(A, A, mostly_tied(A), cleaned, adjustment.rank)
     return normal_scores(A)
 
 
@@ -92,8 +93,9 @@ def _far_from_normal(A: Floats, counts: Floats | int) -> Mask:
     return counts * (squared_skewness / 6 + kurtosis**2 / 24) > _NOT_NORMAL
 
 
-def _has_more_values(A: Floats, count: int) -> Mask:
-    return np.count_nonzero(np.diff(np.sort(A, axis=0), axis=0), axis=0) >= count
+def count_values(A: Floats) -> Indices:
+    """How many distinct ones each column has."""
+    return 1 + np.count_nonzero(np.diff(np.sort(A, axis=0), axis=0), axis=0)
 
 
 def _curves(design: Design) -> Floats:
@@ -102,7 +104,7 @@ def _curves(design: Design) -> Floats:
     Ranking bends a covariate's effect. Were the bend left in both sides, it would link them.
     """
     nuisance = design.columns[:, : design.nuisance]
-    scores = normal_scores(nuisance[:, _has_more_values(nuisance, 2)])
+    scores = normal_scores(nuisance[:, count_values(nuisance) > 2])
     pairs = products(normal_scores(nuisance[:, 1:]))
     powers = np.hstack([scores, scores**2, scores**3, pairs])[:, : design.shared.df // 4]
     return np.hstack([nuisance, unit_columns(powers)])

@@ -19,7 +19,6 @@ _LARGEST_RATIO = 1e4  # of the two groups' variances
 _COARSEST_STEP = 0.7  # between the logs of the ratios that are tried
 _IMAGINED = 4  # responses, whose number at each ratio falls with a power of it
 _POWER = 0.4
-_POWER_BY_BLUR = 3  # variances change smoothly along a continuous predictor, and so by less
 _EM_STEPS = 150
 
 
@@ -28,7 +27,7 @@ class Lean(NamedTuple):
 
     share: Floats  # that group's share of the residual degrees of freedom
     weight: Floats  # and of the test's weights: the same, if it leans on none
-    blur: Floats  # 0 for true groups: the others' mean weight, from the least (0) to theirs (1)
+    calm: Floats  # how much less its ratio of variances is to be feared than a small group's
 
     @classmethod
     def of(cls, factor: Factor, weights: Floats) -> Self:
@@ -42,8 +41,13 @@ class Lean(NamedTuple):
         spread = np.sqrt(third**2 + 4 * variance**3)
         share = (1 - third / spread) / 2
         gap = variance**2 / spread
-        others, lowest = -gap / (1 - share), excess[free < np.inf].min(axis=0)
-        return cls(share, share + gap, (others - lowest) / (gap / share - lowest))
+        # Variances change by less along a continuous predictor, whose other samples do not all
+        # have the least weight. And they matter less as two groups near the same size.
+        others, least = -gap / (1 - share), excess[free < np.inf].min(axis=0)
+        smooth, balanced = (others - least) / (gap / share - least), np.minimum(share / gap, 1.5)
+        lone = weights[free == np.inf].sum(axis=0)  # a group of one has no degree of freedom
+        share, gap = np.where(lone > gap, 0.0, share), np.maximum(lone, gap)
+        return cls(share, share + gap, 3 * smooth + balanced**3)
 
 
 class Split(NamedTuple):
@@ -52,18 +56,18 @@ class Split(NamedTuple):
     whole: Floats
     whole_df: Floats
     part: Floats
-    part_df: Floats  # zero if there is no such group
-    weight: Floats  # see `Lean`
-    blur: Floats
+    part_df: Floats
+    weight: Floats  # see `Lean`; but zero if there is no such group
+    calm: Floats
 
     @classmethod
     def of(cls, own: Variance, moderated: Variance, ratio: Floats, lean: Lean) -> Self:
         """From HC2's variance over the classical one. Moderation adds to the other samples."""
         gap = lean.weight - lean.share
-        df = np.where(gap > _EVEN, lean.share * own.df, 0.0)
+        df, weight = np.where(gap > _EVEN, [lean.share * own.df, lean.weight], 0.0)
         relative = np.maximum(1 + (ratio - 1) * (1 - lean.share) / np.maximum(gap, _EVEN), 0.0)
         whole = np.maximum(moderated.value * moderated.df, EXACT)
-        return cls(whole, moderated.df, relative * own.value * df, df, lean.weight, lean.blur)
+        return cls(whole, moderated.df, relative * own.value * df, df, weight, lean.calm)
 
 
 def unequal_f_test(explained: Floats, size: Floats, split: Split, noise: Floats) -> Floats:
@@ -71,9 +75,9 @@ def unequal_f_test(explained: Floats, size: Floats, split: Split, noise: Floats)
 
     `noise` is what else makes the errors' variance unsure, as 1/ν − 1/df.
     """
-    df, leans = 1 / (1 / split.whole_df + noise), split.part_df > 0
+    df, leans = 1 / (1 / split.whole_df + noise), split.weight > 0
     pvalues = fdtrc(size, df, explained * split.whole_df / split.whole)
-    if leans.any():
+    if split.part_df.any():
         variances, chances = _likely_variances(Split(*(field[leans] for field in split)))
         tails = fdtrc(size[leans], df[leans], explained[leans] / variances)
         pvalues[leans] = np.minimum(np.sum(chances * tails, axis=0), 1.0)
@@ -86,14 +90,14 @@ def _likely_variances(split: Split) -> tuple[Floats, Floats]:
     At the true ratio, the variance is a chi-square that is independent of the observed ratio.
     """
     rest_df = split.whole_df - split.part_df
-    least = 10 * split.part / split.part_df * rest_df / _LARGEST_RATIO  # so that the grid reaches
-    rest = np.maximum(split.whole - split.part, least)
+    least = split.part / np.maximum(split.part_df, EXACT) / (_LARGEST_RATIO / 10)
+    rest = np.maximum(split.whole - split.part, least * rest_df)  # so that the grid reaches it
     step = min(_COARSEST_STEP, np.sqrt(2 / np.minimum(split.part_df, rest_df).max()))
     ratios = np.exp(np.arange(0, np.log(_LARGEST_RATIO), step))[:, None]
     others = (split.part / ratios + rest) / split.whole_df
     logs = -(split.part_df * np.log(ratios) + split.whole_df * np.log(others)) / 2
     likelihood = np.exp(logs - logs.max(axis=0))
-    guess = ratios[:, 0] ** -(_POWER + _POWER_BY_BLUR * split.blur.mean())
+    guess = ratios[:, 0] ** -(_POWER + split.calm[split.part_df > 0].mean())
     joint = _prior(likelihood, guess)[:, None] * likelihood
     return others * (1 + split.weight * (ratios - 1)), joint / joint.sum(axis=0)
 
