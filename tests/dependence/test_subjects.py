@@ -11,6 +11,7 @@ from statsmodels.regression.mixed_linear_model import MixedLM
 
 import xysieve as xs
 from xysieve.core.linalg import normal_scores
+from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.resampling import Resampler
 
 
@@ -45,11 +46,60 @@ def test_gaps_on_both_sides_and_covariates_make_no_evidence():
     assert 0.005 < np.mean(pvalues < 0.02) < 0.03
 
 
-def test_a_drift_in_time_makes_no_evidence():
-    X, Y, subjects = repeated([8] * 30, p=2000)
-    rng, time = np.random.default_rng(1), np.tile(np.linspace(-1, 1, 8), 30)[:, None]
-    X, Y = (A + time * rng.normal(size=(30, A.shape[1]))[subjects] for A in (X, Y))
-    assert np.mean(xs.screen(X, Y, subjects=subjects).pvalues < 0.02) < 0.035
+def with_slopes(columns, subjects, samples, following, among, seed):
+    """Some columns, the first ones, have subjects' own slopes, which may follow their levels."""
+    rng, labels = np.random.default_rng(seed), np.repeat(range(subjects), samples)
+    time = stats.zscore(np.tile(range(samples), subjects))[:, None]
+    levels, own = rng.normal(size=(2, subjects, columns))[:, labels]
+    slopes = (levels if following else own) * (np.arange(columns) < among * columns)
+    return levels + slopes * time + 0.7 * rng.normal(size=levels.shape), labels
+
+
+@pytest.mark.parametrize(
+    ("subjects", "samples", "q", "following", "among"),
+    [
+        (30, 8, 4, False, 1),
+        (30, 8, 4, True, 1),
+        (30, 8, 1, True, 1),
+        (60, 2, 4, True, 1),
+        (30, 8, 4, True, 0.1),
+        (10, 6, 4, False, 0.1),
+        (20, 5, 200, False, 0.2),
+    ],
+)
+def test_courses_in_time_make_no_evidence(subjects, samples, q, following, among):
+    X, labels = with_slopes(8000, subjects, samples, following, among, seed=0)
+    Y, _ = with_slopes(q, subjects, samples, following, 1, seed=1)
+    screening = xs.screen(X, Y, subjects=labels)
+    assert np.mean(screening.pvalues < 0.002) < 0.004
+    assert np.mean(screening.pvalues < 0.05) < 0.08
+    assert len(screening.pairs) == 0
+
+
+def test_a_link_is_found_beside_courses_in_time():
+    X, labels = with_slopes(500, 30, 8, True, 0.5, seed=0)
+    Y, _ = with_slopes(4, 30, 8, True, 1, seed=1)
+    Y[:, :2] += X[:, [0, -1]] * [2, 0.8]
+    pairs = xs.screen(X, Y, subjects=labels).links.pairs
+    assert sorted(zip(pairs.predictors, pairs.responses, strict=True)) == [(0, 0), (499, 1)]
+
+
+@given(st.lists(st.integers(1, 6), min_size=1, max_size=8), st.integers(1, 7))
+def test_blocks_are_those_of_the_outer_product(sizes, width):
+    rng = np.random.default_rng(0)
+    codes = rng.permutation(np.repeat(range(len(sizes)), sizes))
+    D, A = rng.normal(size=(len(codes), width)), rng.normal(size=(len(codes), 3))
+    expected = [((D[codes == s].T @ A[codes == s]) ** 2).sum(axis=0) for s in range(len(sizes))]
+    assert Subjects(codes).blocks(D).forms(A) == pytest.approx(np.array(expected))
+
+
+def test_the_screen_is_as_strong_as_a_random_intercept_model():
+    X, Y, subjects = repeated(np.tile(UNEVEN, 2), p=6, q=6)
+    ours, theirs = [], []
+    for x, y in zip(X.T, (Y + 0.25 * X).T, strict=True):
+        ours.append(stats.norm.isf(xs.screen(x[:, None], y, subjects=subjects).pvalues[0] / 2))
+        theirs.append(MixedLM(y, np.c_[x, np.ones(len(x))], subjects).fit().tvalues[0])
+    assert np.mean(ours) == pytest.approx(np.mean(theirs), rel=0.05)
 
 
 def test_a_diagnosis_gets_the_t_test_of_the_subjects_means():

@@ -16,7 +16,8 @@ from xysieve.core.linalg import (
     unit_columns,
 )
 from xysieve.design.adjustment import Adjustment
-from xysieve.design.dependence.errors import Errors, Robust, Whitener
+from xysieve.design.dependence.errors import Errors, Whitener
+from xysieve.design.dependence.sandwich import Robust, Sandwich
 from xysieve.design.gaps import equal_rows, gap_patterns
 
 _ALIASED = 1e-6  # the least weight of one column in another that is more than rounding
@@ -115,9 +116,11 @@ class Regression:
 
     def robust(self, directions: Floats, errors: Floats) -> Robust | None:
         """The errors' variance along these directions, if it must be summed by subject."""
-        return (
-            self.whitener.robust(self.factor.basis, directions, errors) if self.whitener else None
-        )
+        return self._sandwich(directions, errors) if self._sandwich else None
+
+    @cached_property
+    def _sandwich(self) -> Sandwich | None:
+        return self.whitener.sandwich(self.factor.basis) if self.whitener else None
 
     def take(self, A: Floats) -> Floats:
         """Its rows of residuals."""

@@ -1,7 +1,7 @@
 """The covariance of each response's errors among the samples, for generalised least squares."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,18 +11,10 @@ from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.kinship import Kinship
 from xysieve.design.dependence.krylov import inverse_root
 from xysieve.design.dependence.mixed import MOST_HERITABLE, Shares
+from xysieve.design.dependence.sandwich import Sandwich
 from xysieve.design.dependence.subjects import MOST_SHARE, Subjects
 
 _STEP = 0.04  # of a share, or in the log of a subject's variance: so near, responses share a V
-
-
-class Robust(NamedTuple):
-    """The errors' variance along some directions: their mean square × `modelled` × `ratio`."""
-
-    modelled: Floats  # 1, unless whitening left the samples of a subject alike
-    ratio: Floats  # what the subjects' residuals say beyond that
-    noise: Floats  # of that ratio, as 1/ν − 1/df
-    least_noise: Floats  # that the estimated share leaves, however sure the ratio becomes
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,17 +57,14 @@ class Whitener:
             self._designs[key] = self(A)
         return self._designs[key]
 
-    def robust(self, basis: Floats, directions: Floats, errors: Floats) -> Robust | None:
-        """For each column of errors, along its own direction or along one for all."""
-        if (clusters := self.clusters) is None:
+    def sandwich(self, basis: Floats) -> Sandwich | None:
+        """For a regression on this whitened basis, if its variances must be summed by subject."""
+        if self.clusters is None:
             return None
-        unit = directions / np.maximum(np.linalg.norm(directions, axis=0), 1e-300)
-        ratio, noise = clusters.sandwich(basis, unit, errors)
-        modelled, share = np.ones(unit.shape[1]), float(np.sum(self.shares))
-        if self._is_constant:
-            modelled, share = np.maximum((clusters.sums(unit) ** 2).sum(axis=0), 1), 0.0
-        least = clusters.noise(basis, unit, share) if self.subjects else 0 * noise
-        return Robust(*np.broadcast_arrays(modelled, ratio / modelled, noise, least))
+        share = 0.0 if self._is_constant else float(np.sum(self.shares))
+        return Sandwich(
+            self.clusters, basis, share if self.subjects else None, not self._is_constant
+        )
 
 
 @dataclass(frozen=True, eq=False)

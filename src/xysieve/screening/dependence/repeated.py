@@ -6,6 +6,7 @@ random-intercept model would weight them, so a predictor may vary in either stra
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,18 +17,21 @@ from xysieve.core.source import Source, evenly_spaced
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.mixed import Shares
 from xysieve.design.dependence.subjects import Subjects
-from xysieve.screening.dependence.strata import Pooled, Stratum
+from xysieve.screening.dependence.pooling import WITHIN, Evidence, Pooled, Scrutiny, Strata
+from xysieve.screening.dependence.strata import Stratum
 from xysieve.screening.engine.dense import DenseTile
-from xysieve.screening.engine.scaled import Scaled, ScaledRows
+from xysieve.screening.engine.scaled import Scaled
 from xysieve.screening.kernels.scratch import Scratch
-from xysieve.screening.kernels.subjects import Layers, Split, split_rows
-from xysieve.screening.null.analytic import fisher
+from xysieve.screening.kernels.subjects import Layers
 from xysieve.screening.responses import Responses
 from xysieve.screening.statistics.base import Tuning
 from xysieve.screening.statistics.omnibus import Compared, Omnibus
+from xysieve.screening.statistics.single import deviance_of, size_of
 
-# A drift is looked for in so many slopes of a subject on a predictor, if that is not too much work.
-_SLOPES, _DRIFT_CELLS, _FEWEST_TYPICAL = 4000, 2**23, 4
+# Departures are looked for in so many slopes of a subject on a predictor, if that is little work.
+_SLOPES, _MOST_CELLS, _FEWEST_TYPICAL = 4000, 2**23, 4
+# A closer look is taken from this p-value of a predictor on, or else from this z of a pair.
+_NOTABLE, _STRONG = 0.005, 3.3
 
 
 @dataclass(frozen=True)
@@ -35,10 +39,8 @@ class Repeated(Omnibus):
     """Its statistics are those that would have the same p-values if samples were independent."""
 
     subjects: Subjects
-    layers: Layers  # the strata have their samples and subjects in this order
     shares: Shares
-    between: Stratum | None  # unless it has too few degrees of freedom
-    within: Stratum | None
+    strata: Strata
 
     @classmethod
     def upon(cls, plain: Omnibus, responses: Responses, tuning: Tuning, X: Source) -> "Repeated":
@@ -56,47 +58,69 @@ class Repeated(Omnibus):
         # The inverse variances of a subject's mean, and of a sample's deviation from it.
         of_means = sizes / np.maximum(sizes * shares + 1 - shares, 1e-9)
         of_samples = (~gaps & (sizes > 1)[subjects.codes] & changing) / np.fmax(1 - shares, 1e-9)
-        across, inside = subjects.strata(basis)
+        across, inside = subjects.between(basis), subjects.within(basis)
         between = Stratum.of(subjects.means(Y, ~gaps), of_means, across, None, tuning)
         within = Stratum.of(subjects.deviations(Y, ~gaps), of_samples, inside, subjects, tuning)
-        if between is None and within is None:
+        if not (each := {k: x for k, x in enumerate([between, within]) if x}):
             raise NothingToTest(
                 f"{counted(count, 'subject')} leave nothing to test with, between or within them"
             )
-        if within and len(layers.widths) > 2:
-            most = max(min(_SLOPES // count, _DRIFT_CELLS // Y.size), _FEWEST_TYPICAL)
-            typical = X.take(evenly_spaced(X.shape[1], most))
-            tile = DenseTile(typical, samples, True, tuning.dosages, Scratch())
-            _, (deviations, lost) = _split(tile.scaled, layers)
-            lost = np.zeros(deviations.rows.shape, bool) if lost is None else lost
-            within = within.drifting_with(deviations, lost, subjects)
+        most = max(min(_SLOPES // count, _MOST_CELLS // Y.size), _FEWEST_TYPICAL)
+        typical = X.take(evenly_spaced(X.shape[1], most))
+        tile = DenseTile(typical, samples, True, tuning.dosages, Scratch())
+        with np.errstate(divide="ignore", invalid="ignore"):  # constant predictors give 0/0
+            strata = Strata.of(layers, each, tile.scaled)
         return cls(
             **plain.as_keywords(),
             subjects=samples.subjects,
-            layers=layers,
             shares=Shares(0 * shares, shares),
-            between=between,
-            within=within,
+            strata=strata,
         )
+
+    @property
+    def tile_cells(self) -> int:
+        """Twice the plain test's, as a tile takes more steps."""
+        return 2 * super().tile_cells
 
     def roughly_weighted(self, rows: Floats) -> Floats:
         share = min(float(np.median(self.shares.subjects)), 0.9)
         return self.subjects.whitened(self.subjects.whitened(rows.T, share), share).T
 
+    @cached_property
+    def _bars(self) -> Floats:
+        """(2, 2q) the z below which a pair does not count, and that which gets it a closer look."""
+        columns, q = self.responses, len(self.lengths)
+        sizes = columns.contending, self.least_pair, columns.critical(_NOTABLE / q)
+        contending, kept, notable = np.sqrt(deviance_of(np.array(sizes), columns.df))
+        alone = min(contending, kept) if self.pair_cut else contending, min(notable, _STRONG)
+        return np.repeat(np.transpose([alone, (contending, notable)]), q, axis=1)
+
     def compare(self, x: Scaled) -> Compared:
-        strata = zip((self.between, self.within), _split(x, self.layers), strict=True)
-        found = [stratum.compare(*own) for stratum, own in strata if stratum]
-        each, marginal, given = map(list, zip(*found, strict=True))
-        squares = np.array([side.squares for side in marginal])
-        log_p = fisher(np.array(each), np.sqrt(squares)[:, :, None])
+        """A pair is left at zero if it surely does not count, and is not its predictor's best."""
+        evidence, q, (least, notable) = Evidence(self.strata, x), len(self.lengths), self._bars
+        log_p = evidence.joint_log_p()
+        rows, columns = np.hstack([evidence.contenders(slice(k, k + q), least[k]) for k in (0, q)])
+        z = evidence.z(rows, columns)
+        if any(stratum.columns.heavy for stratum in self.strata.each.values()):
+            some = z > least[columns]
+            z[some] = np.fmin(z[some], evidence.z(rows[some], columns[some], discounted=True))
+
+        some = z > notable[columns]
+        suspects = np.union1d(rows[some], np.flatnonzero(np.minimum(*log_p.T) < np.log(_NOTABLE)))
+        if len(suspects):
+            scrutiny = Scrutiny(evidence, suspects)
+            if WITHIN in evidence.sides:
+                log_p[suspects] = scrutiny.joint_log_p()
+            z[some] = scrutiny.tempered(z[some], rows[some], columns[some])
+
         forms = [tail.value_with(x) for tail, x in zip(self.joint.tails, log_p.T, strict=True)]
-        least = self.responses.contending
-        least_kept = min(least, self.least_pair) if self.pair_cut else least
+        sizes = np.zeros((len(log_p), 2 * q))
+        sizes[rows, columns] = size_of(z**2, self.responses.df)
         return Compared(
             np.column_stack(forms),
-            Pooled(self.responses, marginal, least_kept),
-            Pooled(self.given_others, given, least),
-            squares.sum(axis=0) > 0,
+            Pooled(self.responses, sizes[:, :q], evidence, 0),
+            Pooled(self.given_others, sizes[:, q:], evidence, q),
+            evidence.squares.sum(axis=0) > 0,
             np.zeros(len(log_p), np.int16),
         )
 
@@ -106,16 +130,3 @@ def _changes_within(subjects: Subjects, raw: Floats, gaps: Mask) -> Mask:
     centred = Adjustment.of(None, len(raw)).residuals(raw, gaps)
     deviations = subjects.deviations(centred, ~gaps)
     return np.abs(deviations).max(axis=0) > COLLINEAR * np.abs(centred).max(axis=0)
-
-
-def _split(x: Scaled, layers: Layers) -> list[tuple[Split, Mask | None]]:
-    """The predictors between subjects and within them, each with its gaps."""
-    assert isinstance(x, ScaledRows)
-    if x.gaps is None:
-        return [(split, None) for split in split_rows(x.rows, None, layers)]
-    gaps = x.gaps.astype(bool).toarray()[:, layers.order]
-    subjects = Subjects(layers.codes)
-    counts = subjects.sums(~gaps.T).T
-    lone = (counts < 2) & (subjects.sizes > 1)
-    between, within = split_rows(x.rows, gaps, layers)
-    return [(between, counts == 0), (within, gaps | lone[:, subjects.codes])]

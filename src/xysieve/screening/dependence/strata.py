@@ -1,124 +1,36 @@
-"""The two strata of repeated samples, and how their evidence on a pair is put together."""
+"""The two strata of repeated samples: the subjects' means, and the deviations from them."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.linalg import COLLINEAR, residualise
+from xysieve.core.linalg import COLLINEAR
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import sparse_gaps
-from xysieve.screening.engine.scaled import EXPLAINED, ScaledRows
-from xysieve.screening.kernels.subjects import Slopes, Split, contenders, paired_products
+from xysieve.screening.engine.scaled import ScaledRows, project
+from xysieve.screening.kernels.subjects import Split, paired_products
 from xysieve.screening.statistics.base import Tuning
+from xysieve.screening.statistics.joint import Joint
 from xysieve.screening.statistics.omnibus import Omnibus
-from xysieve.screening.statistics.single import (
-    ALL,
-    Cells,
-    Columns,
-    Comparison,
-    deviance_of,
-    size_of,
-)
+from xysieve.screening.statistics.single import Columns, Comparison, deviance_of
 
 _FEWEST_DF = 2
-_MARGIN = 0.85  # by which a rough z may fall short of the exact one
-
-
-class Dispersion(NamedTuple):
-    """How the errors of some columns spread in one stratum."""
-
-    precision: Floats  # (q,)
-    spreads: Floats  # (q, subjects) each subject's share of their sum of squares
-    drift: Floats  # (q,) by which the variance of any correlation with them is inflated
-    least: float  # that the spreads of both sides may add to that
-
-    def inflation(self, profile: Floats, rows: Indices, columns: Indices) -> Floats:
-        """It is large where both sides spread most in the same subjects."""
-        overlap = paired_products(profile, self.spreads, rows, columns)
-        return np.fmax(overlap, self.least) * self.drift[columns]
-
-
-class Side(NamedTuple):
-    """What one stratum says of each pair."""
-
-    comparison: Comparison
-    dispersion: Dispersion
-    squares: Floats  # (w,) the predictors' sums of squares
-    profile: Floats  # see `Split`
-
-    @property
-    def slopes(self) -> Slopes:
-        found = self.comparison
-        scales = np.sqrt((self.comparison.columns.df - 1.5) / self.dispersion.drift)
-        r = found.plain if found.shared is None else np.copysign(found.sizes, found.plain)
-        return Slopes(np.ascontiguousarray(r), scales, self.squares, self.dispersion.precision)
-
-    def z(self, rows: Indices, columns: Indices) -> Floats:
-        found = self.comparison
-        sizes = np.minimum(found.sizes[rows, columns], found.columns.most[columns])
-        inflation = self.dispersion.inflation(self.profile, rows, columns)
-        deviance = deviance_of(sizes, found.columns.df) / inflation
-        return np.copysign(np.sqrt(deviance), found.plain[rows, columns])
-
-
-class Pooled(Comparison):
-    """The strata's comparisons as one. Sizes are those with the same p-values on `columns`.
-
-    A pair is left at zero if it is surely below the `least` size and not its predictor's best.
-    """
-
-    def __init__(self, columns: Columns, sides: list[Side], least: float) -> None:
-        self.columns, self.sides = columns, sides
-        slopes = [side.slopes for side in sides]
-        slopes.append(slopes[0]._replace(of_predictors=0 * slopes[0].of_predictors))  # if alone
-        cells = contenders(
-            slopes[0], slopes[1], float(deviance_of(np.array(least), columns.df)) ** 0.5, _MARGIN
-        )
-        self.sizes = np.zeros(slopes[0].correlations.shape)
-        self.sizes[cells] = self._sizes(*cells)
-        heavy = any(side.comparison.columns.heavy for side in sides)
-        self.undiscounted = np.ones(self.sizes.shape, bool) if heavy else None
-
-    def _weights(self, rows: Indices, columns: Indices) -> Floats:
-        """Their squares are the strata's shares of the information on a slope."""
-        information = np.array(
-            [x.squares[rows] * x.dispersion.precision[columns] for x in self.sides]
-        )
-        return np.sqrt(information / np.maximum(information.sum(axis=0), 1e-300))
-
-    def _sizes(self, rows: Indices, columns: Indices) -> Floats:
-        each = [side.z(rows, columns) for side in self.sides]
-        z = (self._weights(rows, columns) * each).sum(axis=0)
-        return size_of(z**2, self.columns.df)
-
-    def discount(self, rows: Indices, columns: Indices) -> None:
-        for side in self.sides:
-            side.comparison.discount(rows, columns)
-        self.sizes[rows, columns] = np.fmin(self.sizes[rows, columns], self._sizes(rows, columns))
-
-    def correlations(self, cells: Cells = ALL) -> Floats:
-        """The strata's, each counting as much as it adds to z."""
-        everything = np.ix_(*map(np.arange, self.sizes.shape))
-        rows, columns = everything if isinstance(cells, slice) else cells
-        found = [side.comparison for side in self.sides]
-        weights = self._weights(rows, columns)
-        weights = (weights.T * [x.columns.df**0.5 for x in found]).T
-        mean = (weights * [x.correlations(cells) for x in found]).sum(axis=0)
-        mean /= np.maximum(weights.sum(axis=0), 1e-300)
-        return np.clip(mean / np.sqrt(self.columns.observed[columns]), -1, 1)  # gaps were zeros
 
 
 @dataclass(frozen=True)
 class Stratum:
-    """The responses between subjects, or within them."""
+    """The responses in one stratum. Its 2q columns are they, and then each given the others."""
 
-    omnibus: Omnibus
-    of_responses: Dispersion
-    of_given: Dispersion  # each response given the others
-    of_forms: Dispersion  # the two joint parts
+    joint: Joint
+    columns: Columns
+    table: Floats  # the design and the joint parts' axes
+    loadings: Floats  # (2q, axes)
+    precision: Floats  # (2q,) the inverse variance of a column's errors
+    spreads: Floats  # (2q + 2, subjects) their shares of each column's squares, and of each form
+    least: float  # that the spreads of both sides may make of a variance
 
     @classmethod
     def of(
@@ -143,55 +55,78 @@ class Stratum:
             return None
         unit = (unit / np.where(varies, norms, np.inf)).round(12)  # which keeps ties
         omnibus = Omnibus.of(unit, gaps, basis, tuning, absorbed)
-        precision = weights.mean(axis=0) * varies
-
-        def dispersion(precision: Floats, squares: Floats) -> Dispersion:
-            if subjects is not None:
-                squares = _beyond_chance(subjects.sums(squares), subjects.sizes - 1)
-            least = 1e-9 if subjects is None else 1.0
-            return Dispersion(
-                precision, np.ascontiguousarray(squares.T), np.ones(len(precision)), least
-            )
-
+        joint, alone, given = omnibus.joint, omnibus.responses, omnibus.given_others
+        both, precision = np.hstack([unit, given.unit]), weights.mean(axis=0) * varies
+        # Gaps count as zero residuals: a stratum's rows are not the samples that a pair has.
+        columns = Columns.of(both, joint.design, alone.df)
+        spreads = np.hstack([both**2, joint.diagonals])
+        if subjects is not None:
+            spreads = _beyond_chance(subjects.sums(spreads), subjects.sizes - 1)
         return cls(
-            # Gaps count as zero residuals: a stratum's rows are not the samples that a pair has.
-            replace(omnibus, responses=omnibus.responses.on_all_samples()),
-            of_responses=dispersion(precision, unit**2),
-            of_given=dispersion(precision * omnibus.lengths**2, omnibus.given_others.unit**2),
-            of_forms=dispersion(np.ones(2), omnibus.joint.diagonals),
+            joint,
+            replace(columns, most=np.r_[alone.most, given.most]),
+            table=np.hstack([joint.design, joint.axes]),
+            loadings=both.T @ joint.axes,
+            precision=np.r_[precision, precision * omnibus.lengths**2],
+            spreads=np.ascontiguousarray(spreads.T),
+            least=1e-9 if subjects is None else 1.0,
         )
 
-    def drifting_with(self, x: Split, gaps: Mask, subjects: Subjects) -> "Stratum":
-        """Allow for the slopes that each subject has of its own on some typical predictors."""
-        omnibus = self.omnibus
-        X = residualise(x.rows.T, omnibus.joint.design) * ~gaps.T
-        changing = (X**2).sum(axis=0) > EXPLAINED * x.powers[0]
-        alone, given = (
-            subjects.drift(X[:, changing], ~gaps[changing].T, columns.unit)
-            for columns in (omnibus.responses, omnibus.given_others)
-        )
-        return replace(
-            self,
-            of_responses=self.of_responses._replace(drift=alone),
-            of_given=self.of_given._replace(drift=given),
-            of_forms=self.of_forms._replace(drift=np.r_[given.mean(), alone.mean()]),
-        )
 
-    def compare(self, split: Split, gaps: Mask | None) -> tuple[Floats, Side, Side]:
-        """The joint parts' log p-values (w, 2), the responses, and each given the others."""
-        x = ScaledRows(
-            split.rows, split.powers, sparse_gaps(gaps) if gaps is not None and gaps.any() else None
+class Side:
+    """Some predictors in one stratum."""
+
+    def __init__(self, stratum: Stratum, split: Split, gaps: Mask | None) -> None:
+        self.stratum, self.profile = stratum, split.profile
+        self.gaps = gaps if gaps is not None and gaps.any() else None
+        self.x = ScaledRows(
+            split.rows, split.powers, None if self.gaps is None else sparse_gaps(self.gaps)
         )
-        joint = self.omnibus.joint
-        forms, marginal, given, varies, _ = self.omnibus.compare(x)
-        of_forms = self.of_forms
-        inflation = np.fmax(split.profile @ of_forms.spreads.T, of_forms.least) * of_forms.drift
-        forms = np.minimum(
-            joint.allowing_for_tails(forms, x, marginal.fit.shape), forms / inflation
-        )
-        log_p = np.column_stack([tail(f) for tail, f in zip(joint.tails, forms.T, strict=True)])
-        of_x = x.powers[0] * marginal.fit.left * varies, split.profile
-        return log_p, Side(marginal, self.of_responses, *of_x), Side(given, self.of_given, *of_x)
+        self.fit = project(self.x, stratum.joint.design, stratum.table)
+        self.along = np.ascontiguousarray(self.fit.correlations)  # the axes
+        self.squares = split.powers[0] * self.fit.left * self.fit.varies
+        self.forms = self.along**2 @ stratum.joint.eigenvalues
+
+    def residuals(self, rows: Indices) -> Floats:
+        """Of some of the predictors, with norm one or zero."""
+        norms = np.sqrt(np.where(self.squares > 0, self.squares, np.inf))[rows, None]
+        return self.x.written_out(rows).residuals(self.stratum.joint.design) / norms
+
+    def tempered_forms(self, inflation: Floats) -> Floats:
+        """The `forms`, (w, 2), less what they owe to gaps, uneven spreads and this inflation."""
+        stratum, joint = self.stratum, self.stratum.joint
+        forms = joint.allowing_for_gaps(self.forms, self.x)
+        overlap = np.transpose([self.profile @ spreads for spreads in stratum.spreads[-2:]])
+        inflation = inflation * np.fmax(overlap, stratum.least)
+        return np.fmin(joint.allowing_for_tails(forms, self.x, self.fit.shape), forms / inflation)
+
+    def log_p(self, forms: Floats) -> Floats:
+        tails = zip(self.stratum.joint.tails, forms.T, strict=True)
+        return np.column_stack([tail(form) for tail, form in tails])
+
+    @cached_property
+    def _despite_gaps(self) -> Comparison:
+        stratum = self.stratum
+        return Comparison(stratum.columns, self.along @ stratum.loadings.T, self.x, self.fit)
+
+    def correlations(self, cells: tuple[Indices, Indices]) -> Floats:
+        if self.gaps is None:
+            return paired_products(self.along, self.stratum.loadings, *cells)
+        return self._despite_gaps.correlations(cells)
+
+    def z(self, cells: tuple[Indices, Indices], discounted: bool = False) -> Floats:
+        stratum, columns = self.stratum, self.stratum.columns
+        r = paired_products(self.along, stratum.loadings, *cells)
+        sizes = np.abs(r) if self.gaps is None else self._despite_gaps.sizes[cells]
+        if discounted:
+            sizes = columns.discounted(sizes, r, cells, self.x, self.fit)
+        deviance = deviance_of(np.minimum(sizes, columns.most[cells[1]]), columns.df)
+        return np.copysign(np.sqrt(deviance / self.overlap(cells)), r)
+
+    def overlap(self, cells: tuple[Indices, Indices]) -> Floats:
+        """The variance of z, which is large where both sides spread most in the same subjects."""
+        found = paired_products(self.profile, self.stratum.spreads, *cells)
+        return np.fmax(found, self.stratum.least)
 
 
 def _beyond_chance(shares: Floats, df: Indices) -> Floats:

@@ -1,11 +1,11 @@
-"""Splitting predictors into their subjects' means and the deviations from those."""
+"""Sums by subject: predictors' means and deviations, and what each subject adds to a pair."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.jit import jit_sums
+from xysieve.core.arrays import Array, Floats, Indices, Mask
+from xysieve.core.jit import jit_inline, jit_sums
 
 _ROUNDING = 1e-20  # of a row's sum of squares
 
@@ -56,7 +56,7 @@ def split_rows(rows: Floats, gaps: Mask | None, layers: Layers) -> tuple[Split, 
         np.ascontiguousarray(rows),
         seen,
         layers.order.astype(np.uint32),
-        layers.widths,
+        layers.widths.astype(np.uint64),  # places with no sign need no test for it
         between,
         within,
     )
@@ -67,29 +67,32 @@ def split_rows(rows: Floats, gaps: Mask | None, layers: Layers) -> tuple[Split, 
 def _split(
     rows: Floats, seen: Floats, order: Indices, widths: Indices, between: Split, within: Split
 ) -> None:
-    counts, inverse = np.empty(widths[0]), np.empty(widths[0])
+    counts, inverse, per_df = np.empty((3, between.rows.shape[1]))
+    subjects = samples = typical = 0.0
     for k in range(len(rows)):
-        x, own, means, squares = rows[k], seen[k % len(seen)], between.rows[k], within.profile[k]
-        deviations = within.rows[k]
+        x, present, means = rows[k], seen[k % len(seen)], between.rows[k]
+        deviations, squares = within.rows[k], within.profile[k]
+        if k < len(seen):
+            _add_layers(present, widths, counts)
+            inverse[:], per_df[:] = (
+                (counts > 0) / np.maximum(counts, 1),
+                1 / np.maximum(counts - 1, 1),
+            )
+            subjects, samples = max(float((counts > 0).sum()), 1.0), counts.sum()
+            typical = inverse.sum() / subjects
         for i in range(len(x)):
             deviations[i] = x[order[i]]
-        if k < len(seen):
-            _add_layers(own, widths, counts, False)
-            for s in range(len(counts)):
-                inverse[s] = 1 / counts[s] if counts[s] else 0.0
-        _add_layers(deviations, widths, means, False)
-        total = subjects = samples = typical = 0.0
+        _add_layers(deviations, widths, means)
+        total = 0.0
         for s in range(len(means)):
-            means[s] *= inverse[s]
-            total, subjects = total + means[s], subjects + (counts[s] > 0)
-            samples, typical = samples + counts[s], typical + inverse[s]
-        at = 0
+            means[s], squares[s] = means[s] * inverse[s], 0.0
+            total += means[s]
+        total, at = total / subjects, np.uint64(0)
         for width in widths:
-            layer, present = deviations[at : at + width], own[at : at + width]
             for s in range(width):
-                layer[s] = (layer[s] - means[s]) * present[s]
+                deviations[at + s] = deviation = (deviations[at + s] - means[s]) * present[at + s]
+                squares[s] += deviation * deviation
             at += width
-        total, typical = total / max(subjects, 1), typical / max(subjects, 1)
         for s in range(len(means)):
             means[s] = (means[s] - total) * (counts[s] > 0)
         # A stratum in which the predictor is constant must not be left with rounding errors.
@@ -102,20 +105,18 @@ def _split(
         # A mean of few samples varies more, by the predictor's variance within subjects.
         variance = max(inside / max(samples - subjects, 1), 1e-300)
         slope = variance / max(across / max(subjects - 1, 1), variance * typical, 1e-300)
-        _add_layers(deviations, widths, squares, True)
-        of_means = between.profile[k]
+        of_means, scale = between.profile[k], 1 / variance
         for s in range(len(means)):
             of_means[s] = 1 + (counts[s] > 0) * (inverse[s] - typical) * slope
-            squares[s] /= max(counts[s] - 1, 1.0) * variance
+            squares[s] *= per_df[s] * scale
 
 
-@jit_sums
-def _add_layers(values: Floats, widths: Indices, sums: Floats, squared: bool) -> None:
-    sums[:], at = 0, 0
+@jit_inline
+def _add_layers(values: Floats, widths: Indices, sums: Floats) -> None:
+    sums[:], at = 0, np.uint64(0)
     for width in widths:
-        layer = values[at : at + width]
         for s in range(width):
-            sums[s] += layer[s] * layer[s] if squared else layer[s]
+            sums[s] += values[at + s]
         at += width
 
 
@@ -131,43 +132,29 @@ def _sum_powers(values: Floats, powers: Floats, k: int) -> float:
     return second
 
 
-class Slopes(NamedTuple):
-    """One stratum's pairs. The information on a slope is the product of the last two."""
-
-    correlations: Floats  # (w, q)
-    scales: Floats  # (q,) from those to z values, roughly
-    of_predictors: Floats  # (w,)
-    of_responses: Floats  # (q,)
-
-
 @jit_sums
-def contenders(one: Slopes, other: Slopes, least: float, margin: float) -> tuple[Indices, Indices]:
-    """The pairs whose weighted z may pass the `least`, or be their predictor's best."""
-    (w, q), count = one.correlations.shape, 0
-    cells, squares = np.empty(w * q, np.intp), np.empty(q)
-    roots, other_roots = np.sqrt(one.of_responses), np.sqrt(other.of_responses)
-    scales, other_scales = one.scales, other.scales
+def contenders(scores: Array, of_x: Array, of_y: Array, bars: Floats, margin: float) -> Indices:
+    """The flat places of the scores (w, q) whose z² is near its row's bar, or else near its best.
+
+    The scores' variances are the product of `of_x`, (w, strata), and `of_y`, (strata, q).
+    """
+    (w, q), count = scores.shape, 0
+    cells, squares = np.empty(w * q, np.intp), np.empty(q, scores.dtype)
     for k in range(w):
-        r, s = one.correlations[k], other.correlations[k]
-        x = np.sqrt(one.of_predictors[k])
-        other_x = np.sqrt(other.of_predictors[k])
-        passing = 0
+        squares[:] = 1e-30
+        for stratum in range(len(of_y)):
+            x, y = of_x[k, stratum], of_y[stratum]
+            for j in range(q):
+                squares[j] += x * y[j]
+        row, bar, passing = scores[k], np.float32(bars[k]), 0
         for j in range(q):
-            a, b = x * roots[j], other_x * other_roots[j]
-            z = a * scales[j] * _stretched(r[j]) + b * other_scales[j] * _stretched(s[j])
-            squares[j] = square = z * z / (a * a + b * b + 1e-300)
-            passing += square > least**2
-        bar = margin**2 * (least**2 if passing else squares.max())
+            squares[j] = square = row[j] * row[j] / squares[j]
+            passing += square > bar
+        bar = np.float32(margin * (bar if passing else squares.max()))
         for j in range(q):
-            cells[count] = k * q + j
-            count += squares[j] >= bar
-    return cells[:count] // q, cells[:count] % q
-
-
-@jit_sums
-def _stretched(r: float) -> float:
-    """About √−log(1 − r²), with r's sign."""
-    return r * (1 + r * r * (0.25 + 0.4 * r * r * r * r))
+            if squares[j] > bar:
+                cells[count], count = k * q + j, count + 1
+    return cells[:count]
 
 
 @jit_sums
@@ -175,8 +162,82 @@ def paired_products(A: Floats, B: Floats, rows: Indices, others: Indices) -> Flo
     """Of these rows of A, each with its row of B."""
     products = np.empty(len(rows))
     for pair in range(len(rows)):
-        a, b, total = A[rows[pair]], B[others[pair]], 0.0
-        for i in range(len(a)):
-            total += a[i] * b[i]
+        k, j, total = rows[pair], others[pair], 0.0
+        for i in range(A.shape[1]):
+            total += A[k, i] * B[j, i]
         products[pair] = total
     return products
+
+
+class Series(NamedTuple):
+    """Residuals in both strata, one to a row, with norm one or zero in each."""
+
+    means: Floats  # (·, subjects)
+    deviations: Floats  # (·, n) in the layers' order
+
+
+@jit_sums
+def departures(
+    X: Series, seen: Floats, Y: Series, widths: Array, rows: Indices, columns: Indices
+) -> Floats:
+    """The fields of `Departures` for some pairs, (10, pairs). X is `seen` outside its gaps."""
+    found = np.zeros((10, len(rows)))
+    xx, xy, yy, ys, counts, outer, inner = np.empty((7, X.means.shape[1]))
+    for pair in range(len(rows)):
+        k, j = rows[pair], columns[pair]
+        x, y, present = X.deviations[k], Y.deviations[j], seen[k % len(seen)]
+        if pair == 0 or k != rows[pair - 1]:
+            _add_layers(x * x, widths, xx)
+            _add_layers(present, widths, counts)
+        xy[:], yy[:], ys[:], at = 0, 0, 0, np.uint64(0)
+        for width in widths:
+            for s in range(width):
+                value = y[at + s] * present[at + s]
+                xy[s] += value * x[at + s]
+                yy[s] += value * value
+                ys[s] += value
+            at += width
+        own = found[:, pair]
+        own[0], own[2], own[4], own[6] = _between(X.means[k], Y.means[j], outer)
+        own[1], own[3], own[5], own[7] = _within(xx, xy, yy, ys, counts, inner)
+        if min(own[0], own[1]) > _ROUNDING:
+            cross = squares = 0.0
+            for s in range(len(outer)):
+                cross, squares = cross + outer[s] * inner[s], squares + (outer[s] * inner[s]) ** 2
+            own[8] = cross / np.sqrt(own[0] * own[1])
+            own[9] = min(squares / (own[0] * own[1] * max(1 - own[7], 1e-9)), 1.0)
+    return found
+
+
+@jit_sums
+def _between(x: Floats, y: Floats, added: Floats) -> tuple[float, float, float, float]:
+    """What each subject adds to the slope of the means, and how that would vary in a shuffle."""
+    slope = found = errors = fourth = crowding = 0.0
+    for s in range(len(x)):
+        slope += x[s] * y[s]
+    for s in range(len(x)):
+        error = y[s] - slope * x[s]
+        added[s] = x[s] * error
+        found, crowding = found + added[s] ** 2, crowding + x[s] ** 4
+        errors, fourth = errors + error**2, fourth + error**4
+    if crowding == 0:
+        return 0.0, 0.0, 0.0, 0.0
+    noise = (crowding - 1 / len(x)) * (fourth - errors**2 / len(x))
+    return found, errors * (1 - crowding) / (len(x) - 1), noise / (len(x) - 1), crowding
+
+
+@jit_sums
+def _within(
+    xx: Floats, xy: Floats, yy: Floats, ys: Floats, counts: Floats, added: Floats
+) -> tuple[float, float, float, float]:
+    """The same from each subject's sums, were x turned at random among the subject's samples."""
+    slope = found = expected = noise = crowding = 0.0
+    for s in range(len(xx)):
+        slope += xy[s]
+    for s in range(len(xx)):
+        df, added[s] = max(counts[s] - 1, 1.0), xy[s] - slope * xx[s]
+        errors = yy[s] - ys[s] ** 2 / (df + 1) - slope * (xy[s] + added[s])
+        chance = errors * xx[s] * (1 - xx[s]) / max(df - xx[s], 1e-9)
+        found, crowding = found + added[s] ** 2, crowding + xx[s] ** 2
+        expected, noise = expected + chance, noise + 2 * (df - 1) / (df + 2) * chance**2
+    return found, expected, noise, crowding

@@ -1,6 +1,6 @@
 """Tests of a predictor against each of many single columns, and the best of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -40,11 +40,6 @@ class Columns:
         shape, most = Shape.beyond_chance(unit, counts), _critical(np.exp(-orders), df)
         return cls(unit, df, shape, most, Overlap.of(unit, design, gaps), counts / n)
 
-    def on_all_samples(self) -> "Columns":
-        """With every gap as a zero residual, however many there are."""
-        overlap = Overlap.of(self.unit, self.overlap.design)
-        return replace(self, overlap=overlap, shape=Shape.beyond_chance(self.unit))
-
     def critical(self, p: float) -> float:
         """A correlation just below that with this p-value."""
         return (1 - 1e-9) * float(_critical(p, self.df))
@@ -74,6 +69,22 @@ class Columns:
     @cached_property
     def histograms(self) -> Histograms:
         return Histograms.of(self.unit.T)
+
+    def discounted(
+        self, sizes: Floats, r: Floats, cells: tuple[Indices, Indices], x: Scaled, fit: Projection
+    ) -> Floats:
+        """The sizes of some correlations, less what heavy tails on both sides would explain."""
+        (rows, columns), n, sizes = cells, len(self.unit), sizes.copy()
+        of_x, of_y = Shape(*(v[rows] for v in fit.shape)), Shape(*(v[columns] for v in self.shape))
+        if (heavy := _strained(of_x, of_y, n)).any():
+            which, places = np.unique(rows[heavy], return_inverse=True)
+            # The tail is that of the sum as it stands, with no credit for covariates or gaps.
+            scale = np.sqrt(self.df * fit.left[rows[heavy]])
+            z = scale * np.clip(r, -sizes, sizes)[heavy]
+            log_p = log_tails(z, places, columns[heavy], x.histograms(which), self.histograms, n)
+            normal = -ndtri_exp(np.minimum(log_p, 0) - np.log(2))
+            sizes[heavy] = np.fmin(sizes[heavy], normal / scale)
+        return sizes
 
 
 class Comparison:
@@ -112,30 +123,12 @@ class Comparison:
         return pairs
 
     def _discount(self, least: float) -> None:
-        """Take from the `sizes` above `least` what heavy tails on both sides would explain."""
+        """Allow for heavy tails in the `sizes` above `least`."""
         if self.undiscounted is not None:
             cells = cells_where(self.undiscounted & (self.sizes > least))
             self.undiscounted[cells] = False
-            self.discount(*cells)
-
-    def discount(self, rows: Indices, columns: Indices) -> None:
-        """Do so for these cells."""
-        n = len(self.columns.unit)
-        x, y = (
-            Shape(*(v[at] for v in side))
-            for side, at in [(self.fit.shape, rows), (self.columns.shape, columns)]
-        )
-        if (heavy := _strained(x, y, n)).any():
-            cells = rows[heavy], columns[heavy]
-            which, places = np.unique(cells[0], return_inverse=True)
-            # The tail is that of the sum as it stands, with no credit for covariates or gaps.
-            scale = np.sqrt(self.columns.df * self.fit.left[cells[0]])
-            z = scale * np.clip(self.plain[cells], -self.sizes[cells], self.sizes[cells])
-            log_p = log_tails(
-                z, places, cells[1], self.x.histograms(which), self.columns.histograms, n
-            )
-            normal = -ndtri_exp(np.minimum(log_p, 0) - np.log(2))
-            self.sizes[cells] = np.fmin(self.sizes[cells], normal / scale)
+            found = self.sizes[cells], self.plain[cells]
+            self.sizes[cells] = self.columns.discounted(*found, cells, self.x, self.fit)
 
 
 def deviance_of(r: Floats, df: Floats | int) -> Floats:
