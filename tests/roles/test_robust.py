@@ -99,6 +99,14 @@ def test_a_noisy_group_of_two_is_no_evidence_where_a_gap_leaves_one():
     assert not len(select_responses(x, Y).dynamic)
 
 
+def test_an_effect_spread_over_many_predictors_is_found_as_by_the_plain_f_test():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(90, 24)), rng.normal(size=(90, 60))
+    Y += X @ rng.normal(0, 0.2, (24, 60))
+    plain = [sm.OLS(y, sm.add_constant(X)).fit().f_pvalue for y in Y.T]
+    assert np.median(select_responses(X, Y).pvalues / plain) < 5
+
+
 def test_a_test_of_two_groups_leans_on_the_smaller():
     x = groups(12, 3) - 0.25
     factor = Factor.of(np.hstack([np.full((12, 1), 12**-0.5), x / 1.5]), 1)

@@ -84,7 +84,7 @@ def _whitened_effects(ols: LeastSquares, responses: Indices) -> Floats:
 
 
 def _as_robust(ols: LeastSquares, effects: Floats, pvalues: Floats, responses: Indices) -> Floats:
-    """Shorten each row until its F statistic claims no more than the robust test does."""
+    """Shorten each row until its F statistic claims no more than these p-values do."""
     df, p = ols.df[responses], effects.shape[1]
     unexplained = betaincinv(df / 2, p / 2, pvalues[responses])
     allowed = df * (1 / np.maximum(unexplained, EXACT) - 1) / len(ols.residuals)

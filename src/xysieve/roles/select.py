@@ -69,7 +69,8 @@ def select_responses(
             known = (np.flatnonzero((given == role) & (ols.df > 0)) for role in ROLES[:2])
             selection = _as_in_the_paper(tests, fdr, *known)
         elif method == "lasso":
-            dynamic, ancillary, used = select_by_lasso(ols, tests.pvalues, penalties or Penalties())
+            pvalues = tests.for_skew_alone().pvalues
+            dynamic, ancillary, used = select_by_lasso(ols, pvalues, penalties or Penalties())
             selection = _as_in_the_paper(tests, fdr, ols.with_repeats(dynamic), ancillary)
             selection = replace(selection, penalties=used)
         else:

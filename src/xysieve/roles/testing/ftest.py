@@ -16,7 +16,7 @@ from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.core.discoveries import SMALLEST_P
 from xysieve.core.linalg import COLLINEAR
 from xysieve.design.evidence import Evidence
-from xysieve.design.regression import Design, Regression
+from xysieve.design.regression import Design, Factor, Regression
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.testing.recessive import recessive_pvalues
 from xysieve.roles.testing.scales import Scales
@@ -103,6 +103,11 @@ class Tests:
             evidence = replace(evidence, best_pair=np.zeros(values.shape[1]))
         return replace(self, evidence=evidence, values=values)._refitted(changed)
 
+    def for_skew_alone(self) -> "Tests":
+        """The tests with all skewed variables ranked, and with variances taken to be equal."""
+        fits = _Fits(*(fit._replace(weight=fit.share) for fit in self.fits[0]))
+        return replace(self, fits=(fits,))
+
     @cached_property
     def pvalues(self) -> Floats:
         """For each response; NaN if it has no test."""
@@ -165,9 +170,10 @@ class Tests:
         by_sample[0][:, sparse] = factor.null_fit(by_sample[0][:, sparse])
         cubes, mean_square = factor.null_fit(rest * rest * rest), sum_of_squares(rest) / len(rest)
 
-        def fit(fitted: Floats, size: Floats) -> _Fit:
+        def fit(fitted: Floats, size: Floats, spread: Floats | float = 0.0) -> _Fit:
+            """The samples weigh as the squared fitted values do, but for what is `spread`."""
             explained = sum_of_squares(fitted)
-            weights = fitted * fitted / np.maximum(explained, EXACT)
+            weights = spread + fitted * fitted * (1 - np.sum(spread)) / np.maximum(explained, EXACT)
             ratio, raw_ratio = (np.einsum("ij,ij->j", weights, A) for A in by_sample)
             modelled = np.where(sparse, np.maximum(ratio, 1), 1)
             ties = np.where(ranked, _tie_inflation(fitted, cubes, modelled * mean_square), 1)
@@ -194,9 +200,18 @@ class Tests:
                 noise=noise,
             )
 
-        joint = fit(rest - errors, factor.tested * each)
+        joint = fit(rest - errors, factor.tested * each, _spread_weights(factor))
         alone = len(regression.places) == design.nuisance + 1
         return _Fits(joint, joint if alone else fit(*_best_fit(design, regression, rest)))
+
+
+def _spread_weights(factor: Factor) -> Floats:
+    """A test of K predictors has its tail from the one direction that fits, and its bulk from all.
+
+    So that direction keeps 1/√K of the samples' weights, and the rest follow their leverages.
+    """
+    predictors, count = factor.basis[:, factor.nuisance :], max(factor.tested, 1)
+    return sum_of_squares(predictors.T)[:, None] * (1 - count**-0.5) / count
 
 
 def _best_fit(design: Design, regression: Regression, rest: Floats) -> tuple[Floats, Floats]:

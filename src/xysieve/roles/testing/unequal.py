@@ -19,7 +19,7 @@ _LARGEST_RATIO = 1e4  # of the two groups' variances
 _COARSEST_STEP = 0.7  # between the logs of the ratios that are tried
 _IMAGINED = 4  # responses, whose number at each ratio falls with a power of it
 _POWER = 0.4
-_EM_STEPS = 150
+_EM_STEPS = 100
 
 
 class Lean(NamedTuple):
