@@ -52,18 +52,22 @@ class Departures(NamedTuple):
         return cls(found, expected, np.maximum(noise, 1e-6 * expected**2), crowding, *rest)
 
     def pooled(self, axis: int) -> Typical:
-        """For each row (axis −1) or each column (−2) of a table of pairs."""
-        expected, noise = self.expected.sum(axis), self.noise.sum(axis)
-        ratio = self.found.sum(axis) / expected
+        """Along an axis of a table of pairs."""
+
+        def total(A: Floats) -> Floats:
+            return np.einsum("...ij->...i" if axis else "...ij->...j", A)
+
+        expected, noise = total(self.expected), total(self.noise)
+        ratio = total(self.found) / expected
         inflation = 1 + _beyond_chance(ratio - 1, noise / expected**2)
 
-        misfit = ((self.found - np.expand_dims(ratio, axis) * self.expected) ** 2).sum(axis)
+        misfit = total((self.found - np.expand_dims(ratio, 1 + axis) * self.expected) ** 2)
         spread = misfit / (noise * inflation**2) - 1
-        spread = _beyond_chance(spread, 2 * (self.noise**2).sum(axis) / noise**2)
+        spread = _beyond_chance(spread, 2 * total(self.noise**2) / noise**2)
 
-        room = np.maximum(((1 - self.chance) * (self.chance > 0)).sum(axis), 1e-9)
-        square = (self.correlation**2 - self.chance).sum(axis) / room
-        square = _beyond_chance(square, 2 * (self.chance**2).sum(axis) / room**2)
+        room = np.maximum(total((1 - self.chance) * (self.chance > 0)), 1e-9)
+        square = total(self.correlation**2 - self.chance) / room
+        square = _beyond_chance(square, 2 * total(self.chance**2) / room**2)
         return Typical(inflation, spread / (1 + spread), np.sqrt(np.minimum(square, 1)))
 
     def tempered(self, z: Floats, weights: Floats, of_x: Typical, of_y: Typical) -> Floats:

@@ -17,7 +17,8 @@ from xysieve.core.source import Source, evenly_spaced
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.mixed import Shares
 from xysieve.design.dependence.subjects import Subjects
-from xysieve.screening.dependence.pooling import WITHIN, Evidence, Pooled, Scrutiny, Strata
+from xysieve.screening.dependence.pooling import Evidence, Pooled, Strata
+from xysieve.screening.dependence.scrutiny import Scrutiny, with_departures
 from xysieve.screening.dependence.strata import Stratum
 from xysieve.screening.engine.dense import DenseTile
 from xysieve.screening.engine.scaled import Scaled
@@ -31,7 +32,7 @@ from xysieve.screening.statistics.single import deviance_of, size_of
 # Departures are looked for in so many slopes of a subject on a predictor, if that is little work.
 _SLOPES, _MOST_CELLS, _FEWEST_TYPICAL = 4000, 2**23, 4
 # A closer look is taken from this p-value of a predictor on, or else from this z of a pair.
-_NOTABLE, _STRONG = 0.005, 3.3
+_NOTABLE, _STRONG = 0.002, 3.3
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,11 @@ class Repeated(Omnibus):
         most = max(min(_SLOPES // count, _MOST_CELLS // Y.size), _FEWEST_TYPICAL)
         typical = X.take(evenly_spaced(X.shape[1], most))
         tile = DenseTile(typical, samples, True, tuning.dosages, Scratch())
-        with np.errstate(divide="ignore", invalid="ignore"):  # constant predictors give 0/0
-            strata = Strata.of(layers, each, tile.scaled)
         return cls(
             **plain.as_keywords(),
             subjects=samples.subjects,
             shares=Shares(0 * shares, shares),
-            strata=strata,
+            strata=with_departures(Strata.of(layers, each), tile.scaled),
         )
 
     @property
@@ -98,8 +97,8 @@ class Repeated(Omnibus):
     def compare(self, x: Scaled) -> Compared:
         """A pair is left at zero if it surely does not count, and is not its predictor's best."""
         evidence, q, (least, notable) = Evidence(self.strata, x), len(self.lengths), self._bars
-        log_p = evidence.joint_log_p()
-        rows, columns = np.hstack([evidence.contenders(slice(k, k + q), least[k]) for k in (0, q)])
+        log_p = evidence.joint_log_p(evidence.forms)
+        rows, columns = evidence.contenders(least[::q])
         z = evidence.z(rows, columns)
         if any(stratum.columns.heavy for stratum in self.strata.each.values()):
             some = z > least[columns]
@@ -109,8 +108,7 @@ class Repeated(Omnibus):
         suspects = np.union1d(rows[some], np.flatnonzero(np.minimum(*log_p.T) < np.log(_NOTABLE)))
         if len(suspects):
             scrutiny = Scrutiny(evidence, suspects)
-            if WITHIN in evidence.sides:
-                log_p[suspects] = scrutiny.joint_log_p()
+            log_p[suspects] = scrutiny.joint_log_p()
             z[some] = scrutiny.tempered(z[some], rows[some], columns[some])
 
         forms = [tail.value_with(x) for tail, x in zip(self.joint.tails, log_p.T, strict=True)]

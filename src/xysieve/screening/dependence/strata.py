@@ -10,13 +10,14 @@ from xysieve.core.linalg import COLLINEAR
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import sparse_gaps
-from xysieve.screening.engine.scaled import ScaledRows, project
-from xysieve.screening.kernels.subjects import Split, paired_products
+from xysieve.screening.engine.scaled import Scaled, ScaledRows, project
+from xysieve.screening.kernels.subjects import Layers, Series, Split, paired_products, split_rows
 from xysieve.screening.statistics.base import Tuning
 from xysieve.screening.statistics.joint import Joint
 from xysieve.screening.statistics.omnibus import Omnibus
 from xysieve.screening.statistics.single import Columns, Comparison, deviance_of
 
+BETWEEN, WITHIN = 0, 1
 _FEWEST_DF = 2
 
 
@@ -76,15 +77,15 @@ class Stratum:
 class Side:
     """Some predictors in one stratum."""
 
-    def __init__(self, stratum: Stratum, split: Split, gaps: Mask | None) -> None:
-        self.stratum, self.profile = stratum, split.profile
+    def __init__(self, stratum: Stratum, part: Split, gaps: Mask | None) -> None:
+        self.stratum, self.profile = stratum, part.profile
         self.gaps = gaps if gaps is not None and gaps.any() else None
         self.x = ScaledRows(
-            split.rows, split.powers, None if self.gaps is None else sparse_gaps(self.gaps)
+            part.rows, part.powers, None if self.gaps is None else sparse_gaps(self.gaps)
         )
         self.fit = project(self.x, stratum.joint.design, stratum.table)
-        self.along = np.ascontiguousarray(self.fit.correlations)  # the axes
-        self.squares = split.powers[0] * self.fit.left * self.fit.varies
+        self.along = np.ascontiguousarray(self.fit.correlations)  # with the axes
+        self.squares = part.powers[0] * self.fit.left * self.fit.varies
         self.forms = self.along**2 @ stratum.joint.eigenvalues
 
     def residuals(self, rows: Indices) -> Floats:
@@ -127,6 +128,26 @@ class Side:
         """The variance of z, which is large where both sides spread most in the same subjects."""
         found = paired_products(self.profile, self.stratum.spreads, *cells)
         return np.fmax(found, self.stratum.least)
+
+
+def split(x: Scaled, layers: Layers) -> list[tuple[Split, Mask | None]]:
+    """The predictors between subjects and within them, each with its gaps."""
+    assert isinstance(x, ScaledRows)
+    if x.gaps is None:
+        return [(part, None) for part in split_rows(x.rows, None, layers)]
+    gaps = x.gaps.astype(bool).toarray()[:, layers.order]
+    subjects = Subjects(layers.codes)
+    counts = subjects.sums(~gaps.T).T
+    lone = (counts < 2) & (subjects.sizes > 1)
+    between, within = split_rows(x.rows, gaps, layers)
+    return [(between, counts == 0), (within, gaps | lone[:, subjects.codes])]
+
+
+def as_series(rows: dict[int, Floats], layers: Layers) -> Series:
+    """From the rows of each stratum, with zeros for one that is lacking."""
+    count, widths = len(next(iter(rows.values()))), (layers.widths[0], len(layers.order))
+    parts = (rows[k] if k in rows else np.zeros((count, n)) for k, n in enumerate(widths))
+    return Series(*map(np.ascontiguousarray, parts))
 
 
 def _beyond_chance(shares: Floats, df: Indices) -> Floats:

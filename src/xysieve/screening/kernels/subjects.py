@@ -134,26 +134,26 @@ def _sum_powers(values: Floats, powers: Floats, k: int) -> float:
 
 @jit_sums
 def contenders(scores: Array, of_x: Array, of_y: Array, bars: Floats, margin: float) -> Indices:
-    """The flat places of the scores (w, q) whose z² is near its row's bar, or else near its best.
+    """The flat places of the scores (w, sets, q) whose z² is near a bar (sets, w), or the best.
 
-    The scores' variances are the product of `of_x`, (w, strata), and `of_y`, (strata, q).
+    The scores' variances are the product of `of_x`, (w, strata), and `of_y`, (strata, sets, q).
     """
-    (w, q), count = scores.shape, 0
-    cells, squares = np.empty(w * q, np.intp), np.empty(q, scores.dtype)
-    for k in range(w):
-        squares[:] = 1e-30
-        for stratum in range(len(of_y)):
-            x, y = of_x[k, stratum], of_y[stratum]
-            for j in range(q):
-                squares[j] += x * y[j]
-        row, bar, passing = scores[k], np.float32(bars[k]), 0
+    (w, sets, q), count = scores.shape, 0
+    cells, squares = np.empty(scores.size, np.intp), np.empty(q, scores.dtype)
+    for k, part in np.ndindex(w, sets):
         for j in range(q):
-            squares[j] = square = row[j] * row[j] / squares[j]
+            squares[j] = 1e-30
+        for stratum in range(len(of_y)):
+            for j in range(q):
+                squares[j] += of_x[k, stratum] * of_y[stratum, part, j]
+        bar, passing = np.float32(bars[part, k]), 0
+        for j in range(q):
+            squares[j] = square = scores[k, part, j] ** 2 / squares[j]
             passing += square > bar
         bar = np.float32(margin * (bar if passing else squares.max()))
         for j in range(q):
             if squares[j] > bar:
-                cells[count], count = k * q + j, count + 1
+                cells[count], count = (k * sets + part) * q + j, count + 1
     return cells[:count]
 
 
