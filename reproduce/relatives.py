@@ -17,7 +17,7 @@ from common import header, row
 import xysieve as xs
 from xysieve.io.genotypes.kernels import pack
 
-RUNS, PLANTED_RUNS = 20, 5
+RUNS = 20
 HERITABILITIES = np.array([0.2, 0.4, 0.6, 0.8])
 SAMPLES, CHROMOSOMES, EACH = 1000, 10, 600
 LINKED = 100  # variants that a child inherits together
@@ -73,11 +73,14 @@ def gemma(folder, arguments):
 
 
 def planted(rng, folder, G, chromosomes, environment):
-    """The mean −log₁₀ p of a variant that acts on two of three traits: ours, and GEMMA's."""
+    """The mean −log₁₀ p of a variant that acts on two of three traits.
+
+    Ours and that of its canonical part, and then those of GEMMA's Wald and likelihood ratio tests.
+    """
     if not shutil.which("gemma"):
-        return "–", "–"
+        return ["–"] * 4
     found = []
-    for run in range(PLANTED_RUNS):
+    for run in range(RUNS):
         Y = traits(rng, G, chromosomes % 2 == 1, environment)[:, :3]
         variant = rng.choice(np.flatnonzero((chromosomes % 2 == 0) & (G.std(axis=0) > 0.5)))
         Y += np.outer(G[:, variant] / G[:, variant].std(), [0.2, 0.15, 0])
@@ -85,9 +88,11 @@ def planted(rng, folder, G, chromosomes, environment):
         (folder / "variant.txt").write_text(f"v{variant}\n")
         if not run:
             gemma(folder, "-bfile all -p Y.txt -gk 1 -o k")
-        gemma(folder, "-bfile all -p Y.txt -n 1 2 3 -k output/k.cXX.txt -snps variant.txt -lmm 1")
-        theirs = pd.read_csv(folder / "output/result.assoc.txt", sep="\t")["p_wald"][0]
-        found.append([xs.screen(folder / "all.bed", Y).scores[variant], -np.log10(theirs)])
+        gemma(folder, "-bfile all -p Y.txt -n 1 2 3 -k output/k.cXX.txt -snps variant.txt -lmm 4")
+        theirs = pd.read_csv(folder / "output/result.assoc.txt", sep="\t")[["p_wald", "p_lrt"]]
+        ours = xs.screen(folder / "all.bed", Y).selection
+        canonical = ours.scorer.statistic.log_p(ours.table.parts.statistics[[variant]])[0]
+        found.append(-np.r_[ours.log_p[variant], canonical, np.log(theirs.iloc[0])] / np.log(10))
     return [f"{x:.1f}" for x in np.mean(found, axis=0)]
 
 
@@ -134,7 +139,8 @@ def main():
     header(
         "Heritable traits with no effect on the tested chromosomes",
         *["Samples", "Inflation, ignoring kinship", "False hits a run", "Inflation (worst run)"],
-        *["Runs with a false hit", "Planted −log₁₀ p", "In GEMMA"],
+        *["Runs with a false hit", "Planted −log₁₀ p", "Its canonical part"],
+        *["GEMMA's Wald test", "Its likelihood ratio"],
     )
     for simulate in families, populations:
         G, environment = simulate(rng)

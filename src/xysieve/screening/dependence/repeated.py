@@ -32,7 +32,7 @@ from xysieve.screening.statistics.single import deviance_of, size_of
 # Departures are looked for in so many slopes of a subject on a predictor, if that is little work.
 _SLOPES, _MOST_CELLS, _FEWEST_TYPICAL = 4000, 2**23, 4
 # A closer look is taken from this p-value of a predictor on, or else from this z of a pair.
-_NOTABLE, _STRONG = 0.002, 3.3
+_NOTABLE, _STRONG = 0.005, 3.25
 
 
 @dataclass(frozen=True)
