@@ -140,6 +140,7 @@ DESIGNS = {
     "3 against 4, with twice the sd in 30%": few(7, 3, 2, 0.3),
     "2 against 10, with five times the sd in 5%": few(12, 2, 5, 0.05),
     "6 against 60, with five times the sd in 30%": few(66, 6, 5, 0.3),
+    "2 against 40, the same with effects of 15": few(42, 2, 5, 0.3, 15),
     "3 against 30, with five times the sd in 30%, effects of 15": few(33, 3, 5, 0.3, 15),
     "3 against 9, with thrice the sd in all, effects of 15": few(12, 3, 3, 1, 15),
 }

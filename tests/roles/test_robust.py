@@ -92,6 +92,14 @@ def test_a_group_that_is_noisy_in_some_responses_is_no_evidence(n, treated, shar
     assert power > 0.8
 
 
+@pytest.mark.parametrize(("n", "treated"), [(42, 2), (200, 6)])
+def test_a_small_noisy_group_gets_no_response_ranked(n, treated):
+    rng, x = np.random.default_rng(0), groups(n, treated)
+    fit = select_responses(x, rng.normal(size=(n, 3000)) * (1 + 4 * x * (rng.random(3000) < 0.6)))
+    assert fit.ranked.mean() < 0.03
+    assert np.mean(fit.pvalues < 0.003) < 0.005
+
+
 def test_a_noisy_group_of_two_is_no_evidence_where_a_gap_leaves_one():
     rng, x = np.random.default_rng(0), groups(12, 2)
     Y = rng.normal(size=(12, 1000)) * (1 + 4 * x)
@@ -119,8 +127,8 @@ def test_a_ratio_of_variances_that_all_responses_show_is_as_good_as_known():
     known = [
         sm.WLS(y, sm.add_constant(x), 1 / (1 + 8 * x[:, 0])).fit().pvalues[1] for y in Y.T[:60]
     ]
-    fit = select_responses(x, Y)
-    assert np.median(np.abs(fit.pvalues[:60] - known)[~fit.ranked[:60]]) < 0.03
+    fit = select_responses(x, Y, roles=["static"] * 4000)  # so that no shared noise is taken out
+    assert np.median(np.abs(fit.pvalues[:60] - known)) < 0.02
 
 
 def test_mostly_zeros_on_both_sides_are_found_as_by_spearmans_test():

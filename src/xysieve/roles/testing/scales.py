@@ -53,14 +53,17 @@ def choose_scales(ols: LeastSquares, Y: Floats) -> Scales:
 def _irregular(ols: LeastSquares, Y: Floats) -> Mask:
     """The responses that are far from normal, unless the predictors account for that.
 
-    A large effect in a small group skews a response whose errors are normal. But a fit can also
-    match a lone outlier, or the few values that stand out from many ties, by chance.
+    A large effect or a large variance in a small group makes a normal response look irregular, so
+    it is judged by the errors of the other samples. But a fit can also match a lone outlier, or
+    the few values that stand out from many ties, by chance.
     """
-    counts, shared = ols.observed.sum(axis=0), ols.design.shared
-    irregular = _far_from_normal(ols.centred, counts)
-    errors = np.where(shared.leverage[:, None] > 0.6, ols.centred, ols.residuals)[:, irregular]
+    leverage = ols.design.shared.leverage
+    irregular = _far_from_normal(ols.centred, ols.observed.sum(axis=0))
+    matched = leverage > 0.6
+    judged = np.ix_(matched | (leverage < 2.1 * leverage.mean()), irregular)
+    errors = np.where(matched[:, None], ols.centred, ols.residuals)[judged]
     tied = mostly_tied(Y[:, irregular])
-    irregular[irregular] = tied | _far_from_normal(errors, counts[irregular])
+    irregular[irregular] = tied | _far_from_normal(errors, ols.observed[judged].sum(axis=0))
     return irregular
 
 
