@@ -84,7 +84,7 @@ def simulated_nulls():
     header("5,000 null predictors and 10 responses", "Design", "Predictors", "Pairs", "Roles")
     uneven, rng = np.arange(50) % 8 + 1, np.random.default_rng(0)
     of_x, of_y = partial(draw, share=0.5), partial(draw, share=np.linspace(0, 0.9, 10))
-    series = [partial(x, memory=0.9) for x in (of_x, of_y)]
+    mild, series = ([partial(x, memory=m) for x in (of_x, of_y)] for m in (0.5, 0.9))
     following, some = partial(with_slopes, following=1), partial(with_slopes, among=0.1)
     for name, sizes, sides, spoil in [
         ("50 subjects with 1 to 8 samples", uneven, (of_x, of_y), None),
@@ -97,10 +97,12 @@ def simulated_nulls():
             (partial(draw, share=1), of_y),
             None,
         ),
-        ("30 subjects × 8, autoregressive at 0.9", [8] * 30, series, None),
+        ("30 subjects × 8, autoregressive at 0.5", [8] * 30, mild, None),
+        ("the same, at 0.9", [8] * 30, series, None),
         ("30 subjects × 8 with their own slopes in time", [8] * 30, [with_slopes] * 2, None),
         ("the same, in a tenth of the predictors", [8] * 30, (some, with_slopes), None),
         ("the same, with 10 subjects", [8] * 10, (some, with_slopes), None),
+        ("30 subjects × 8, slopes in a tenth of each side", [8] * 30, (some, some), None),
         ("30 subjects × 8, whose slopes follow their means", [8] * 30, [following] * 2, None),
         ("the same, with 50 subjects of 1 to 8 samples and gaps", uneven, [following] * 2, "gaps"),
         ("the same, with 60 pairs", [2] * 60, [following] * 2, None),

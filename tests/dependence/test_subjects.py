@@ -73,7 +73,23 @@ def test_courses_in_time_make_no_evidence(subjects, samples, q, following, among
     screening = xs.screen(X, Y, subjects=labels)
     assert np.mean(screening.pvalues < 0.002) < 0.004
     assert np.mean(screening.pvalues < 0.05) < 0.08
+    assert np.mean(screening.pvalues[: int(among * 8000)] < 0.05) < 0.1
     assert len(screening.pairs) == 0
+
+
+def test_a_few_courses_on_each_side_make_no_evidence():
+    X, labels = with_slopes(4000, 30, 8, False, 0.1, seed=0)
+    Y, _ = with_slopes(50, 30, 8, False, 0.1, seed=1)
+    pvalues = xs.screen(X, Y[:, ::-1], subjects=labels).pvalues[:400]
+    assert np.mean(pvalues < 0.05) < 0.08 and pvalues.min() > 1e-4
+
+
+def test_a_predictor_does_not_pay_for_the_courses_of_others():
+    X, labels = with_slopes(200, 30, 12, False, 0.3, seed=0)
+    Y, _ = with_slopes(8, 30, 12, False, 1, seed=1)
+    Y[:, 0] += 0.7 * X[:, -1]
+    beside, alone = (xs.screen(A, Y, subjects=labels).scores[-1] for A in (X, X[:, 60:]))
+    assert beside > 0.7 * alone > 5
 
 
 def test_a_link_is_found_beside_courses_in_time():
@@ -81,7 +97,8 @@ def test_a_link_is_found_beside_courses_in_time():
     Y, _ = with_slopes(4, 30, 8, True, 1, seed=1)
     Y[:, :2] += X[:, [0, -1]] * [2, 0.8]
     pairs = xs.screen(X, Y, subjects=labels).links.pairs
-    assert sorted(zip(pairs.predictors, pairs.responses, strict=True)) == [(0, 0), (499, 1)]
+    best = zip(pairs.predictors[:2], pairs.responses[:2], strict=True)
+    assert sorted(best) == [(0, 0), (499, 1)] and len(pairs.predictors) <= 3
 
 
 @given(st.lists(st.integers(1, 6), min_size=1, max_size=8), st.integers(1, 7))

@@ -7,7 +7,7 @@ import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.design.dependence.subjects import Blocks, Subjects
-from xysieve.screening.dependence.departures import Typical
+from xysieve.screening.dependence.departures import variance
 from xysieve.screening.dependence.strata import WITHIN, Side, Stratum, as_series, split
 from xysieve.screening.engine.scaled import Scaled
 from xysieve.screening.kernels.subjects import Layers, Series, contenders
@@ -24,44 +24,42 @@ class Strata:
     layers: Layers  # the strata have their samples and subjects in this order
     each: dict[int, Stratum]  # but for one that has too few degrees of freedom
     series: Series
-    typical: Typical
+    excess: Floats  # (3, 2q) with a typical predictor: see `departures`
 
     @classmethod
     def of(cls, layers: Layers, each: dict[int, Stratum]) -> "Strata":
         """As if no response departed from the model."""
         series = as_series({k: stratum.columns.unit.T for k, stratum in each.items()}, layers)
-        zeros = np.zeros((2, len(series.means)))
-        return cls(layers, each, series, Typical(zeros + 1, zeros, zeros[0]))
+        return cls(layers, each, series, np.zeros((3, len(series.means))))
 
     @property
     def responses(self) -> int:
         return len(self.series.means) // 2
 
-    @cached_property
-    def inflation(self) -> Floats:
-        """(strata, 2q) the typical one, of the strata that there are."""
-        return self.typical.inflation[list(self.each)]
+    @property
+    def heavy(self) -> bool:
+        return any(stratum.columns.heavy for stratum in self.each.values())
 
     @cached_property
-    def of_forms(self) -> tuple[Floats, float]:
-        """The joint parts' inflation, (2, 2), and coupling.
-
-        The canonical part goes with the responses given the others, and the sum with them alone.
-        """
-        inflation = self.typical.inflation.reshape(2, 2, -1).mean(axis=2)[:, ::-1]
-        return inflation, float(np.mean(self.typical.coupling**2) ** 0.5)
+    def of_forms(self) -> Floats:
+        """(3, 2) the excess of the canonical part, and of the sum."""
+        alone, given = np.hsplit(self.excess, 2)
+        return np.column_stack([given.mean(axis=1), alone.mean(axis=1)])
 
     @cached_property
     def precisions(self) -> Floats:
-        """(strata, 2q) times a predictor's squares, they are the information on a slope."""
-        return np.array([stratum.precision for stratum in self.each.values()]) / self.inflation
+        """(2, 2q) times a predictor's squares, they are the information on a slope."""
+        lacking = np.zeros(2 * self.responses)
+        return np.array([self.each[k].precision if k in self.each else lacking for k in (0, 1)])
 
     @cached_property
     def scoring(self) -> Array:
         """(2q, axes of both) from a predictor along the axes to its scores, roughly."""
-        strata = zip(self.each.values(), self.precisions / self.inflation, strict=True)
-        parts = [x.loadings * np.sqrt((x.columns.df - 1.5) * own)[:, None] for x, own in strata]
-        return np.hstack(parts, dtype=np.float32)
+        scales = np.sqrt(self.precisions) / (1 + self.excess[:2])
+        parts = [
+            x.loadings.T * scales[k] * (x.columns.df - 1.5) ** 0.5 for k, x in self.each.items()
+        ]
+        return np.vstack(parts, dtype=np.float32).T
 
     @cached_property
     def by_subject(self) -> list[Blocks]:
@@ -76,24 +74,24 @@ class Evidence:
     def __init__(self, strata: Strata, x: Scaled) -> None:
         parts = split(x, strata.layers)
         self.strata, self.sides = strata, {k: Side(y, *parts[k]) for k, y in strata.each.items()}
-        self.squares = np.array([side.squares for side in self.sides.values()])
-        self.forms = {k: x.tempered_forms(strata.of_forms[0][k]) for k, x in self.sides.items()}
+        self.squares = np.zeros((2, len(x.powers[0])))
+        self.squares[list(self.sides)] = [side.squares for side in self.sides.values()]
+        self.forms = {k: side.modelled_forms() for k, side in self.sides.items()}
 
-    def joint_log_p(
-        self, forms: dict[int, Floats], rows: Indices | slice = ALL, coupling: Floats | float = 0.0
-    ) -> Floats:
-        """Of the two joint parts, (rows, 2), from their forms in each stratum.
+    def joint_log_p(self, rows: Indices | slice, excess: Floats) -> Floats:
+        """Of the two joint parts, (rows, 2), given an `excess` for each part, or for each row too.
 
         It is Fisher's rule, weighted by the predictors' spread in each stratum. Two correlated χ²
         add up as independent ones do whose weights are further apart.
         """
-        log_p = np.array([side.log_p(forms[k]) for k, side in self.sides.items()])
+        log_p = np.array(
+            [x.log_p(self.forms[k][rows] / (1 + excess[k])) for k, x in self.sides.items()]
+        )
         if len(log_p) == 1:
             return log_p[0]
         weights = np.sqrt(self.squares[:, rows, None])
         weights /= np.maximum(weights.sum(axis=0), 1e-300)
-        coupling = np.maximum(coupling, self.strata.of_forms[1])
-        apart = np.sqrt(np.abs(1 - 4 * weights.prod(axis=0) * (1 - coupling**2)))
+        apart = np.sqrt(np.abs(1 - 4 * weights.prod(axis=0) * (1 - excess[2])))
         mean = (weights * log_p).sum(axis=0)
         return fisher(np.array([mean, mean]), np.array([1 + apart, 1 - apart]))
 
@@ -107,24 +105,26 @@ class Evidence:
         cells = contenders(
             (x @ strata.scoring.T).reshape(-1, 2, q),
             np.ascontiguousarray(self.squares.T, np.float32),
-            strata.precisions.reshape(-1, 2, q).astype(np.float32),
-            np.where(self.squares[:, None] > 0, bars[..., None], np.inf).min(axis=0),
+            (strata.precisions / (1 + strata.excess[:2])).reshape(2, 2, q).astype(np.float32),
+            np.where(self.squares[list(self.sides), None] > 0, bars[..., None], np.inf).min(axis=0),
             _MARGIN,
         )
         return np.divmod(cells, 2 * q)
 
-    def weights(self, rows: Indices, columns: Indices) -> Floats:
+    def weights(self, rows: Indices, columns: Indices, excess: Floats) -> Floats:
         """Their squares are the strata's shares of the information on a slope."""
         information = self.squares.take(rows, axis=1) * self.strata.precisions.take(columns, axis=1)
+        information /= 1 + excess[:2]
         return np.sqrt(information / np.maximum(information.sum(axis=0), 1e-300))
 
-    def z(self, rows: Indices, columns: Indices, discounted: bool = False) -> Floats:
-        """The size of each pair's, if its subjects depart from the model as they typically do."""
-        weights = self.weights(rows, columns)
-        each = np.array([side.z((rows, columns), discounted) for side in self.sides.values()])
-        total = (weights * each / np.sqrt(self.strata.inflation.take(columns, axis=1))).sum(axis=0)
-        coupling = self.strata.typical.coupling[columns]
-        return np.abs(total) / np.sqrt(1 + 2 * weights[0] * weights[-1] * coupling)
+    def z(self, rows: Indices, columns: Indices, excess: Floats, discounted: bool) -> Floats:
+        """The size of each pair's, given its `excess`."""
+        weights, cells = self.weights(rows, columns, excess), (rows, columns)
+        total = sum(
+            weights[k] * side.z(cells, discounted) / np.sqrt(1 + excess[k])
+            for k, side in self.sides.items()
+        )
+        return np.abs(total) / np.sqrt(np.maximum(variance(weights, excess[2] ** 0.5), 1))
 
 
 class Pooled(Comparison):
@@ -140,8 +140,10 @@ class Pooled(Comparison):
         if isinstance(cells, slice):
             rows, columns = np.indices(self.sizes.shape).reshape(2, -1)
             return self.correlations((rows, columns)).reshape(self.sizes.shape)
-        own, sides = (cells[0], cells[1] + self.first), self.evidence.sides.values()
-        weights = self.evidence.weights(*own) * [[x.stratum.columns.df**0.5] for x in sides]
+        evidence, own = self.evidence, (cells[0], cells[1] + self.first)
+        weights = evidence.weights(*own, evidence.strata.excess[:, own[1]])[list(evidence.sides)]
+        sides = evidence.sides.values()
+        weights *= [[side.stratum.columns.df**0.5] for side in sides]
         mean = (weights * [side.correlations(own) for side in sides]).sum(axis=0)
         mean /= np.maximum(weights.sum(axis=0), 1e-300)
         return np.clip(mean / np.sqrt(self.columns.observed[cells[1]]), -1, 1)  # gaps were zeros

@@ -27,12 +27,12 @@ from xysieve.screening.kernels.subjects import Layers
 from xysieve.screening.responses import Responses
 from xysieve.screening.statistics.base import Tuning
 from xysieve.screening.statistics.omnibus import Compared, Omnibus
-from xysieve.screening.statistics.single import deviance_of, size_of
+from xysieve.screening.statistics.single import ALL, deviance_of, size_of
 
 # Departures are looked for in so many slopes of a subject on a predictor, if that is little work.
 _SLOPES, _MOST_CELLS, _FEWEST_TYPICAL = 4000, 2**23, 4
-# A closer look is taken from this p-value of a predictor on, or else from this z of a pair.
-_NOTABLE, _STRONG = 0.005, 3.25
+# A closer look goes to so many predictors or to those below this p-value, and to pairs past this z.
+_LOOKS, _NOTABLE, _STRONG = 300, 0.005, 3.25
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Repeated(Omnibus):
     subjects: Subjects
     shares: Shares
     strata: Strata
+    notable: float  # the p-value below which a predictor gets a closer look
 
     @classmethod
     def upon(cls, plain: Omnibus, responses: Responses, tuning: Tuning, X: Source) -> "Repeated":
@@ -74,6 +75,7 @@ class Repeated(Omnibus):
             subjects=samples.subjects,
             shares=Shares(0 * shares, shares),
             strata=with_departures(Strata.of(layers, each), tile.scaled),
+            notable=float(np.clip(_LOOKS / X.shape[1], _NOTABLE, 0.5)),
         )
 
     @property
@@ -89,7 +91,7 @@ class Repeated(Omnibus):
     def _bars(self) -> Floats:
         """(2, 2q) the z below which a pair does not count, and that which gets it a closer look."""
         columns, q = self.responses, len(self.lengths)
-        sizes = columns.contending, self.least_pair, columns.critical(_NOTABLE / q)
+        sizes = columns.contending, self.least_pair, columns.critical(self.notable / q)
         contending, kept, notable = np.sqrt(deviance_of(np.array(sizes), columns.df))
         alone = min(contending, kept) if self.pair_cut else contending, min(notable, _STRONG)
         return np.repeat(np.transpose([alone, (contending, notable)]), q, axis=1)
@@ -97,19 +99,20 @@ class Repeated(Omnibus):
     def compare(self, x: Scaled) -> Compared:
         """A pair is left at zero if it surely does not count, and is not its predictor's best."""
         evidence, q, (least, notable) = Evidence(self.strata, x), len(self.lengths), self._bars
-        log_p = evidence.joint_log_p(evidence.forms)
-        rows, columns = evidence.contenders(least[::q])
-        z = evidence.z(rows, columns)
-        if any(stratum.columns.heavy for stratum in self.strata.each.values()):
-            some = z > least[columns]
-            z[some] = np.fmin(z[some], evidence.z(rows[some], columns[some], discounted=True))
+        rows, columns = evidence.contenders(least[[0, q]])
+        excess, heavy = self.strata.excess.take(columns, axis=1), self.strata.heavy
+        log_p = evidence.joint_log_p(ALL, self.strata.of_forms)
+        z = evidence.z(rows, columns, excess, discounted=False)
+        if heavy and (some := z > least[columns]).any():
+            z[some] = evidence.z(rows[some], columns[some], excess[:, some], discounted=True)
 
-        some = z > notable[columns]
-        suspects = np.union1d(rows[some], np.flatnonzero(np.minimum(*log_p.T) < np.log(_NOTABLE)))
-        if len(suspects):
+        # Suspects are picked as if nothing departed, since they may do so less than is typical.
+        some = z**2 * (1 + np.maximum(*excess[:2])) > notable[columns] ** 2
+        joint = np.minimum(*log_p.T) * (1 + self.strata.of_forms[:2].max()) < np.log(self.notable)
+        if len(suspects := np.union1d(rows[some], np.flatnonzero(joint))):
             scrutiny = Scrutiny(evidence, suspects)
             log_p[suspects] = scrutiny.joint_log_p()
-            z[some] = scrutiny.tempered(z[some], rows[some], columns[some])
+            z[some] = scrutiny.z(rows[some], columns[some], discounted=heavy)
 
         forms = [tail.value_with(x) for tail, x in zip(self.joint.tails, log_p.T, strict=True)]
         sizes = np.zeros((len(log_p), 2 * q))

@@ -62,7 +62,7 @@ class Stratum:
         columns = Columns.of(both, joint.design, alone.df)
         spreads = np.hstack([both**2, joint.diagonals])
         if subjects is not None:
-            spreads = _beyond_chance(subjects.sums(spreads), subjects.sizes - 1)
+            spreads = _drawn_to_even(subjects.sums(spreads), subjects.sizes - 1)
         return cls(
             joint,
             replace(columns, most=np.r_[alone.most, given.most]),
@@ -93,13 +93,13 @@ class Side:
         norms = np.sqrt(np.where(self.squares > 0, self.squares, np.inf))[rows, None]
         return self.x.written_out(rows).residuals(self.stratum.joint.design) / norms
 
-    def tempered_forms(self, inflation: Floats) -> Floats:
-        """The `forms`, (w, 2), less what they owe to gaps, uneven spreads and this inflation."""
+    def modelled_forms(self) -> Floats:
+        """The `forms`, (w, 2), less what they owe to gaps and to uneven spreads."""
         stratum, joint = self.stratum, self.stratum.joint
         forms = joint.allowing_for_gaps(self.forms, self.x)
         overlap = np.transpose([self.profile @ spreads for spreads in stratum.spreads[-2:]])
-        inflation = inflation * np.fmax(overlap, stratum.least)
-        return np.fmin(joint.allowing_for_tails(forms, self.x, self.fit.shape), forms / inflation)
+        evened = forms / np.fmax(overlap, stratum.least)
+        return np.fmin(joint.allowing_for_tails(forms, self.x, self.fit.shape), evened)
 
     def log_p(self, forms: Floats) -> Floats:
         tails = zip(self.stratum.joint.tails, forms.T, strict=True)
@@ -150,7 +150,7 @@ def as_series(rows: dict[int, Floats], layers: Layers) -> Series:
     return Series(*map(np.ascontiguousarray, parts))
 
 
-def _beyond_chance(shares: Floats, df: Indices) -> Floats:
+def _drawn_to_even(shares: Floats, df: Indices) -> Floats:
     """The subjects' shares of each sum of squares, drawn toward those of their `df`.
 
     They stay apart only as far as they differ more than normal errors of one variance would.

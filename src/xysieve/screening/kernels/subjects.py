@@ -212,18 +212,18 @@ def departures(
 @jit_sums
 def _between(x: Floats, y: Floats, added: Floats) -> tuple[float, float, float, float]:
     """What each subject adds to the slope of the means, and how that would vary in a shuffle."""
-    slope = found = errors = fourth = crowding = 0.0
+    slope = found = errors = fourth = leverage = 0.0
     for s in range(len(x)):
         slope += x[s] * y[s]
     for s in range(len(x)):
         error = y[s] - slope * x[s]
         added[s] = x[s] * error
-        found, crowding = found + added[s] ** 2, crowding + x[s] ** 4
+        found, leverage = found + added[s] ** 2, leverage + x[s] ** 4
         errors, fourth = errors + error**2, fourth + error**4
-    if crowding == 0:
+    if leverage == 0:
         return 0.0, 0.0, 0.0, 0.0
-    noise = (crowding - 1 / len(x)) * (fourth - errors**2 / len(x))
-    return found, errors * (1 - crowding) / (len(x) - 1), noise / (len(x) - 1), crowding
+    noise = (leverage - 1 / len(x)) * (fourth - errors**2 / len(x))
+    return found, errors * (1 - leverage) / (len(x) - 1), noise / (len(x) - 1), leverage
 
 
 @jit_sums
@@ -231,13 +231,13 @@ def _within(
     xx: Floats, xy: Floats, yy: Floats, ys: Floats, counts: Floats, added: Floats
 ) -> tuple[float, float, float, float]:
     """The same from each subject's sums, were x turned at random among the subject's samples."""
-    slope = found = expected = noise = crowding = 0.0
+    slope = found = expected = noise = leverage = 0.0
     for s in range(len(xx)):
         slope += xy[s]
     for s in range(len(xx)):
         df, added[s] = max(counts[s] - 1, 1.0), xy[s] - slope * xx[s]
         errors = yy[s] - ys[s] ** 2 / (df + 1) - slope * (xy[s] + added[s])
         chance = errors * xx[s] * (1 - xx[s]) / max(df - xx[s], 1e-9)
-        found, crowding = found + added[s] ** 2, crowding + xx[s] ** 2
+        found, leverage = found + added[s] ** 2, leverage + xx[s] ** 2
         expected, noise = expected + chance, noise + 2 * (df - 1) / (df + 2) * chance**2
-    return found, expected, noise, crowding
+    return found, expected, noise, leverage
