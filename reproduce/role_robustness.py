@@ -44,6 +44,12 @@ def unequal(n, treated, sd, share=1.0, others=0, size=6):
     return draw
 
 
+def lone_effect(carriers, size):
+    return lambda rng: planted(
+        rng, groups(rng, 200, carriers), rng.normal(size=(200, 200)), 1, size
+    )
+
+
 def chain(n, count):
     def draw(rng):
         noise = lfilter([0.19**0.5], [1, -0.9], rng.normal(size=(n, 250)))[:, 50:]
@@ -115,6 +121,7 @@ DESIGNS = {
     "6 carriers in 200, with thrice the sd": unequal(200, 6, 3, size=12),
     "The same beside 7 other predictors": unequal(200, 6, 3, others=7, size=12),
     "6 carriers in 200, with thrice the sd in 5% of responses": unequal(200, 6, 3, 0.05),
+    "3 carriers in 200, with equal sd and one effect of 7": lone_effect(3, 7),
     "AR(0.9), n = 50, 6 effects of 2": chain(50, 6),
     "AR(0.9), n = 100, 20 effects of 2": chain(100, 20),
     "Ten modules of 20, 10 effects of 3": modules(10),

@@ -242,9 +242,16 @@ def test_the_rest_of_a_module_that_reacts_in_part_is_not_found(share, size):
 def test_a_large_effect_in_a_small_group_is_not_ranked_away():
     Y = np.random.default_rng(0).normal(size=(33, 500))
     Y[:3, :20] += 10
-    fit = select_responses(groups(33, 3), Y)
-    assert np.sum(fit.ranked[:20]) <= 2
-    assert np.sum(fit.pvalues[:20] < 1e-4) >= 18  # ranks could give no less than 2 in 5,456
+    assert np.sum(select_responses(groups(33, 3), Y).pvalues[:20] < 1e-8) >= 18
+
+
+@pytest.mark.parametrize(("carriers", "effect"), [(2, 6), (3, 4)])
+def test_a_lone_effect_in_a_few_carriers_is_found_where_no_response_is_noisy(carriers, effect):
+    x, found = groups(200, carriers), 0
+    for rng in map(np.random.default_rng, range(10)):
+        Y = rng.normal(size=(200, 500)) + effect * x * (np.arange(500) == 0)
+        found += 0 in select_responses(x, Y).dynamic
+    assert found >= 9
 
 
 def test_meetings_of_rare_values_get_about_fishers_p_value():

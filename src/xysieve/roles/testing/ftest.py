@@ -20,7 +20,7 @@ from xysieve.design.regression import Design, Factor, Regression
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.testing.recessive import recessive_pvalues
 from xysieve.roles.testing.scales import Scales
-from xysieve.roles.testing.unequal import Lean, Split, unequal_f_test
+from xysieve.roles.testing.unequal import Lean, Squares, unequal_f_test
 from xysieve.roles.variances import (
     EXACT,
     Variance,
@@ -55,7 +55,7 @@ class _Fit(NamedTuple):
     raw_ratio: Floats  # the same for the response as it was given
     share: Floats  # see `Lean`
     weight: Floats
-    calm: Floats
+    steepness: Floats
     inflation: Floats  # of the statistic, by ties and by whatever else is known of the errors
     noise: Floats  # of that, as 1/ν − 1/df
 
@@ -145,11 +145,11 @@ class Tests:
 
     def _f_test(self, fit: _Fit, moderated: Variance) -> Floats:
         ranked, size = self.scales.ranked[self.ols.candidates], np.maximum(fit.size, 1)
-        own, lean = Variance(fit.variance, fit.df), Lean(fit.share, fit.weight, fit.calm)
+        own, lean = Variance(fit.variance, fit.df), Lean(fit.share, fit.weight, fit.steepness)
 
         def given(ratio: Floats) -> Floats:
-            split = Split.of(own, moderated, ratio, lean)
-            return unequal_f_test(fit.explained / (size * fit.inflation), size, split, fit.noise)
+            squares = Squares.of(own, moderated, ratio, lean)
+            return unequal_f_test(fit.explained / (size * fit.inflation), size, squares, fit.noise)
 
         pvalues = given(fit.ratio)
         if ranked.all() or np.allclose(fit.ratio, fit.raw_ratio):
@@ -195,7 +195,7 @@ class Tests:
                 raw_ratio=raw_ratio,
                 share=lean.share,
                 weight=lean.weight,
-                calm=lean.calm,
+                steepness=lean.steepness,
                 inflation=modelled * ties,
                 noise=noise,
             )

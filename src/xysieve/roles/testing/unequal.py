@@ -15,11 +15,14 @@ from xysieve.design.regression import Factor
 from xysieve.roles.variances import EXACT, Variance, freedom
 
 _EVEN = 1e-6  # a test that leans less on a group leans on none
+_LONE = (
+    0.1  # degrees of freedom, with which a group is one sample and shows nothing of its variance
+)
 _LARGEST_RATIO = 1e4  # of the two groups' variances
 _COARSEST_STEP = 0.7  # between the logs of the ratios that are tried
 _IMAGINED = 4  # responses, whose number at each ratio falls with a power of it
 _POWER = 0.4
-_EM_STEPS = 100
+_EM_STEPS = 70
 
 
 class Lean(NamedTuple):
@@ -27,7 +30,7 @@ class Lean(NamedTuple):
 
     share: Floats  # that group's share of the residual degrees of freedom
     weight: Floats  # and of the test's weights: the same, if it leans on none
-    calm: Floats  # how much less its ratio of variances is to be feared than a small group's
+    steepness: Floats  # how much faster than in a small group large ratios are guessed to thin out
 
     @classmethod
     def of(cls, factor: Factor, weights: Floats) -> Self:
@@ -50,64 +53,74 @@ class Lean(NamedTuple):
         return cls(share, share + gap, 3 * smooth + balanced**3)
 
 
-class Split(NamedTuple):
-    """The errors' sum of squares, and the part of it in the group on which the test leans."""
+class Squares(NamedTuple):
+    """The errors' sum of squares, and its parts."""
 
     whole: Floats
     whole_df: Floats
-    part: Floats
+    borrowed: Floats  # from the other responses, by moderation
+    part: Floats  # of the group on which the test leans
     part_df: Floats
-    weight: Floats  # see `Lean`; but zero if there is no such group
-    calm: Floats
+    share: Floats  # these three as in `Lean`, but the weight is zero if there is no such group
+    weight: Floats
+    steepness: Floats
 
     @classmethod
     def of(cls, own: Variance, moderated: Variance, ratio: Floats, lean: Lean) -> Self:
-        """From HC2's variance over the classical one. Moderation adds to the other samples."""
+        """From HC2's variance over the classical one."""
         gap = lean.weight - lean.share
         df, weight = np.where(gap > _EVEN, [lean.share * own.df, lean.weight], 0.0)
+        df *= df > _LONE
         relative = np.maximum(1 + (ratio - 1) * (1 - lean.share) / np.maximum(gap, _EVEN), 0.0)
         whole = np.maximum(moderated.value * moderated.df, EXACT)
-        return cls(whole, moderated.df, relative * own.value * df, df, weight, lean.calm)
+        borrowed, part = whole - own.value * own.df, relative * own.value * df
+        return cls(whole, moderated.df, borrowed, part, df, lean.share, weight, lean.steepness)
 
 
-def unequal_f_test(explained: Floats, size: Floats, split: Split, noise: Floats) -> Floats:
+def unequal_f_test(explained: Floats, size: Floats, squares: Squares, noise: Floats) -> Floats:
     """The p-values of mean squares on `size` degrees of freedom.
 
     `noise` is what else makes the errors' variance unsure, as 1/ν − 1/df.
     """
-    df, leans = 1 / (1 / split.whole_df + noise), split.weight > 0
-    pvalues = fdtrc(size, df, explained * split.whole_df / split.whole)
-    if split.part_df.any():
-        variances, chances = _likely_variances(Split(*(field[leans] for field in split)))
+    df, leans = 1 / (1 / squares.whole_df + noise), squares.weight > 0
+    pvalues = fdtrc(size, df, explained * squares.whole_df / squares.whole)
+    if squares.part_df.any():
+        variances, chances = _likely_variances(Squares(*(field[leans] for field in squares)))
         tails = fdtrc(size[leans], df[leans], explained[leans] / variances)
         pvalues[leans] = np.minimum(np.sum(chances * tails, axis=0), 1.0)
     return pvalues
 
 
-def _likely_variances(split: Split) -> tuple[Floats, Floats]:
+def _likely_variances(squares: Squares) -> tuple[Floats, Floats]:
     """The variance along each test at each ratio of a grid, and that ratio's posterior chance.
 
     At the true ratio, the variance is a chi-square that is independent of the observed ratio.
     """
-    rest_df = split.whole_df - split.part_df
-    least = split.part / np.maximum(split.part_df, EXACT) / (_LARGEST_RATIO / 10)
-    rest = np.maximum(split.whole - split.part, least * rest_df)  # so that the grid reaches it
-    step = min(_COARSEST_STEP, np.sqrt(2 / np.minimum(split.part_df, rest_df).max()))
+    part, part_df, df = squares.part, squares.part_df, squares.whole_df
+    step = min(_COARSEST_STEP, np.sqrt(2 / np.minimum(part_df, df - part_df).max()))
     ratios = np.exp(np.arange(0, np.log(_LARGEST_RATIO), step))[:, None]
-    others = (split.part / ratios + rest) / split.whole_df
-    logs = -(split.part_df * np.log(ratios) + split.whole_df * np.log(others)) / 2
-    likelihood = np.exp(logs - logs.max(axis=0))
-    guess = ratios[:, 0] ** -(_POWER + split.calm[split.part_df > 0].mean())
-    joint = _prior(likelihood, guess)[:, None] * likelihood
-    return others * (1 + split.weight * (ratios - 1)), joint / joint.sum(axis=0)
+    least = part / np.maximum(part_df, EXACT) / (_LARGEST_RATIO / 10) * (df - part_df)
+    power, excess = _POWER + squares.steepness[part_df > 0].mean(), np.zeros_like(part)
+    for _ in range(2):  # a wary guess first, and then what the responses have shown
+        rest = np.maximum(squares.whole - excess - part, least)  # so that the grid reaches it
+        others = (part / ratios + rest) / df
+        logs = -(part_df * np.log(ratios) + df * np.log(others)) / 2
+        likelihood = np.exp(logs - logs.max(axis=0))
+        prior = _prior(likelihood, ratios[:, 0] ** -power)
+        # The power at which the guess has the prior's mean log ratio.
+        power = np.log1p(step / (prior @ np.log(ratios[:, 0]))) / step
+        # What was borrowed is a typical variance of both groups, and so overstates the others'.
+        excess = squares.borrowed * -np.expm1(-prior @ np.log1p(squares.share * (ratios - 1)))
+    joint = prior[:, None] * likelihood
+    return others * (1 + squares.weight * (ratios - 1)), joint / joint.sum(axis=0)
 
 
 def _prior(likelihood: Floats, guess: Floats) -> Floats:
-    """How many responses have each ratio, by EM.
+    """The share of the responses that has each ratio, by EM.
 
-    A few imagined ones follow a wary guess, so that no ratio is ruled out on thin evidence.
+    A few imagined ones follow the `guess`, so that no ratio is ruled out on thin evidence.
     """
     counts = imagined = _IMAGINED * guess / guess.sum()
     for _ in range(_EM_STEPS):
         counts = imagined + counts * (likelihood @ (1 / (counts @ likelihood)))
-    return counts
+    return counts / counts.sum()
