@@ -105,18 +105,19 @@ def test_a_wild_cell_in_a_small_group_is_left_out(sizes, side, row, value):
     assert list(fit.wild_predictors if side == "X" else fit.wild_responses) == [0]
 
 
-@pytest.mark.parametrize(
-    ("x", "wild"),
-    [
-        ([25, 0, 0, 1, 1, 1], True),
-        ([50, -1.2, 0.3, 0.9, 2.1, -0.4], True),
-        ([1000, 100, 10, 1, 0.1, 0], False),
-        ([30, 0, 0, 0, 0, 0], False),
-    ],
-)
-def test_a_far_predictor_among_few_is_wild_unless_it_tops_a_series(x, wild):
-    Y = np.random.default_rng(0).normal(size=(6, 50))
-    assert len(select_responses(np.array(x, float)[:, None], Y).wild_predictors) == wild
+@pytest.mark.parametrize("hours", [[0, 1, 2, 3, 4, 48], [0, 1, 2, 24], [0, 0, 1, 10]])
+def test_a_late_time_among_few_is_not_wild(hours):
+    x, Y = np.array(hours, float)[:, None], np.random.default_rng(0).normal(size=(len(hours), 500))
+    Y[:, :50] += 10 * x / x.max()
+    fit = select_responses(x, Y)
+    assert not len(fit.wild_predictors)
+    assert np.sum(fit.dynamic < 50) >= 45
+
+
+def test_the_baseline_before_a_step_is_not_wild():
+    x, Y = np.arange(8.0)[:, None], np.random.default_rng(0).normal(size=(8, 500))
+    Y[1:, :50] += 40
+    assert_allclose(select_responses(x, Y).ols_coef[:, 0], np.polyfit(x[:, 0], Y, 1)[0])
 
 
 @pytest.mark.parametrize("code", [-9, -999])
@@ -142,3 +143,17 @@ def test_a_huge_effect_in_a_few_homozygotes_is_found_and_one_such_cell_is_wild(h
     assert fit.ols_coef[0, 0] == pytest.approx(np.polyfit(x[:, 0], Y[:, 0], 1)[0])
     exact = stats.hypergeom.pmf(homozygotes, 200, homozygotes, homozygotes)
     assert fit.pvalues[0] == pytest.approx(4 * exact, rel=0.5)
+
+
+def test_a_huge_effect_in_homozygotes_is_found_among_imputed_dosages():
+    rng = np.random.default_rng(0)
+    x, Y = np.abs(groups(4, 45, 151) - 0.05 * rng.random((200, 1))), rng.normal(size=(200, 100))
+    Y[:4, 0] += 60
+    assert list(select_responses(x, Y).dynamic) == [0]
+
+
+@pytest.mark.parametrize("coded", [0, 1])
+def test_far_values_of_a_batch_are_not_put_down_to_its_homozygotes(coded):
+    rng, batch = np.random.default_rng(0), groups(12, 288)
+    Y = rng.normal(size=(300, 300)) + 100 * batch * (rng.random((300, 300)) < 0.2)
+    assert not len(select_responses(groups(4, 56, 240), Y, covariates=abs(batch - coded)).dynamic)

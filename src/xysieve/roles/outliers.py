@@ -5,7 +5,7 @@ It need not be far from the response's other values: a large effect can spread t
 
 import numpy as np
 
-from xysieve.core.arrays import Floats, Indices
+from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import magnitudes
 from xysieve.design.regression import Design, Factor
 from xysieve.roles.testing.scales import mostly_tied
@@ -32,13 +32,20 @@ def lone_outliers(design: Design, Y: Floats) -> tuple[Indices, Indices]:
     means = units * values.sum(axis=0) / np.maximum(observed.sum(axis=0), 1)
     variance, df = moderated_variances(Variance(variance, df), units, means, df > 0)
     far = worst > _FAR * np.maximum(usual, 2 * np.sqrt(variance))
-    far &= (df >= _FEWEST_DF) & (variance > EXACT)
+    far &= (df >= _FEWEST_DF) & (variance > EXACT) & ~_alone_at_an_end(design)[samples]
     for regression in design.regressions(observed, np.flatnonzero(far & ~(Y < 0).any(axis=0))):
         amounts = regression.take(values[:, regression.responses])
         logs = np.log(amounts + amounts.min(axis=0, where=amounts > 0, initial=np.inf))
         _, largest, errors = _leave_worst_out(regression.factor, logs)
         far[regression.responses] = largest > _FAR_IN_LOGS * abs(errors).max(axis=0)
     return samples[far], np.flatnonzero(far)
+
+
+def _alone_at_an_end(design: Design) -> Mask:
+    """The samples, such as a time course's first, at which no other bears out a straight line."""
+    X = design.columns[:, design.nuisance :]
+    ends = np.hstack([X.min(axis=0) == X, X.max(axis=0) == X])
+    return np.asarray(ends[:, ends.sum(axis=0) == 1].any(axis=1))
 
 
 def _leave_worst_out(factor: Factor, A: Floats) -> tuple[Indices, Floats, Floats]:

@@ -12,7 +12,6 @@ from xysieve.design.tails import Limits, beyond
 from xysieve.roles.outliers import lone_outliers
 
 _FEWEST = 20  # values, from which their bulk is known well enough
-_FAR = 5  # among fewer: times the range of the others, beyond them
 _NO_CALL = -9  # in place of a dosage
 
 
@@ -31,7 +30,7 @@ class Tamed(NamedTuple):
 
     @classmethod
     def of(cls, X: Floats, Y: Floats, adjustment: Adjustment, terms: Indices | None) -> Self:
-        """A wild covariate leaves its sample out. So does a wild predictor, if no other has one."""
+        """A wild covariate leaves its sample out. So does a wild predictor in one sample only."""
         in_x, in_covariates = map(_wild_regressors, (X, adjustment.covariates))
         alone = np.count_nonzero(in_x.any(axis=1)) == 1
         left_out = np.hstack([in_covariates, in_x & alone]).any(axis=1, keepdims=True)
@@ -50,21 +49,8 @@ def _wild_regressors(A: Floats) -> Mask:
     sound, limits = _without_codes(A)
     no_call = sound == _NO_CALL
     dosages = ~(((sound < 0) | (sound > 2)) & ~no_call).any(axis=0)
-    far = beyond(sound, limits.sparing_rare().wild) if len(A) >= _FEWEST else _far_alone(sound)
+    far = beyond(sound, limits.sparing_rare().wild) & (len(A) >= _FEWEST)
     return np.isnan(sound) | np.where(dosages, no_call, far)
-
-
-def _far_alone(A: Floats) -> Mask:
-    """The cell of each column, if any, that lies far beyond all the others, which must vary.
-
-    The top of a series such as 1, 10, 100 and 1000 is not that far on the scale of its logs.
-    """
-    if len(A) < 4:
-        return np.zeros(A.shape, dtype=bool)
-    least, low, high, most = np.sort(A, axis=0)[[0, 1, -2, -1]]
-    in_series = high * (high / A.min(axis=0, where=A > 0, initial=np.inf)) * (least >= 0)
-    above = (np.maximum(high + _FAR * (high - least), 2 * in_series) < A) & (high > least)
-    return np.asarray(above | ((low - _FAR * (most - low) > A) & (most > low)))
 
 
 def _sound_responses(Y: Floats, regressors: Floats) -> Floats:

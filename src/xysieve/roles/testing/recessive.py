@@ -5,40 +5,47 @@ response's few far-off values all belong to one genotype.
 """
 
 import numpy as np
-from scipy.special import gammaln
 
-from xysieve.core.arrays import Floats
+from xysieve.core.arrays import Floats, Mask
+from xysieve.design.regression import Design
 from xysieve.roles.ols import LeastSquares
-from xysieve.roles.testing.scales import Scales, count_values
+from xysieve.roles.testing.scales import Scales
 
 _FAR = 25  # median absolute deviations: 17 standard deviations of a normal variable
+_NEAR_CALLS = 0.1  # on average
 
 
 def recessive_pvalues(ols: LeastSquares, scales: Scales) -> Floats:
     """The chance that so many far-off values all fall on so few homozygotes, for any one dosage.
 
-    It is 1 unless two or more lie on one side, and they are half of those homozygotes.
+    It is 1 unless two or more lie on one side, and they are half of those homozygotes. Only the
+    samples count that have each covariate's level on which the far-off ones agree, as on a batch.
     """
-    among = scales.ranked & ~scales.sparse
-    pvalues, homozygotes = np.ones(len(among)), _homozygotes(ols)
-    if ols.design.errors or not homozygotes.size or not among.any():
+    pvalues, homozygotes = np.ones(len(scales.ranked)), _homozygotes(ols.design)
+    among = np.flatnonzero(scales.ranked & ~scales.sparse)
+    if ols.design.errors or not homozygotes.size or not among.size:
         return pvalues
-    observed = ols.observed[:, among]
-    values = np.where(observed, ols.centred[:, among], np.nan)
+    values = np.where(ols.observed[:, among], ols.centred[:, among], np.nan)
     values -= np.nanmedian(values, axis=0)
     limit = _FAR * np.nanmedian(np.abs(values), axis=0)
-    carriers, n = homozygotes.T @ observed, observed.sum(axis=0)
-    for far in values > limit, values < -limit:
-        k = far.sum(axis=0)
-        singled_out = (homozygotes.T @ far == k) & (k >= 2) & (carriers <= 2 * k)
-        m = np.where(singled_out, carriers, n).min(axis=0)
-        chance = np.exp(gammaln(m + 1) - gammaln(m - k + 1) - gammaln(n + 1) + gammaln(n - k + 1))
-        pvalues[among] = np.minimum(pvalues[among], 4 * chance)  # two sides, two homozygotes
+    covariates = ols.design.columns[:, : ols.design.nuisance]
+    for side in values > limit, values < -limit:
+        several = side.sum(axis=0) >= 2
+        for response, far in zip(among[several], side.T[several], strict=True):
+            level, k = covariates[far.argmax()], far.sum()
+            agreed = (covariates[far] == level).all(axis=0)
+            alike = (covariates == level)[:, agreed].all(axis=1) & ols.observed[:, response]
+            sizes = homozygotes[:, homozygotes[far].all(axis=0)][alike].sum(axis=0)
+            if (size := sizes.min(initial=len(far))) <= 2 * k:
+                chance = np.prod((size - np.arange(k)) / (alike.sum() - np.arange(k)))
+                pvalues[response] = min(pvalues[response], 4 * chance)  # two sides, two homozygotes
     return pvalues
 
 
-def _homozygotes(ols: LeastSquares) -> Floats:
-    """A 0/1 column for the least and for the greatest value of each predictor that has three."""
-    X = ols.design.columns[:, ols.design.nuisance :]
-    X = X[:, count_values(X) == 3]
-    return np.hstack([X.min(axis=0) == X, X.max(axis=0) == X]).astype(float)
+def _homozygotes(design: Design) -> Mask:
+    """The samples at either end of each predictor that keeps near three evenly spaced values."""
+    X = design.columns[:, design.nuisance :]
+    dosages = 2 * (X - X.min(axis=0)) / np.maximum(np.ptp(X, axis=0), 1e-300)
+    calls = dosages.round()
+    are_calls = (np.abs(dosages - calls).mean(axis=0) < _NEAR_CALLS) & (calls == 1).any(axis=0)
+    return np.hstack([calls[:, are_calls] == 0, calls[:, are_calls] == 2])
