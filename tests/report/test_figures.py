@@ -196,9 +196,10 @@ def test_responses_that_are_genotypes_leave_no_points(genetic):
     assert len(analysis.pairs) >= 2 and analysis.points.empty
     calls = variants.iloc[:, :300].to_numpy(float).T
     calls[:5] = -9
-    plain = xs.analyze(Y.to_numpy(), np.column_stack([calls, calls[:, 0] > 0]))
-    assert {*plain.pairs["response"]} == {"y0", "y1", "y2"}
-    assert {*plain.points["response"]} == {"y2"}
+    with_binary = np.column_stack([calls[:, 0] > 0, calls])
+    among_variants, beside_one = (xs.analyze(Y.to_numpy(), with_binary[:, :q]) for q in (3, 2))
+    assert {*among_variants.pairs["response"]} == {"y0", "y1", "y2"}
+    assert among_variants.points.empty and {*beside_one.points["response"]} == {"y0"}
 
 
 def test_the_clearest_coefficients_have_the_least_p_values(analyses):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.linalg import magnitudes, unit_columns
+from xysieve.core.source import evenly_spaced
 from xysieve.design.adjustment import Adjustment
 from xysieve.results.columns import Points, point_table
 from xysieve.results.screening import Screening
@@ -18,6 +19,7 @@ from xysieve.study import Study
 MOST_PAIRS, MOST_POINTS = 6, 400
 SMALLEST_GROUP = 5  # whose mean is kept
 _FEW_LEVELS = 3
+_GLANCE = 50  # responses
 _NO_CALL = -1, -9
 _FEW_SAMPLES = 30  # up to which a narrow X of 0, 1 and 2 is taken for an experiment's codes
 _SATURATED = 0.8  # about the most that normal scores can correlate with two levels
@@ -27,7 +29,9 @@ def best_points(screening: Screening) -> pd.DataFrame:
     """The table of ``points.tsv``. It has no pair whose response is a genotype."""
     study, adjustment = screening.study, screening.selection.data.adjustment
     best, pairs = _best_pairs(screening.links), screening.links.pairs
-    if "counted_allele" in study.response_annotations:
+    some = study.Y[:, evenly_spaced(study.Y.shape[1], _GLANCE)].T
+    mostly_variants = np.mean([*map(_may_be_variant, some)]) > 0.5
+    if mostly_variants or "counted_allele" in study.response_annotations:
         best = best.head(0)
     columns, responses = best["predictor"].to_numpy(), best["response"].to_numpy(copy=True)
     X, names = screening.selection.data.X.take(columns), study.predictor_names[columns]
