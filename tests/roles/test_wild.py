@@ -120,6 +120,14 @@ def test_the_baseline_before_a_step_is_not_wild():
     assert_allclose(select_responses(x, Y).ols_coef[:, 0], np.polyfit(x[:, 0], Y, 1)[0])
 
 
+def test_one_far_cell_at_the_end_of_a_predictor_is_wild():
+    x, Y = np.arange(12.0)[:, None], np.random.default_rng(0).normal(size=(12, 100))
+    Y[-1, 0] = 500
+    assert select_responses(x, Y).ols_coef[0, 0] == pytest.approx(
+        np.polyfit(x[:-1, 0], Y[:-1, 0], 1)[0]
+    )
+
+
 @pytest.mark.parametrize("code", [-9, -999])
 def test_many_codes_among_dosages_are_gaps(code):
     x, Y = groups(10, 70, 120), np.random.default_rng(0).normal(size=(200, 20))
@@ -152,8 +160,9 @@ def test_a_huge_effect_in_homozygotes_is_found_among_imputed_dosages():
     assert list(select_responses(x, Y).dynamic) == [0]
 
 
-@pytest.mark.parametrize("coded", [0, 1])
-def test_far_values_of_a_batch_are_not_put_down_to_its_homozygotes(coded):
+@pytest.mark.parametrize(("coded", "blur"), [(0, 0), (1, 0), (0, 0.01)])
+def test_far_values_of_a_batch_are_not_put_down_to_its_homozygotes(coded, blur):
     rng, batch = np.random.default_rng(0), groups(12, 288)
     Y = rng.normal(size=(300, 300)) + 100 * batch * (rng.random((300, 300)) < 0.2)
-    assert not len(select_responses(groups(4, 56, 240), Y, covariates=abs(batch - coded)).dynamic)
+    covariates = abs(batch - coded) + blur * rng.normal(size=(300, 1))
+    assert not len(select_responses(groups(4, 56, 240), Y, covariates=covariates).dynamic)

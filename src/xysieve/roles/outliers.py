@@ -14,6 +14,7 @@ from xysieve.roles.variances import EXACT, Variance, freedom, moderated_variance
 _FAR = 10  # times the largest error of the other samples, or twice their sd if that is more
 _FAR_IN_LOGS = 3
 _FEWEST_DF = 3
+_SEVERAL = 3
 
 
 def lone_outliers(design: Design, Y: Floats) -> tuple[Indices, Indices]:
@@ -32,7 +33,10 @@ def lone_outliers(design: Design, Y: Floats) -> tuple[Indices, Indices]:
     means = units * values.sum(axis=0) / np.maximum(observed.sum(axis=0), 1)
     variance, df = moderated_variances(Variance(variance, df), units, means, df > 0)
     far = worst > _FAR * np.maximum(usual, 2 * np.sqrt(variance))
-    far &= (df >= _FEWEST_DF) & (variance > EXACT) & ~_alone_at_an_end(design)[samples]
+    far &= (df >= _FEWEST_DF) & (variance > EXACT)
+    # Where several responses leap at the end of a predictor, the straight line is at fault.
+    leaps = np.bincount(samples[far], minlength=len(Y)) >= _SEVERAL
+    far &= ~(leaps & _alone_at_an_end(design))[samples]
     for regression in design.regressions(observed, np.flatnonzero(far & ~(Y < 0).any(axis=0))):
         amounts = regression.take(values[:, regression.responses])
         logs = np.log(amounts + amounts.min(axis=0, where=amounts > 0, initial=np.inf))
@@ -42,7 +46,7 @@ def lone_outliers(design: Design, Y: Floats) -> tuple[Indices, Indices]:
 
 
 def _alone_at_an_end(design: Design) -> Mask:
-    """The samples, such as a time course's first, at which no other bears out a straight line."""
+    """The samples, such as a time course's first, that alone have a predictor's extreme value."""
     X = design.columns[:, design.nuisance :]
     ends = np.hstack([X.min(axis=0) == X, X.max(axis=0) == X])
     return np.asarray(ends[:, ends.sum(axis=0) == 1].any(axis=1))

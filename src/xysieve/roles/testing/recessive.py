@@ -12,6 +12,7 @@ from xysieve.roles.ols import LeastSquares
 from xysieve.roles.testing.scales import Scales
 
 _FAR = 25  # median absolute deviations: 17 standard deviations of a normal variable
+_SAME_LEVEL = 0.25  # of a covariate, in standard deviations
 _NEAR_CALLS = 0.1  # on average
 
 
@@ -28,13 +29,12 @@ def recessive_pvalues(ols: LeastSquares, scales: Scales) -> Floats:
     values = np.where(ols.observed[:, among], ols.centred[:, among], np.nan)
     values -= np.nanmedian(values, axis=0)
     limit = _FAR * np.nanmedian(np.abs(values), axis=0)
-    covariates = ols.design.columns[:, : ols.design.nuisance]
+    covariates = ols.design.columns[:, : ols.design.nuisance] * len(values) ** 0.5
     for side in values > limit, values < -limit:
         several = side.sum(axis=0) >= 2
         for response, far in zip(among[several], side.T[several], strict=True):
-            level, k = covariates[far.argmax()], far.sum()
-            agreed = (covariates[far] == level).all(axis=0)
-            alike = (covariates == level)[:, agreed].all(axis=1) & ols.observed[:, response]
+            near, k = np.abs(covariates - covariates[far].mean(axis=0)) < _SAME_LEVEL, far.sum()
+            alike = near[:, near[far].all(axis=0)].all(axis=1) & ols.observed[:, response]
             sizes = homozygotes[:, homozygotes[far].all(axis=0)][alike].sum(axis=0)
             if (size := sizes.min(initial=len(far))) <= 2 * k:
                 chance = np.prod((size - np.arange(k)) / (alike.sum() - np.arange(k)))

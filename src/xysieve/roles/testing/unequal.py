@@ -15,9 +15,7 @@ from xysieve.design.regression import Factor
 from xysieve.roles.variances import EXACT, Variance, freedom
 
 _EVEN = 1e-6  # a test that leans less on a group leans on none
-_LONE = (
-    0.1  # degrees of freedom, with which a group is one sample and shows nothing of its variance
-)
+_LONE = 0.1  # degrees of freedom: such a group is one sample, and shows nothing of its variance
 _LARGEST_RATIO = 1e4  # of the two groups' variances
 _COARSEST_STEP = 0.7  # between the logs of the ratios that are tried
 _IMAGINED = 4  # responses, whose number at each ratio falls with a power of it
@@ -100,9 +98,9 @@ def _likely_variances(squares: Squares) -> tuple[Floats, Floats]:
     step = min(_COARSEST_STEP, np.sqrt(2 / np.minimum(part_df, df - part_df).max()))
     ratios = np.exp(np.arange(0, np.log(_LARGEST_RATIO), step))[:, None]
     least = part / np.maximum(part_df, EXACT) / (_LARGEST_RATIO / 10) * (df - part_df)
-    power, excess = _POWER + squares.steepness[part_df > 0].mean(), np.zeros_like(part)
+    power, surplus = _POWER + squares.steepness[part_df > 0].mean(), np.zeros_like(part)
     for _ in range(2):  # a wary guess first, and then what the responses have shown
-        rest = np.maximum(squares.whole - excess - part, least)  # so that the grid reaches it
+        rest = np.maximum(squares.whole - surplus - part, least)  # so that the grid reaches it
         others = (part / ratios + rest) / df
         logs = -(part_df * np.log(ratios) + df * np.log(others)) / 2
         likelihood = np.exp(logs - logs.max(axis=0))
@@ -110,7 +108,7 @@ def _likely_variances(squares: Squares) -> tuple[Floats, Floats]:
         # The power at which the guess has the prior's mean log ratio.
         power = np.log1p(step / (prior @ np.log(ratios[:, 0]))) / step
         # What was borrowed is a typical variance of both groups, and so overstates the others'.
-        excess = squares.borrowed * -np.expm1(-prior @ np.log1p(squares.share * (ratios - 1)))
+        surplus = squares.borrowed * -np.expm1(-prior @ np.log1p(squares.share * (ratios - 1)))
     joint = prior[:, None] * likelihood
     return others * (1 + squares.weight * (ratios - 1)), joint / joint.sum(axis=0)
 
