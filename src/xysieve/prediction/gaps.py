@@ -1,12 +1,15 @@
 """Shrunk least squares on the observed cells of each response, for all responses at once."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from xysieve.core.arrays import Array, Mask
 from xysieve.core.linalg import column_dots
+from xysieve.solvers.krylov import solve
 
+_TOLERANCE = 3e-3
 _MOST_STEPS = 10
 
 
@@ -22,34 +25,18 @@ def shrunk_fits(directions: Array, shares: Array, Y: Array, gaps: Mask) -> Itera
     rounding = 1e-12 * column_dots(Y, Y)[responses]
     for kept in shares[:, :, None]:
         if len(responses):  # each setting starts from the last one's filling
-            _refill(filling, own, there, kept, holes, rounding)
+            fitting = there * kept.T
+            misfit = fitting @ own * holes - filling
+            unfitted = partial(_unfitted, fitting, there, holes)
+            change = solve(
+                unfitted, misfit, _TOLERANCE, most_steps=_MOST_STEPS, negligible=rounding
+            )
+            filling += change
+            own += there.T @ change
             coordinates[:, responses] = own
         yield kept * coordinates
 
 
-def _refill(
-    filling: Array, coordinates: Array, there: Array, kept: Array, holes: Array, rounding: Array
-) -> None:
-    """Update the `filling`, and the filled responses' `coordinates`, by conjugate gradients.
-
-    `there` are the directions at the samples with a gap, and `holes` is one at the gaps.
-    """
-    fitting = there * kept.T
-    misfit = fitting @ coordinates * holes - filling
-    step, size = misfit.copy(), column_dots(misfit, misfit)
-    enough = 1e-5 * size + rounding
-    for _ in range(_MOST_STEPS):
-        if not (unsettled := size > enough).any():
-            break
-        along = there.T @ step
-        image = step - fitting @ along * holes
-        length = _ratio(size * unsettled, column_dots(step, image))
-        filling += length * step
-        coordinates += length * along
-        misfit -= length * image
-        size, before = column_dots(misfit, misfit), size
-        step = misfit + _ratio(size, before) * step
-
-
-def _ratio(above: Array, below: Array) -> Array:
-    return np.divide(above, below, out=np.zeros_like(above), where=below > 1e-30)
+def _unfitted(fitting: Array, there: Array, holes: Array, filling: Array) -> Array:
+    """What its own fit leaves of a filling. `there` holds the directions at samples with a gap."""
+    return filling - fitting @ (there.T @ filling) * holes

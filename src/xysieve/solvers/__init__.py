@@ -1,1 +1,1 @@
-"""Convex solvers as plain functions on arrays: the group lasso and CONCORD."""
+"""Solvers as plain functions on arrays: the group lasso, CONCORD and conjugate gradients."""

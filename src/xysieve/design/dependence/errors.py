@@ -9,10 +9,10 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import magnitudes
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.kinship import Kinship
-from xysieve.design.dependence.krylov import inverse_root
 from xysieve.design.dependence.mixed import MOST_HERITABLE, Shares
 from xysieve.design.dependence.sandwich import Sandwich
 from xysieve.design.dependence.subjects import MOST_SHARE, Subjects
+from xysieve.solvers.krylov import inverse_root
 
 _STEP = 0.04  # of a share, or in the log of a subject's variance: so near, responses share a V
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg.blas import ssymm
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
-from xysieve.design.dependence.krylov import Product, spectra
 from xysieve.design.dependence.variants import Variants
+from xysieve.solvers.krylov import Product, spectra
 
 NO_CHROMOSOME = -1
 MOST_FOR_A_MATRIX = 4000  # samples, beyond which products with the variants are quicker

@@ -11,11 +11,11 @@ import numpy as np
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import independent_columns, normal_scores, residualise
 from xysieve.design.adjustment import Adjustment
-from xysieve.design.dependence import krylov
 from xysieve.design.dependence.kinship import Kinship
-from xysieve.design.dependence.krylov import Product
 from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import gap_patterns, with_constant
+from xysieve.solvers import krylov
+from xysieve.solvers.krylov import Product
 
 MOST_HERITABLE = 0.9  # in computations: more would slow them, and change little
 _HERITABILITIES = np.arange(100) / 100

@@ -16,13 +16,13 @@ from xysieve.core.linalg import column_dots, residualise
 from xysieve.core.source import Source
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence import kinship as kinships
-from xysieve.design.dependence.krylov import Product
 from xysieve.design.dependence.mixed import Shares
 from xysieve.screening.dependence.mixed import Mixed
 from xysieve.screening.effects.linear import Linear, least_squares
 from xysieve.screening.effects.variants import Traits, Variants
 from xysieve.screening.responses import prepare_responses
 from xysieve.screening.statistics.base import Tuning
+from xysieve.solvers.krylov import Product
 
 
 @dataclass(frozen=True)

@@ -16,23 +16,37 @@ Product = Callable[[Floats], Floats]
 _MOST_STEPS = 300
 
 
-def solve(times: Product, B: Floats, tolerance: float, rough: Product) -> Floats:
-    """By conjugate gradients, which a `rough` inverse speeds up."""
+def solve(
+    times: Product,
+    B: Floats,
+    tolerance: float,
+    rough: Product = np.copy,
+    most_steps: int = _MOST_STEPS,
+    negligible: Floats | float = 0.0,
+) -> Floats:
+    """By conjugate gradients, which a `rough` inverse speeds up.
+
+    A column is solved when its residual has shrunk by `tolerance`, or its square is `negligible`.
+    """
     solution, residual = np.zeros_like(B), B.copy()
     direction = rough(B)
     error = column_dots(residual, direction)
-    enough = error * tolerance**2
-    for _ in range(_MOST_STEPS):
+    enough = error * tolerance**2 + negligible
+    for _ in range(most_steps):
         if not (unsolved := error > enough).any():
             break
         image = times(direction)
-        step = unsolved * error / np.maximum(column_dots(direction, image), 1e-300)
+        step = _ratio(unsolved * error, column_dots(direction, image))
         solution += step * direction
         residual -= step * image
         guess = rough(residual)
         before, error = error, column_dots(residual, guess)
-        direction = guess + error / np.maximum(before, 1e-300) * direction
+        direction = guess + _ratio(error, before) * direction
     return solution
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
 
 
 def spectra(times: Product, B: Floats, every: int) -> Iterator[tuple[Floats, Floats]]:
