@@ -202,6 +202,16 @@ def test_responses_that_are_genotypes_leave_no_points(genetic):
     assert among_variants.points.empty and {*beside_one.points["response"]} == {"y0"}
 
 
+def test_rare_variants_leave_no_points_and_a_trait_beside_them_does():
+    rng = np.random.default_rng(0)
+    X, trait = rng.normal(size=(200, 5)), rng.normal(size=200)
+    carriers = rng.random((200, 30)) < 0.05
+    X[:, :2] += 4 * np.column_stack([carriers[:, 0], trait])
+    analysis = xs.analyze(X, np.column_stack([trait, carriers]))
+    assert {*analysis.pairs["response"]} >= {"y0", "y1"}
+    assert {*analysis.points["response"]} == {"y0"}
+
+
 def test_the_clearest_coefficients_have_the_least_p_values(analyses):
     """With few degrees of freedom, many standard errors can be little evidence."""
     table = analyses["signal"].coefficients.head(3)

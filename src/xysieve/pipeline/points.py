@@ -7,7 +7,7 @@ and genotypes are kept only as the means of groups.
 import numpy as np
 import pandas as pd
 
-from xysieve.core.arrays import Floats, Indices
+from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import magnitudes, unit_columns
 from xysieve.core.source import evenly_spaced
 from xysieve.design.adjustment import Adjustment
@@ -20,6 +20,7 @@ MOST_PAIRS, MOST_POINTS = 6, 400
 SMALLEST_GROUP = 5  # whose mean is kept
 _FEW_LEVELS = 3
 _GLANCE = 50  # responses
+_PANEL = 10  # of those with two values, which are then taken for rare variants
 _NO_CALL = -1, -9
 _FEW_SAMPLES = 30  # up to which a narrow X of 0, 1 and 2 is taken for an experiment's codes
 _SATURATED = 0.8  # about the most that normal scores can correlate with two levels
@@ -29,9 +30,7 @@ def best_points(screening: Screening) -> pd.DataFrame:
     """The table of ``points.tsv``. It has no pair whose response is a genotype."""
     study, adjustment = screening.study, screening.selection.data.adjustment
     best, pairs = _best_pairs(screening.links), screening.links.pairs
-    some = study.Y[:, evenly_spaced(study.Y.shape[1], _GLANCE)].T
-    mostly_variants = np.mean([*map(_may_be_variant, some)]) > 0.5
-    if mostly_variants or "counted_allele" in study.response_annotations:
+    if "counted_allele" in study.response_annotations:
         best = best.head(0)
     columns, responses = best["predictor"].to_numpy(), best["response"].to_numpy(copy=True)
     X, names = screening.selection.data.X.take(columns), study.predictor_names[columns]
@@ -39,7 +38,7 @@ def best_points(screening: Screening) -> pd.DataFrame:
         paired, slots = pairs.responses[pairs.predictors == column], columns == column
         clearest = _beyond_ranks(X[:, first], study.Y, paired, adjustment)
         responses[slots] = pd.unique(np.append(clearest, responses[slots]))[: slots.sum()]
-    shown = np.flatnonzero([not _may_be_variant(y) for y in study.Y[:, responses].T])
+    shown = np.flatnonzero(~_may_be_variants(study.Y, responses))
     X, names, responses = X[:, shown], names[shown], responses[shown]
     found = [
         (_by_genotype if _is_genotype(study, name, x) else _by_sample)(x, y, adjustment)
@@ -88,19 +87,33 @@ def _is_genotype(study: Study, name: object, x: Floats) -> bool:
     return _looks_like_genotype(x)
 
 
-def _may_be_variant(y: Floats) -> bool:
-    """Of a response. One with two values is taken for a binary trait."""
-    return len(np.unique(y[~np.isnan(y)])) > 2 and _looks_like_genotype(y)
+def _may_be_variants(Y: Floats, responses: Indices) -> Mask:
+    """A response with two values is taken for a binary trait, unless it stands among genotypes."""
+    some = [y for y in Y[:, evenly_spaced(Y.shape[1], _GLANCE)].T if _looks_like_genotype(y)]
+    is_panel = len(some) >= _PANEL or sum(map(_is_plainly_genotype, some)) > 1
+    may_be = _near_counts if is_panel else _is_plainly_genotype
+    return np.array([may_be(y) for y in Y.T[responses]], dtype=bool)
+
+
+def _is_plainly_genotype(y: Floats) -> bool:
+    return len(np.unique(_called(y))) > 2 and _looks_like_genotype(y)
 
 
 def _looks_like_genotype(x: Floats) -> bool:
-    if not len(x := x[~np.isnan(x) & ~np.isin(x, _NO_CALL)]):
+    if not _near_counts(x := _called(x)):
         return False
-    if not (off := np.abs(x - x.round())).any():
-        return bool(np.ptp(x) <= 2)
     # Shares stay below 1, and ratios near 1 do not reach another count.
-    in_range = x.min() >= 0 and 1 < x.max() <= 2 and np.ptp(x) > 0.9
-    return bool(in_range and np.mean(off < 0.1) > 0.5)
+    return bool((x == x.round()).all() or (x.min() >= 0 and 1 < x.max() <= 2 and np.ptp(x) > 0.9))
+
+
+def _near_counts(x: Floats) -> bool:
+    """Whether most values are about whole, and all within two of each other."""
+    x = _called(x)
+    return bool(len(x) and np.ptp(x) <= 2 and np.mean(np.abs(x - x.round()) < 0.1) > 0.5)
+
+
+def _called(x: Floats) -> Floats:
+    return x[~np.isnan(x) & ~np.isin(x, _NO_CALL)]
 
 
 def _by_genotype(x: Floats, y: Floats, adjustment: Adjustment) -> Points:
