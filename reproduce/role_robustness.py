@@ -122,6 +122,8 @@ DESIGNS = {
     "The same beside 7 other predictors": unequal(200, 6, 3, others=7, size=12),
     "6 carriers in 200, with thrice the sd in 5% of responses": unequal(200, 6, 3, 0.05),
     "3 carriers in 200, with equal sd and one effect of 7": lone_effect(3, 7),
+    "3 carriers in 100, with thrice the sd in 2% and no effect": unequal(100, 3, 3, 0.02, size=0),
+    "2 carriers in 100, the same with five times the sd": unequal(100, 2, 5, 0.02, size=0),
     "AR(0.9), n = 50, 6 effects of 2": chain(50, 6),
     "AR(0.9), n = 100, 20 effects of 2": chain(100, 20),
     "Ten modules of 20, 10 effects of 3": modules(10),

@@ -98,19 +98,27 @@ def _likely_variances(squares: Squares) -> tuple[Floats, Floats]:
     step = min(_COARSEST_STEP, np.sqrt(2 / np.minimum(part_df, df - part_df).max()))
     ratios = np.exp(np.arange(0, np.log(_LARGEST_RATIO), step))[:, None]
     least = part / np.maximum(part_df, EXACT) / (_LARGEST_RATIO / 10) * (df - part_df)
-    power, surplus = _POWER + squares.steepness[part_df > 0].mean(), np.zeros_like(part)
-    for _ in range(2):  # a wary guess first, and then what the responses have shown
+    guess = _falling(ratios, _POWER + squares.steepness[part_df > 0].mean())
+    surplus = np.zeros_like(part)
+    for _ in range(2):  # a wary guess first, and a bolder one if no response belies it
         rest = np.maximum(squares.whole - surplus - part, least)  # so that the grid reaches it
         others = (part / ratios + rest) / df
         logs = -(part_df * np.log(ratios) + df * np.log(others)) / 2
         likelihood = np.exp(logs - logs.max(axis=0))
-        prior = _prior(likelihood, ratios[:, 0] ** -power)
-        # The power at which the guess has the prior's mean log ratio.
-        power = np.log1p(step / (prior @ np.log(ratios[:, 0]))) / step
+        prior = _prior(likelihood, guess)
+        mean_log = prior @ np.log(ratios[:, 0])
+        bolder = _falling(ratios, np.log1p(step / mean_log) / step)  # which has that mean too
+        if np.log(bolder @ likelihood).sum() > np.log(prior @ likelihood).sum():
+            guess = bolder
         # What was borrowed is a typical variance of both groups, and so overstates the others'.
         surplus = squares.borrowed * -np.expm1(-prior @ np.log1p(squares.share * (ratios - 1)))
     joint = prior[:, None] * likelihood
     return others * (1 + squares.weight * (ratios - 1)), joint / joint.sum(axis=0)
+
+
+def _falling(ratios: Floats, power: float) -> Floats:
+    weights = ratios[:, 0] ** -power
+    return np.asarray(weights / weights.sum())
 
 
 def _prior(likelihood: Floats, guess: Floats) -> Floats:
@@ -118,7 +126,7 @@ def _prior(likelihood: Floats, guess: Floats) -> Floats:
 
     A few imagined ones follow the `guess`, so that no ratio is ruled out on thin evidence.
     """
-    counts = imagined = _IMAGINED * guess / guess.sum()
+    counts = imagined = _IMAGINED * guess
     for _ in range(_EM_STEPS):
         counts = imagined + counts * (likelihood @ (1 / (counts @ likelihood)))
     return counts / counts.sum()
