@@ -1,6 +1,7 @@
 """Wild cells are left out, and huge effects are not."""
 
 import re
+from math import comb
 
 import numpy as np
 import pandas as pd
@@ -114,6 +115,35 @@ def test_a_late_time_among_few_is_not_wild(hours):
     assert np.sum(fit.dynamic < 50) >= 45
 
 
+@pytest.mark.parametrize("n", [8, 12, 19])
+def test_a_far_predictor_among_few_is_wild_if_the_others_show_the_effect(n):
+    rng = np.random.default_rng(0)
+    x, Y = rng.normal(size=(n, 1)), rng.normal(size=(n, 100))
+    Y[:, :10] += 5 * x
+    x[0] = 50
+    fit = select_responses(x, Y)
+    assert set(fit.dynamic) >= set(range(10))
+    assert_allclose(fit.ols_coef[:, 0], np.polyfit(x[1:, 0], Y[1:], 1)[0])
+
+
+def test_a_typo_in_a_confounder_among_few_makes_no_findings():
+    rng = np.random.default_rng(0)
+    age, Y = rng.normal(50, 10, (16, 1)), rng.normal(size=(16, 200))
+    x = age / 10 + 0.5 * rng.normal(size=(16, 1))
+    Y[:, :50] += 0.5 * age
+    age[0] *= 10
+    fit = select_responses(x, Y, covariates=age)
+    assert (list(fit.dynamic), list(fit.wild_covariates)) == ([], [0])
+
+
+def test_a_failed_last_sample_is_wild_in_each_response_that_it_spoils():
+    x, Y = np.arange(12.0)[:, None], np.random.default_rng(0).normal(size=(12, 200))
+    Y[:, :3] += x
+    Y[-1, :3] = -50
+    fit = select_responses(x, Y)
+    assert_allclose(fit.ols_coef[:3, 0], np.polyfit(x[:-1, 0], Y[:-1, :3], 1)[0])
+
+
 def test_the_baseline_before_a_step_is_not_wild():
     x, Y = np.arange(8.0)[:, None], np.random.default_rng(0).normal(size=(8, 500))
     Y[1:, :50] += 40
@@ -151,6 +181,16 @@ def test_a_huge_effect_in_a_few_homozygotes_is_found_and_one_such_cell_is_wild(h
     assert fit.ols_coef[0, 0] == pytest.approx(np.polyfit(x[:, 0], Y[:, 0], 1)[0])
     exact = stats.hypergeom.pmf(homozygotes, 200, homozygotes, homozygotes)
     assert fit.pvalues[0] == pytest.approx(4 * exact, rel=0.5)
+
+
+@pytest.mark.parametrize("homozygotes", [2, 4])
+def test_unrelated_covariates_cost_the_homozygotes_nothing(homozygotes):
+    x, exact = groups(homozygotes, 45, 155 - homozygotes), 4 / comb(200, homozygotes)
+    for rng in map(np.random.default_rng, range(5)):
+        Y = rng.normal(size=(200, 20))
+        Y[:homozygotes, 0] += 60
+        fit = select_responses(x, Y, covariates=rng.normal(size=(200, 20)))
+        assert fit.pvalues[0] == pytest.approx(exact, rel=0.5)
 
 
 def test_a_huge_effect_in_homozygotes_is_found_among_imputed_dosages():

@@ -17,8 +17,8 @@ _FEWEST_DF = 3
 _SEVERAL = 3
 
 
-def lone_outliers(design: Design, Y: Floats) -> tuple[Indices, Indices]:
-    """The samples and the responses of such cells. The top of a skewed response is none."""
+def lone_outliers(design: Design, Y: Floats) -> tuple[Mask, Mask]:
+    """The wild cells of Y, and the doubtful. The top of a skewed response is neither."""
     observed, units = ~np.isnan(Y), magnitudes(Y)
     values = np.where(observed, Y / units, 0.0)
     samples = np.zeros(len(units), np.intp)
@@ -34,15 +34,15 @@ def lone_outliers(design: Design, Y: Floats) -> tuple[Indices, Indices]:
     variance, df = moderated_variances(Variance(variance, df), units, means, df > 0)
     far = worst > _FAR * np.maximum(usual, 2 * np.sqrt(variance))
     far &= (df >= _FEWEST_DF) & (variance > EXACT)
-    # Where several responses leap at the end of a predictor, the straight line is at fault.
-    leaps = np.bincount(samples[far], minlength=len(Y)) >= _SEVERAL
-    far &= ~(leaps & _alone_at_an_end(design))[samples]
     for regression in design.regressions(observed, np.flatnonzero(far & ~(Y < 0).any(axis=0))):
         amounts = regression.take(values[:, regression.responses])
         logs = np.log(amounts + amounts.min(axis=0, where=amounts > 0, initial=np.inf))
         _, largest, errors = _leave_worst_out(regression.factor, logs)
         far[regression.responses] = largest > _FAR_IN_LOGS * abs(errors).max(axis=0)
-    return samples[far], np.flatnonzero(far)
+    cells = far & (samples == np.arange(len(Y))[:, None])
+    # Where several responses leap at the end of a predictor, the straight line may be at fault.
+    leaps = ((cells.sum(axis=1) >= _SEVERAL) & _alone_at_an_end(design))[:, None]
+    return cells & ~leaps, cells & leaps
 
 
 def _alone_at_an_end(design: Design) -> Mask:

@@ -1,17 +1,25 @@
-"""Cells that are mistakes beyond doubt, such as −999, which the default method takes for gaps."""
+"""Cells that are mistakes, such as −999, which the default method takes for gaps."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.core.discoveries import qvalues
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.codes import blank_codes
 from xysieve.design.regression import Design
 from xysieve.design.tails import Limits, beyond
+from xysieve.roles.ols import fit_least_squares
 from xysieve.roles.outliers import lone_outliers
+from xysieve.roles.testing.ftest import Tests
+from xysieve.roles.testing.scales import choose_scales
 
 _FEWEST = 20  # values, from which their bulk is known well enough
+_FEWEST_FOR_RANGE = 6  # with which the range of the others still tells something
+_FAR = 5  # times that range, beyond it
+_STRICT_FDR = 0.01  # so that choosing between two readings adds few false findings
 _NO_CALL = -9  # in place of a dosage
 
 
@@ -30,8 +38,24 @@ class Tamed(NamedTuple):
 
     @classmethod
     def of(cls, X: Floats, Y: Floats, adjustment: Adjustment, terms: Indices | None) -> Self:
-        """A wild covariate leaves its sample out. So does a wild predictor in one sample only."""
-        in_x, in_covariates = map(_wild_regressors, (X, adjustment.covariates))
+        """A doubtful cell may be a typo or a high dose. It goes if the tests then find more."""
+        wild, doubtful = _wild_regressors(X)
+        readings = [*cls._readings(X, Y, adjustment, terms, wild)]
+        if doubtful.any():
+            readings += cls._readings(X, Y, adjustment, terms, wild | doubtful)
+        if len(readings) == 1:
+            return readings[0]
+        return max(readings, key=lambda x: _evidence(Design.build(x.X, adjustment, terms), x.Y))
+
+    @classmethod
+    def _readings(
+        cls, X: Floats, Y: Floats, adjustment: Adjustment, terms: Indices | None, in_x: Mask
+    ) -> Iterator[Self]:
+        """Without these cells of X and the wild ones of Y; and then without Y's doubtful ones too.
+
+        A far covariate leaves its sample out. So does a predictor's cell, in one sample only.
+        """
+        in_covariates = np.logical_or(*_wild_regressors(adjustment.covariates))
         alone = np.count_nonzero(in_x.any(axis=1)) == 1
         left_out = np.hstack([in_covariates, in_x & alone]).any(axis=1, keepdims=True)
         Y = np.where(left_out, np.nan, Y)
@@ -39,18 +63,37 @@ class Tamed(NamedTuple):
             X = np.where(in_x, adjustment.filled(np.where(in_x, np.nan, X)), X)
         regressors = np.hstack([X, _first_levels(X, terms), adjustment.covariates])
         sound = _sound_responses(Y, regressors)
-        sound[lone_outliers(Design.build(X, adjustment), sound)] = np.nan
-        in_y = np.isnan(sound) & ~np.isnan(Y)
-        return cls(X, sound, *(np.flatnonzero(x.any(axis=0)) for x in (in_x, in_y, in_covariates)))
+        wild, doubtful = lone_outliers(Design.build(X, adjustment), sound)
+        for cells in [wild, doubtful] if doubtful.any() else [wild]:
+            sound = np.where(cells, np.nan, sound)
+            in_y = np.isnan(sound) & ~np.isnan(Y)
+            columns = (np.flatnonzero(x.any(axis=0)) for x in (in_x, in_y, in_covariates))
+            yield cls(X, sound, *columns)
 
 
-def _wild_regressors(A: Floats) -> Mask:
-    """A column within [0, 2] may be a rare dosage, so only a code is wild in it."""
+def _evidence(design: Design, Y: Floats) -> float:
+    """How far the responses' q-values lie below a strict cut, in logs and summed."""
+    ols = fit_least_squares(design, Y)
+    pvalues = Tests.of(ols, choose_scales(ols, Y), None).pvalues[ols.candidates]
+    return float(np.maximum(np.log(_STRICT_FDR / qvalues(pvalues)), 0).sum())
+
+
+def _wild_regressors(A: Floats) -> tuple[Mask, Mask]:
+    """The wild cells, and the doubtful. A column within [0, 2] may be a rare dosage."""
     sound, limits = _without_codes(A)
     no_call = sound == _NO_CALL
     dosages = ~(((sound < 0) | (sound > 2)) & ~no_call).any(axis=0)
     far = beyond(sound, limits.sparing_rare().wild) & (len(A) >= _FEWEST)
-    return np.isnan(sound) | np.where(dosages, no_call, far)
+    return np.isnan(sound) | np.where(dosages, no_call, far), _far_among_few(sound) & ~dosages
+
+
+def _far_among_few(A: Floats) -> Mask:
+    """The cell of each column, if any, that lies far beyond all the others, which must vary."""
+    if not _FEWEST_FOR_RANGE <= len(A) < _FEWEST:
+        return np.zeros(A.shape, dtype=bool)
+    least, low, high, most = np.sort(A, axis=0)[[0, 1, -2, -1]]
+    ranges = np.array([low - most, high - least])
+    return beyond(A, np.array([low, high]) + _FAR * ranges) & ranges.all(axis=0)
 
 
 def _sound_responses(Y: Floats, regressors: Floats) -> Floats:

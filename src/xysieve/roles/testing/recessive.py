@@ -6,7 +6,7 @@ response's few far-off values all belong to one genotype.
 
 import numpy as np
 
-from xysieve.core.arrays import Floats, Mask
+from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.design.regression import Design
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.testing.scales import Scales
@@ -26,20 +26,41 @@ def recessive_pvalues(ols: LeastSquares, scales: Scales) -> Floats:
     among = np.flatnonzero(scales.ranked & ~scales.sparse)
     if ols.design.errors or not homozygotes.size or not among.size:
         return pvalues
-    values = np.where(ols.observed[:, among], ols.centred[:, among], np.nan)
-    values -= np.nanmedian(values, axis=0)
-    limit = _FAR * np.nanmedian(np.abs(values), axis=0)
+    values = _in_deviations(ols, among)
     covariates = ols.design.columns[:, : ols.design.nuisance] * len(values) ** 0.5
-    for side in values > limit, values < -limit:
+    for side in values > _FAR, values < -_FAR:
         several = side.sum(axis=0) >= 2
         for response, far in zip(among[several], side.T[several], strict=True):
-            near, k = np.abs(covariates - covariates[far].mean(axis=0)) < _SAME_LEVEL, far.sum()
-            alike = near[:, near[far].all(axis=0)].all(axis=1) & ols.observed[:, response]
+            alike, k = _at_their_levels(covariates, far) & ols.observed[:, response], far.sum()
             sizes = homozygotes[:, homozygotes[far].all(axis=0)][alike].sum(axis=0)
             if (size := sizes.min(initial=len(far))) <= 2 * k:
                 chance = np.prod((size - np.arange(k)) / (alike.sum() - np.arange(k)))
                 pvalues[response] = min(pvalues[response], 4 * chance)  # two sides, two homozygotes
     return pvalues
+
+
+def _in_deviations(ols: LeastSquares, responses: Indices) -> Floats:
+    """From the median, in median absolute deviations. The covariates go if that narrows the bulk.
+
+    It may not, since their fit spreads a few huge values over all samples.
+    """
+    nuisance, centred = ols.design.nuisance, ols.centred[:, responses]
+    fitted = ols.design.columns[:, :nuisance] @ ols.null_coef[:nuisance, responses]
+    both = np.where(ols.observed[:, responses], [centred, centred + fitted], np.nan)
+    both -= np.nanmedian(both, axis=1, keepdims=True)
+    spreads = np.nanmedian(np.abs(both), axis=1)
+    return np.where(spreads[0] <= spreads[1], *both) / np.maximum(spreads.min(axis=0), 1e-300)
+
+
+def _at_their_levels(covariates: Floats, some: Mask) -> Mask:
+    """The samples that share each level on which `some` agree.
+
+    A level has few samples just outside it, which a stretch of a continuous covariate has not.
+    """
+    distances = np.abs(covariates - covariates[some].mean(axis=0)) / _SAME_LEVEL
+    near, outside = distances < 1, (distances >= 1) & (distances < 2)
+    are_levels = near[some].all(axis=0) & (near[~some].sum(axis=0) > 10 * outside.sum(axis=0))
+    return np.asarray(near[:, are_levels].all(axis=1))
 
 
 def _homozygotes(design: Design) -> Mask:
