@@ -86,6 +86,7 @@ def simulated_nulls():
     of_x, of_y = partial(draw, share=0.5), partial(draw, share=np.linspace(0, 0.9, 10))
     mild, series = ([partial(x, memory=m) for x in (of_x, of_y)] for m in (0.5, 0.9))
     following, some = partial(with_slopes, following=1), partial(with_slopes, among=0.1)
+    more = partial(with_slopes, among=0.3)
     for name, sizes, sides, spoil in [
         ("50 subjects with 1 to 8 samples", uneven, (of_x, of_y), None),
         ("the same, 84% zeros on both sides", uneven, (of_x, of_y), "zeros"),
@@ -106,6 +107,7 @@ def simulated_nulls():
         ("30 subjects × 8, whose slopes follow their means", [8] * 30, [following] * 2, None),
         ("the same, with 50 subjects of 1 to 8 samples and gaps", uneven, [following] * 2, "gaps"),
         ("the same, with 60 pairs", [2] * 60, [following] * 2, None),
+        ("30 subjects × 20, slopes in 30% of X and a tenth of Y", [20] * 30, (more, some), None),
     ]:
         subjects, found = of_sizes(sizes), []
         for _ in range(NULL_RUNS):

@@ -84,6 +84,16 @@ def test_a_few_courses_on_each_side_make_no_evidence():
     assert np.mean(pvalues < 0.05) < 0.08 and pvalues.min() > 1e-4
 
 
+@pytest.mark.parametrize("shared_noise", [0, 3])
+def test_one_response_with_long_courses_makes_no_evidence(shared_noise):
+    X, labels = with_slopes(4000, 20, 20, False, 0.3, seed=0)
+    Y, _ = with_slopes(10, 20, 20, False, 0.1, seed=1)
+    Y += shared_noise * np.random.default_rng(2).normal(size=(len(Y), 1))
+    pvalues = xs.screen(X, Y, subjects=labels).pvalues
+    assert np.mean(pvalues[:1200] < 0.002) < 0.004
+    assert stats.false_discovery_control(pvalues).min() > 0.05
+
+
 def test_a_predictor_does_not_pay_for_the_courses_of_others():
     X, labels = with_slopes(200, 30, 12, False, 0.3, seed=0)
     Y, _ = with_slopes(8, 30, 12, False, 1, seed=1)

@@ -46,16 +46,13 @@ class Departures(NamedTuple):
         expected = np.maximum(expected, 1e-30)  # and rounding errors are noise too
         return cls(found, expected, np.maximum(noise, 1e-6 * expected**2), leverage, *rest)
 
-    def excess(self, axis: int) -> tuple[Floats, Floats]:
-        """Pooled along an axis of a table of pairs, and its variance under the model."""
-
-        def total(A: Floats) -> Floats:
-            return np.einsum("...ij->...i" if axis else "...ij->...j", A)
-
-        expected = total(self.expected)
-        room = np.maximum(total((1 - self.chance) * (self.chance > 0)), 1e-9)
-        excess = total(self.found) / expected - 1, total(self.correlation**2 - self.chance) / room
-        noise = total(self.noise) / expected**2, 2 * total(self.chance**2) / room**2
+    def excess(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Pooled over each row of a table of pairs, and its variance under the model."""
+        expected, squares = self.expected @ weights, weights**2
+        room = np.maximum(((1 - self.chance) * (self.chance > 0)) @ weights, 1e-9)
+        shared = (self.correlation**2 - self.chance) @ weights
+        excess = self.found @ weights / expected - 1, shared / room
+        noise = self.noise @ squares / expected**2, 2 * self.chance**2 @ squares / room**2
         return np.vstack(excess), np.vstack(noise)
 
     def widening(self, weights: Floats, excess: Floats, caution: Floats) -> Floats:

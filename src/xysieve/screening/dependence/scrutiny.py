@@ -1,12 +1,11 @@
 """A closer look at a few predictors, for how their subjects depart from a random intercept."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices
-from xysieve.screening.dependence.departures import Departures, bounded, significant
+from xysieve.screening.dependence.departures import Departures, bounded, significant, variance
 from xysieve.screening.dependence.pooling import Evidence, Strata
 from xysieve.screening.dependence.strata import BETWEEN, WITHIN, as_series
 from xysieve.screening.engine.scaled import Scaled
@@ -20,16 +19,31 @@ def with_departures(strata: Strata, x: Scaled) -> Strata:
     rows, columns = np.arange(len(x.powers[0])), np.arange(2 * strata.responses)
     with np.errstate(divide="ignore", invalid="ignore"):  # constant predictors give 0/0
         found = Scrutiny(Evidence(strata, x), rows).departures(rows[:, None], columns)
-    return replace(strata, excess=bounded(significant(*found.excess(axis=0))))
+    excess = Departures(*(A.mT for A in found)).excess(np.ones(len(rows)))
+    return replace(strata, excess=bounded(significant(*excess)))
 
 
 class Scrutiny:
-    """Some `rows` of the evidence, in ascending order."""
+    """Some `rows` of the evidence, in ascending order.
+
+    Each has its `own` excess, (3, rows), with a few telling responses, beside the `typical` one.
+    """
 
     def __init__(self, evidence: Evidence, rows: Indices) -> None:
         self.evidence, self.strata, self.rows = evidence, evidence.strata, rows
         residuals = {k: side.residuals(rows) for k, side in evidence.sides.items()}
         self.series = as_series(residuals, self.strata.layers)
+        # A predictor's course shows only with responses that have one, so those weigh most.
+        excess, q = self.strata.excess, self.strata.responses
+        sizes, ties = excess.sum(axis=0).round(9), self.strata.precisions.sum(axis=0).round(6)
+        columns = np.arange(q) + q * (sizes[q:] > sizes[:q])  # alone, or given the others
+        telling = columns[np.lexsort([ties[columns], -sizes[columns]])[:_TELLING_RESPONSES]]
+        weights = sizes[telling] + _SLIGHT
+        self.weights = weights / weights.sum()
+        self.typical = excess[:, telling] @ self.weights[:, None]
+        self.found = self.departures(np.arange(len(rows))[:, None], telling)
+        own, noise = self.found.excess(self.weights)
+        self.own = bounded(self.typical + significant(own - self.typical, noise))
 
     def departures(self, places: Indices, columns: Indices) -> Departures:
         """Of pairs of the predictors at these places among the `rows`."""
@@ -42,26 +56,9 @@ class Scrutiny:
             found.expected[BETWEEN] *= overlap.reshape(cells[0].shape)
         return found
 
-    @cached_property
-    def _telling(self) -> tuple[Departures, Floats]:
-        """The departures with a few responses, and the excess that those typically have."""
-        excess = self.strata.excess[:, : self.strata.responses]
-        ties = self.strata.precisions[:, : self.strata.responses].sum(axis=0).round(6)
-        responses = np.lexsort([ties, -excess.sum(axis=0).round(9)])[:_TELLING_RESPONSES]
-        found = self.departures(np.arange(len(self.rows))[:, None], responses)
-        return found, excess[:, responses].mean(axis=1, keepdims=True)
-
-    @cached_property
-    def _own(self) -> Floats:
-        """(3, rows) each predictor's excess with those responses."""
-        found, typical = self._telling
-        excess, noise = found.excess(axis=1)
-        noise[:2] *= (1 + typical[:2]) ** 2
-        return bounded(typical + significant(excess - typical, noise))
-
     def _excess(self, places: Indices, of_y: Floats) -> Floats:
         """Of pairs. Both sides must have courses, so it is a product of a factor from each."""
-        own, typical = self._own[:, places], self._telling[1]
+        own, typical = self.own[:, places], self.typical
         product = (of_y + _SLIGHT) * (own + _SLIGHT) / (typical + _SLIGHT) - _SLIGHT
         return np.clip(product, 0, np.maximum(own, of_y))
 
@@ -73,12 +70,15 @@ class Scrutiny:
             X, raw = np.ascontiguousarray(self.series.deviations.T), side.forms[self.rows]
             own = np.transpose([blocks.forms(X).sum(axis=0) for blocks in self.strata.by_subject])
             # A real effect adds to each subject's term, by the square of its share of x.
-            leverage = self._telling[0].leverage[WITHIN, :, :1]
+            leverage = self.found.leverage[WITHIN, :, :1]
             own = (own - leverage * raw) / np.maximum(1 - leverage, 1e-6)
             modelled = side.stratum.joint.eigenvalues.sum(axis=0) / side.stratum.columns.df
             modelled = modelled * raw / self.evidence.forms[WITHIN][self.rows]
             excess[WITHIN] = np.fmax(excess[WITHIN], own / modelled - 1)
-        return self.evidence.joint_log_p(self.rows, excess)
+        worst = np.maximum(self.own - _SLIGHT, 0)[..., None]  # the telling responses set the tail
+        deviance = -2 * self.evidence.joint_log_p(self.rows, excess, np.fmax(excess, worst))
+        share = worst[:2] / (1 + worst[:2]) * np.linalg.norm(self.weights)
+        return -_as_normal(deviance, share, self.found.leverage[..., :1]).min(0) / 2
 
     def z(self, rows: Indices, columns: Indices, discounted: bool) -> Floats:
         """Of some of their pairs."""
@@ -87,13 +87,17 @@ class Scrutiny:
         found = self.departures(places, columns)
         weights = self.evidence.weights(rows, columns, excess)
         # A predictor that is known to have a course makes one in the pair likely.
-        unusual = np.maximum(self._own - self._telling[1], 0).max(axis=0)[places]
+        unusual = np.maximum(self.own - self.typical, 0).max(axis=0)[places]
         widening = found.widening(weights, excess, caution=_SLIGHT / (_SLIGHT + unusual))
         squares = self.evidence.z(rows, columns, excess, discounted) ** 2 / widening
-        # The share of the variance that is not the model's rests on few subjects, which makes z a
-        # t on Satterthwaite's degrees of freedom. The excess was measured on several responses.
-        share = (weights**2 * excess[:2] / (1 + excess[:2])).sum(axis=0)
-        share /= min(self.strata.responses, _TELLING_RESPONSES) ** 0.5
-        leverage = np.minimum((weights**2 * found.leverage).sum(axis=0), 0.9)
-        df = (1 - leverage) / np.maximum(leverage * (1 - (1 - share) / widening) ** 2, 1e-12)
-        return np.sqrt(df * np.log1p(squares / df))
+        modelled = (weights**2 / (1 + excess[:2])).sum(axis=0)
+        modelled /= np.maximum(variance(weights, excess[2] ** 0.5), 1)
+        share = (1 - modelled) * np.linalg.norm(self.weights)  # several responses measured it
+        leverage = (weights**2 * found.leverage).sum(axis=0)
+        return np.sqrt(_as_normal(squares, 1 - (1 - share) / widening, leverage))
+
+
+def _as_normal(squares: Floats, share: Floats, leverage: Floats) -> Floats:
+    """A z² is a t², on Satterthwaite's df, if a `share` of its variance rests on few subjects."""
+    df = np.maximum(1 - leverage, 0.1) / np.maximum(np.minimum(leverage, 0.9) * share**2, 1e-12)
+    return df * np.log1p(squares / df)
