@@ -212,6 +212,13 @@ def test_rare_variants_leave_no_points_and_a_trait_beside_them_does():
     assert {*analysis.points["response"]} == {"y0"}
 
 
+def test_shares_keep_their_points_beside_taxa_that_are_absent():
+    rng = np.random.default_rng(0)
+    shares = np.hstack([rng.dirichlet(np.ones(30), 100), np.zeros((100, 12))])
+    X = shares[:, :2] + 0.01 * rng.normal(size=(100, 2))
+    assert {*xs.analyze(X, shares).points["response"]} >= {"y0", "y1"}
+
+
 def test_the_clearest_coefficients_have_the_least_p_values(analyses):
     """With few degrees of freedom, many standard errors can be little evidence."""
     table = analyses["signal"].coefficients.head(3)

@@ -102,14 +102,14 @@ def _is_plainly_genotype(y: Floats) -> bool:
 def _looks_like_genotype(x: Floats) -> bool:
     if not _near_counts(x := _called(x)):
         return False
-    # Shares stay below 1, and ratios near 1 do not reach another count.
-    return bool((x == x.round()).all() or (x.min() >= 0 and 1 < x.max() <= 2 and np.ptp(x) > 0.9))
+    are_dosages = x.min() >= 0 and 1 < x.max() <= 2  # shares stay below 1
+    return bool(are_dosages or (x == x.round()).all())
 
 
 def _near_counts(x: Floats) -> bool:
-    """Whether most values are about whole, and all within two of each other."""
+    """Whether most values are about whole, and they span two or three counts."""
     x = _called(x)
-    return bool(len(x) and np.ptp(x) <= 2 and np.mean(np.abs(x - x.round()) < 0.1) > 0.5)
+    return bool(len(x) and 0.9 < np.ptp(x) <= 2 and np.mean(np.abs(x - x.round()) < 0.1) > 0.5)
 
 
 def _called(x: Floats) -> Floats:
