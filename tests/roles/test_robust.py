@@ -100,6 +100,16 @@ def test_a_small_noisy_group_gets_no_response_ranked(n, treated):
     assert np.mean(fit.pvalues < 0.003) < 0.005
 
 
+@pytest.mark.parametrize("n", [6, 8, 12])
+def test_skewed_responses_do_not_follow_one_far_sample_among_few(n):
+    found = 0
+    for rng in map(np.random.default_rng, range(10)):
+        x, Y = rng.lognormal(size=(n, 1)), rng.lognormal(0, 0.7, (n, 200))
+        x[0] = 10 * x.max()
+        found += len(select_responses(x, Y).dynamic) > 0
+    assert found <= 1
+
+
 def test_a_noisy_group_of_two_is_no_evidence_where_a_gap_leaves_one():
     rng, x = np.random.default_rng(0), groups(12, 2)
     Y = rng.normal(size=(12, 1000)) * (1 + 4 * x)

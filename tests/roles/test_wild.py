@@ -115,7 +115,7 @@ def test_a_late_time_among_few_is_not_wild(hours):
     assert np.sum(fit.dynamic < 50) >= 45
 
 
-@pytest.mark.parametrize("n", [8, 12, 19])
+@pytest.mark.parametrize("n", [8, 12, 19, 24])
 def test_a_far_predictor_among_few_is_wild_if_the_others_show_the_effect(n):
     rng = np.random.default_rng(0)
     x, Y = rng.normal(size=(n, 1)), rng.normal(size=(n, 100))
@@ -134,6 +134,14 @@ def test_a_typo_in_a_confounder_among_few_makes_no_findings():
     age[0] *= 10
     fit = select_responses(x, Y, covariates=age)
     assert (list(fit.dynamic), list(fit.wild_covariates)) == ([], [0])
+
+
+def test_a_far_library_size_without_effects_costs_three_against_three_no_sample():
+    x, Y = groups(3, 3), np.random.default_rng(0).normal(size=(6, 500))
+    Y[:, :50] += 8 * x
+    fit = select_responses(x, Y, covariates=np.array([[20, 21, 20.5, 23, 24, 45]]).T)
+    assert not len(fit.wild_covariates)
+    assert np.sum(fit.dynamic < 50) >= 45
 
 
 def test_a_failed_last_sample_is_wild_in_each_response_that_it_spoils():
@@ -191,6 +199,12 @@ def test_unrelated_covariates_cost_the_homozygotes_nothing(homozygotes):
         Y[:homozygotes, 0] += 60
         fit = select_responses(x, Y, covariates=rng.normal(size=(200, 20)))
         assert fit.pvalues[0] == pytest.approx(exact, rel=0.5)
+
+
+def test_the_effect_of_a_level_that_only_the_homozygotes_have_is_not_theirs():
+    level = groups(4, 196)
+    Y = np.random.default_rng(0).lognormal(size=(200, 100)) + 60 * level
+    assert not len(select_responses(groups(4, 45, 151), Y, covariates=level).dynamic)
 
 
 def test_a_huge_effect_in_homozygotes_is_found_among_imputed_dosages():

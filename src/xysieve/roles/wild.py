@@ -1,6 +1,5 @@
 """Cells that are mistakes, such as −999, which the default method takes for gaps."""
 
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from xysieve.roles.testing.ftest import Tests
 from xysieve.roles.testing.scales import choose_scales
 
 _FEWEST = 20  # values, from which their bulk is known well enough
-_FEWEST_FOR_RANGE = 6  # with which the range of the others still tells something
+_FEW = range(6, 50)  # values, whose range tells something while their tail may not
 _FAR = 5  # times that range, beyond it
 _STRICT_FDR = 0.01  # so that choosing between two readings adds few false findings
 _NO_CALL = -9  # in place of a dosage
@@ -38,37 +37,23 @@ class Tamed(NamedTuple):
 
     @classmethod
     def of(cls, X: Floats, Y: Floats, adjustment: Adjustment, terms: Indices | None) -> Self:
-        """A doubtful cell may be a typo or a high dose. It goes if the tests then find more."""
-        wild, doubtful = _wild_regressors(X)
-        readings = [*cls._readings(X, Y, adjustment, terms, wild)]
-        if doubtful.any():
-            readings += cls._readings(X, Y, adjustment, terms, wild | doubtful)
-        if len(readings) == 1:
-            return readings[0]
-        return max(readings, key=lambda x: _evidence(Design.build(x.X, adjustment, terms), x.Y))
-
-    @classmethod
-    def _readings(
-        cls, X: Floats, Y: Floats, adjustment: Adjustment, terms: Indices | None, in_x: Mask
-    ) -> Iterator[Self]:
-        """Without these cells of X and the wild ones of Y; and then without Y's doubtful ones too.
-
-        A far covariate leaves its sample out. So does a predictor's cell, in one sample only.
-        """
-        in_covariates = np.logical_or(*_wild_regressors(adjustment.covariates))
+        """A wild covariate leaves its sample out. So does a wild predictor in one sample only."""
+        wild = _wild_regressors(np.hstack([X, adjustment.covariates]), Y)
+        in_x, in_covariates = np.hsplit(wild, [X.shape[1]])
         alone = np.count_nonzero(in_x.any(axis=1)) == 1
         left_out = np.hstack([in_covariates, in_x & alone]).any(axis=1, keepdims=True)
         Y = np.where(left_out, np.nan, Y)
         if in_x.any():
             X = np.where(in_x, adjustment.filled(np.where(in_x, np.nan, X)), X)
         regressors = np.hstack([X, _first_levels(X, terms), adjustment.covariates])
-        sound = _sound_responses(Y, regressors)
-        wild, doubtful = lone_outliers(Design.build(X, adjustment), sound)
-        for cells in [wild, doubtful] if doubtful.any() else [wild]:
-            sound = np.where(cells, np.nan, sound)
-            in_y = np.isnan(sound) & ~np.isnan(Y)
-            columns = (np.flatnonzero(x.any(axis=0)) for x in (in_x, in_y, in_covariates))
-            yield cls(X, sound, *columns)
+        sound, design = _sound_responses(Y, regressors), Design.build(X, adjustment, terms)
+        wild, doubtful = lone_outliers(design, sound)
+        sound[wild] = np.nan
+        if doubtful.any():
+            readings = sound, np.where(doubtful, np.nan, sound)
+            sound = max(readings, key=lambda reading: _evidence(design, reading))
+        in_y = np.isnan(sound) & ~np.isnan(Y)
+        return cls(X, sound, *(np.flatnonzero(x.any(axis=0)) for x in (in_x, in_y, in_covariates)))
 
 
 def _evidence(design: Design, Y: Floats) -> float:
@@ -78,18 +63,34 @@ def _evidence(design: Design, Y: Floats) -> float:
     return float(np.maximum(np.log(_STRICT_FDR / qvalues(pvalues)), 0).sum())
 
 
-def _wild_regressors(A: Floats) -> tuple[Mask, Mask]:
-    """The wild cells, and the doubtful. A column within [0, 2] may be a rare dosage."""
+def _wild_regressors(A: Floats, Y: Floats) -> Mask:
+    """A column within [0, 2] may be a rare dosage, so only a code is wild in it.
+
+    Among few samples, a far value may be a typo or a high dose. The responses tell which.
+    """
     sound, limits = _without_codes(A)
     no_call = sound == _NO_CALL
     dosages = ~(((sound < 0) | (sound > 2)) & ~no_call).any(axis=0)
     far = beyond(sound, limits.sparing_rare().wild) & (len(A) >= _FEWEST)
-    return np.isnan(sound) | np.where(dosages, no_call, far), _far_among_few(sound) & ~dosages
+    doubtful = _far_among_few(sound) & ~dosages & ~far
+    if doubtful.any() and _hide_effects(doubtful, A, Y):
+        far |= doubtful
+    return np.isnan(sound) | np.where(dosages, no_call, far)
+
+
+def _hide_effects(cells: Mask, A: Floats, Y: Floats) -> bool:
+    """Whether the columns of A that have these cells show more effects without their samples."""
+
+    def evidence(A: Floats, Y: Floats) -> float:
+        return _evidence(Design.build(A[:, doubted], Adjustment.of(A[:, ~doubted], len(A))), Y)
+
+    doubted, others = cells.any(axis=0), ~cells.any(axis=1)
+    return bool(others.any()) and evidence(A[others], Y[others]) > evidence(A, Y)
 
 
 def _far_among_few(A: Floats) -> Mask:
     """The cell of each column, if any, that lies far beyond all the others, which must vary."""
-    if not _FEWEST_FOR_RANGE <= len(A) < _FEWEST:
+    if len(A) not in _FEW:
         return np.zeros(A.shape, dtype=bool)
     least, low, high, most = np.sort(A, axis=0)[[0, 1, -2, -1]]
     ranges = np.array([low - most, high - least])

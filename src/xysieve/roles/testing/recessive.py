@@ -49,7 +49,9 @@ def _in_deviations(ols: LeastSquares, responses: Indices) -> Floats:
     both = np.where(ols.observed[:, responses], [centred, centred + fitted], np.nan)
     both -= np.nanmedian(both, axis=1, keepdims=True)
     spreads = np.nanmedian(np.abs(both), axis=1)
-    return np.where(spreads[0] <= spreads[1], *both) / np.maximum(spreads.min(axis=0), 1e-300)
+    values = np.where(spreads[0] <= spreads[1], *both)
+    unexplained = np.abs(both[0]) > np.abs(values) / 2
+    return np.asarray(values * unexplained / np.maximum(spreads.min(axis=0), 1e-300))
 
 
 def _at_their_levels(covariates: Floats, some: Mask) -> Mask:
@@ -59,7 +61,7 @@ def _at_their_levels(covariates: Floats, some: Mask) -> Mask:
     """
     distances = np.abs(covariates - covariates[some].mean(axis=0)) / _SAME_LEVEL
     near, outside = distances < 1, (distances >= 1) & (distances < 2)
-    are_levels = near[some].all(axis=0) & (near[~some].sum(axis=0) > 10 * outside.sum(axis=0))
+    are_levels = near[some].all(axis=0) & (near[~some].sum(axis=0) >= 10 * outside.sum(axis=0))
     return np.asarray(near[:, are_levels].all(axis=1))
 
 

@@ -14,6 +14,8 @@ from xysieve.roles.ols import LeastSquares
 from xysieve.roles.variances import EXACT, sum_of_squares
 
 _NOT_NORMAL = 10.0  # of Jarque and Bera's statistic, which one normal sample in 70 passes
+_HARDLY_NORMAL = 1.0
+_SKEWED = 0.2  # the mean skewness of the responses' errors
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def choose_scales(ols: LeastSquares, Y: Floats) -> Scales:
     design, ranked, values = ols.design, _irregular(ols, Y), ols.centred.copy()
     sparse = ranked & _mostly_at_one_end(Y)
     X = design.columns[:, design.nuisance :]
-    skewed = _far_from_normal(X, len(X)) & (count_values(X) > 2)
+    skewed = (_jarque_bera(X, len(X)) > _NOT_NORMAL) & (count_values(X) > 2)
     if not ranked.any() and not skewed.any():
         return Scales(values, ranked, sparse, (design,))
     curves, scores = _curves(design), np.zeros_like(values)
@@ -58,13 +60,26 @@ def _irregular(ols: LeastSquares, Y: Floats) -> Mask:
     the few values that stand out from many ties, by chance.
     """
     leverage = ols.design.shared.leverage
-    irregular = _far_from_normal(ols.centred, ols.observed.sum(axis=0))
+    cut = _HARDLY_NORMAL if _may_meet_by_chance(ols) else _NOT_NORMAL
+    irregular = _jarque_bera(ols.centred, ols.observed.sum(axis=0)) > cut
     matched = leverage > 0.6
     judged = np.ix_(matched | (leverage < 2.1 * leverage.mean()), irregular)
     errors = np.where(matched[:, None], ols.centred, ols.residuals)[judged]
     tied = mostly_tied(Y[:, irregular])
-    irregular[irregular] = tied | _far_from_normal(errors, ols.observed[judged].sum(axis=0))
+    irregular[irregular] = tied | (_jarque_bera(errors, ols.observed[judged].sum(axis=0)) > cut)
     return irregular
+
+
+def _may_meet_by_chance(ols: LeastSquares) -> bool:
+    """Whether the tests hang on one sample, and the responses are skewed as a rule.
+
+    That sample then has the top value of some. Among a dozen samples, no one response shows skew.
+    """
+    shared = ols.design.shared
+    if sum_of_squares(shared.basis[:, shared.nuisance :].T).max() <= 0.5:
+        return False
+    skewness = _skewness(ols.residuals, ols.observed.sum(axis=0))[ols.candidates]
+    return bool(abs(skewness.sum()) > _SKEWED * len(skewness) + 2 * len(skewness) ** 0.5)
 
 
 def mostly_tied(A: Floats) -> Mask:
@@ -87,13 +102,15 @@ def _scores(A: Floats, curves: Floats) -> Floats:
     return normal_scores(A)
 
 
-def _far_from_normal(A: Floats, counts: Floats | int) -> Mask:
-    """Jarque and Bera's test of centred columns, which passes over tails that are too light."""
-    squares = A * A
-    total = np.maximum(squares.sum(axis=0), EXACT)
-    squared_skewness = counts * np.einsum("ij,ij->j", squares, A) ** 2 / total**3
-    kurtosis = np.maximum(counts * sum_of_squares(squares) / total**2 - 3, 0.0)
-    return counts * (squared_skewness / 6 + kurtosis**2 / 24) > _NOT_NORMAL
+def _jarque_bera(A: Floats, counts: Floats | int) -> Floats:
+    """Their statistic for centred columns, but passing over tails that are too light."""
+    kurtosis = counts * sum_of_squares(A * A) / np.maximum(sum_of_squares(A), EXACT) ** 2
+    return counts * (_skewness(A, counts) ** 2 / 6 + np.maximum(kurtosis - 3, 0.0) ** 2 / 24)
+
+
+def _skewness(A: Floats, counts: Floats | int) -> Floats:
+    cubes = np.einsum("ij,ij,ij->j", A, A, A)
+    return np.asarray(cubes * np.sqrt(counts) / np.maximum(sum_of_squares(A), EXACT) ** 1.5)
 
 
 def count_values(A: Floats) -> Indices:
