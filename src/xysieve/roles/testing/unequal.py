@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from xysieve.core.arrays import Floats
+from xysieve.core.linalg import cells_where, column_dots
 from xysieve.design.regression import Factor
 from xysieve.roles.variances import EXACT, Variance, freedom
 
@@ -21,6 +22,7 @@ _COARSEST_STEP = 0.7  # between the logs of the ratios that are tried
 _IMAGINED = 4  # responses, whose number at each ratio falls with a power of it
 _POWER = 0.4
 _EM_STEPS = 70
+_NEGLIGIBLE = 1e-4  # a share of a p-value
 
 
 class Lean(NamedTuple):
@@ -84,9 +86,18 @@ def unequal_f_test(explained: Floats, size: Floats, squares: Squares, noise: Flo
     pvalues = fdtrc(size, df, explained * squares.whole_df / squares.whole)
     if squares.part_df.any():
         variances, chances = _likely_variances(Squares(*(field[leans] for field in squares)))
-        tails = fdtrc(size[leans], df[leans], explained[leans] / variances)
-        pvalues[leans] = np.minimum(np.sum(chances * tails, axis=0), 1.0)
+        pvalues[leans] = _mean_tail(size[leans], df[leans], explained[leans] / variances, chances)
     return pvalues
+
+
+def _mean_tail(size: Floats, df: Floats, f: Floats, chances: Floats) -> Floats:
+    """The mean of each column's F tails. One whose chance is too small to matter counts as 1."""
+    likeliest = chances.argmax(axis=0), np.arange(len(df))
+    at_least = chances[likeliest] * fdtrc(size, df, f[likeliest])
+    rows, columns = cells_where(chances > _NEGLIGIBLE * at_least)
+    tails = np.ones_like(f)
+    tails[rows, columns] = fdtrc(size[columns], df[columns], f[rows, columns])
+    return np.asarray(np.minimum(column_dots(chances, tails), 1.0))
 
 
 def _likely_variances(squares: Squares) -> tuple[Floats, Floats]:
