@@ -126,14 +126,23 @@ def test_a_far_predictor_among_few_is_wild_if_the_others_show_the_effect(n):
     assert_allclose(fit.ols_coef[:, 0], np.polyfit(x[1:, 0], Y[1:], 1)[0])
 
 
-def test_a_typo_in_a_confounder_among_few_makes_no_findings():
+@pytest.mark.parametrize("apart", [0.1, 0.5])
+def test_a_typo_in_a_confounder_among_few_makes_no_findings(apart):
     rng = np.random.default_rng(0)
     age, Y = rng.normal(50, 10, (16, 1)), rng.normal(size=(16, 200))
-    x = age / 10 + 0.5 * rng.normal(size=(16, 1))
+    x = age / 10 + apart * rng.normal(size=(16, 1))
     Y[:, :50] += 0.5 * age
     age[0] *= 10
     fit = select_responses(x, Y, covariates=age)
     assert (list(fit.dynamic), list(fit.wild_covariates)) == ([], [0])
+
+
+def test_a_sample_of_codes_does_not_hide_a_typo_in_a_predictor():
+    for rng in map(np.random.default_rng, range(3)):
+        x, Y = rng.normal(40, 5, (12, 1)), rng.normal(size=(12, 200))
+        Y[:, :50] += x
+        x[0], Y[5] = 10 * x[0], -999
+        assert set(select_responses(x, Y).dynamic) >= set(range(50))
 
 
 def test_a_far_library_size_without_effects_costs_three_against_three_no_sample():

@@ -19,6 +19,7 @@ _FEWEST = 20  # values, from which their bulk is known well enough
 _FEW = range(6, 50)  # values, whose range tells something while their tail may not
 _FAR = 5  # times that range, beyond it
 _STRICT_FDR = 0.01  # so that choosing between two readings adds few false findings
+_NEARLY = 0.85
 _NO_CALL = -9  # in place of a dosage
 
 
@@ -72,20 +73,30 @@ def _wild_regressors(A: Floats, Y: Floats) -> Mask:
     no_call = sound == _NO_CALL
     dosages = ~(((sound < 0) | (sound > 2)) & ~no_call).any(axis=0)
     far = beyond(sound, limits.sparing_rare().wild) & (len(A) >= _FEWEST)
-    doubtful = _far_among_few(sound) & ~dosages & ~far
-    if doubtful.any() and _hide_effects(doubtful, A, Y):
-        far |= doubtful
+    complete = ~np.isnan(sound).any(axis=1)
+    for sample, column in np.argwhere(_far_among_few(sound) & ~dosages & ~far):
+        others = (np.arange(len(A)) != sample)[complete]
+        responses = _without_codes(Y)[0][complete]
+        far[sample, column] = _hides_effects(sound[complete], column, responses, others)
     return np.isnan(sound) | np.where(dosages, no_call, far)
 
 
-def _hide_effects(cells: Mask, A: Floats, Y: Floats) -> bool:
-    """Whether the columns of A that have these cells show more effects without their samples."""
+def _hides_effects(A: Floats, column: int, Y: Floats, others: Mask) -> bool:
+    """Whether a column of A shows more effects in the `others` than in all samples.
 
-    def evidence(A: Floats, Y: Floats) -> float:
-        return _evidence(Design.build(A[:, doubted], Adjustment.of(A[:, ~doubted], len(A))), Y)
+    Another column may stand in for it. So it may also show them alone, nearly as well as the rest.
+    """
 
-    doubted, others = cells.any(axis=0), ~cells.any(axis=1)
-    return bool(others.any()) and evidence(A[others], Y[others]) > evidence(A, Y)
+    def evidence(rows: Mask, tested: Floats, given: Floats | None = None) -> float:
+        adjustment = Adjustment.of(None if given is None else given[rows], int(rows.sum()))
+        return _evidence(Design.build(tested[rows], adjustment), Y[rows])
+
+    if not others.any():
+        return False
+    x, rest, everyone = A[:, [column]], np.delete(A, column, axis=1), np.ones_like(others)
+    if evidence(others, x, rest) > evidence(everyone, x, rest):
+        return True
+    return evidence(others, x) > max(evidence(everyone, x), _NEARLY * evidence(others, rest))
 
 
 def _far_among_few(A: Floats) -> Mask:
