@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import xysieve as xs
+from xysieve.design.adjustment import Adjustment
 from xysieve.options import ResponsesOptions
 from xysieve.pipeline.analyze import analyze_responses
 from xysieve.roles.select import select_responses
@@ -143,6 +144,18 @@ def test_a_sample_of_codes_does_not_hide_a_typo_in_a_predictor():
         Y[:, :50] += x
         x[0], Y[5] = 10 * x[0], -999
         assert set(select_responses(x, Y).dynamic) >= set(range(50))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_typo_is_wild_where_the_effect_shows_only_within_subjects(seed):
+    rng, subjects = np.random.default_rng(seed), np.repeat(np.arange(12), 2)
+    x, Y = rng.normal(40, 1, (24, 1)), rng.normal(size=(24, 100))
+    Y += 40 * rng.normal(size=(12, 100))[subjects]
+    Y[:, :20] += 4 * x
+    x[0] = x[1:].max() + 5.5 * np.ptp(x[1:])
+    fit = select_responses(x, Y, covariates=Adjustment.of(None, 24).among(subjects))
+    assert list(fit.wild_predictors) == [0]
+    assert set(fit.dynamic) >= set(range(20))
 
 
 def test_a_far_library_size_without_effects_costs_three_against_three_no_sample():

@@ -39,7 +39,7 @@ class Tamed(NamedTuple):
     @classmethod
     def of(cls, X: Floats, Y: Floats, adjustment: Adjustment, terms: Indices | None) -> Self:
         """A wild covariate leaves its sample out. So does a wild predictor in one sample only."""
-        wild = _wild_regressors(np.hstack([X, adjustment.covariates]), Y)
+        wild = _wild_regressors(np.hstack([X, adjustment.covariates]), Y, adjustment)
         in_x, in_covariates = np.hsplit(wild, [X.shape[1]])
         alone = np.count_nonzero(in_x.any(axis=1)) == 1
         left_out = np.hstack([in_covariates, in_x & alone]).any(axis=1, keepdims=True)
@@ -64,7 +64,7 @@ def _evidence(design: Design, Y: Floats) -> float:
     return float(np.maximum(np.log(_STRICT_FDR / qvalues(pvalues)), 0).sum())
 
 
-def _wild_regressors(A: Floats, Y: Floats) -> Mask:
+def _wild_regressors(A: Floats, Y: Floats, adjustment: Adjustment) -> Mask:
     """A column within [0, 2] may be a rare dosage, so only a code is wild in it.
 
     Among few samples, a far value may be a typo or a high dose. The responses tell which.
@@ -74,22 +74,25 @@ def _wild_regressors(A: Floats, Y: Floats) -> Mask:
     dosages = ~(((sound < 0) | (sound > 2)) & ~no_call).any(axis=0)
     far = beyond(sound, limits.sparing_rare().wild) & (len(A) >= _FEWEST)
     complete = ~np.isnan(sound).any(axis=1)
+    subjects = (adjustment.subjects.codes if adjustment.subjects else np.arange(len(A)))[complete]
     for sample, column in np.argwhere(_far_among_few(sound) & ~dosages & ~far):
         others = (np.arange(len(A)) != sample)[complete]
         responses = _without_codes(Y)[0][complete]
-        far[sample, column] = _hides_effects(sound[complete], column, responses, others)
+        far[sample, column] = _hides_effects(sound[complete], column, responses, subjects, others)
     return np.isnan(sound) | np.where(dosages, no_call, far)
 
 
-def _hides_effects(A: Floats, column: int, Y: Floats, others: Mask) -> bool:
+def _hides_effects(A: Floats, column: int, Y: Floats, subjects: Indices, others: Mask) -> bool:
     """Whether a column of A shows more effects in the `others` than in all samples.
 
     Another column may stand in for it. So it may also show them alone, nearly as well as the rest.
     """
 
     def evidence(rows: Mask, tested: Floats, given: Floats | None = None) -> float:
-        adjustment = Adjustment.of(None if given is None else given[rows], int(rows.sum()))
-        return _evidence(Design.build(tested[rows], adjustment), Y[rows])
+        samples = Adjustment.of(None if given is None else given[rows], int(rows.sum()))
+        samples = samples.among(subjects[rows]).for_testing(tested[rows])
+        design = Design.build(tested[rows], samples).with_errors_of(Y[rows], samples)
+        return _evidence(design, Y[rows])
 
     if not others.any():
         return False
