@@ -5,21 +5,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices, Mask
-from xysieve.core.discoveries import qvalues
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.codes import blank_codes
 from xysieve.design.regression import Design
 from xysieve.design.tails import Limits, beyond
-from xysieve.roles.ols import fit_least_squares
+from xysieve.roles.doubtful import far_among_few, likelier_responses, typos
 from xysieve.roles.outliers import lone_outliers
-from xysieve.roles.testing.ftest import Tests
-from xysieve.roles.testing.scales import choose_scales
 
 _FEWEST = 20  # values, from which their bulk is known well enough
-_FEW = range(6, 50)  # values, whose range tells something while their tail may not
-_FAR = 5  # times that range, beyond it
-_STRICT_FDR = 0.01  # so that choosing between two readings adds few false findings
-_NEARLY = 0.85
 _NO_CALL = -9  # in place of a dosage
 
 
@@ -51,17 +44,9 @@ class Tamed(NamedTuple):
         wild, doubtful = lone_outliers(design, sound)
         sound[wild] = np.nan
         if doubtful.any():
-            readings = sound, np.where(doubtful, np.nan, sound)
-            sound = max(readings, key=lambda reading: _evidence(design, reading))
+            sound = likelier_responses(sound, doubtful, design)
         in_y = np.isnan(sound) & ~np.isnan(Y)
         return cls(X, sound, *(np.flatnonzero(x.any(axis=0)) for x in (in_x, in_y, in_covariates)))
-
-
-def _evidence(design: Design, Y: Floats) -> float:
-    """How far the responses' q-values lie below a strict cut, in logs and summed."""
-    ols = fit_least_squares(design, Y)
-    pvalues = Tests.of(ols, choose_scales(ols, Y), None).pvalues[ols.candidates]
-    return float(np.maximum(np.log(_STRICT_FDR / qvalues(pvalues)), 0).sum())
 
 
 def _wild_regressors(A: Floats, Y: Floats, adjustment: Adjustment) -> Mask:
@@ -73,42 +58,9 @@ def _wild_regressors(A: Floats, Y: Floats, adjustment: Adjustment) -> Mask:
     no_call = sound == _NO_CALL
     dosages = ~(((sound < 0) | (sound > 2)) & ~no_call).any(axis=0)
     far = beyond(sound, limits.sparing_rare().wild) & (len(A) >= _FEWEST)
-    complete = ~np.isnan(sound).any(axis=1)
-    subjects = (adjustment.subjects.codes if adjustment.subjects else np.arange(len(A)))[complete]
-    for sample, column in np.argwhere(_far_among_few(sound) & ~dosages & ~far):
-        others = (np.arange(len(A)) != sample)[complete]
-        responses = _without_codes(Y)[0][complete]
-        far[sample, column] = _hides_effects(sound[complete], column, responses, subjects, others)
+    if (doubtful := far_among_few(sound) & ~dosages & ~far).any():
+        far |= typos(doubtful, sound, _without_codes(Y)[0], adjustment)
     return np.isnan(sound) | np.where(dosages, no_call, far)
-
-
-def _hides_effects(A: Floats, column: int, Y: Floats, subjects: Indices, others: Mask) -> bool:
-    """Whether a column of A shows more effects in the `others` than in all samples.
-
-    Another column may stand in for it. So it may also show them alone, nearly as well as the rest.
-    """
-
-    def evidence(rows: Mask, tested: Floats, given: Floats | None = None) -> float:
-        samples = Adjustment.of(None if given is None else given[rows], int(rows.sum()))
-        samples = samples.among(subjects[rows]).for_testing(tested[rows])
-        design = Design.build(tested[rows], samples).with_errors_of(Y[rows], samples)
-        return _evidence(design, Y[rows])
-
-    if not others.any():
-        return False
-    x, rest, everyone = A[:, [column]], np.delete(A, column, axis=1), np.ones_like(others)
-    if evidence(others, x, rest) > evidence(everyone, x, rest):
-        return True
-    return evidence(others, x) > max(evidence(everyone, x), _NEARLY * evidence(others, rest))
-
-
-def _far_among_few(A: Floats) -> Mask:
-    """The cell of each column, if any, that lies far beyond all the others, which must vary."""
-    if len(A) not in _FEW:
-        return np.zeros(A.shape, dtype=bool)
-    least, low, high, most = np.sort(A, axis=0)[[0, 1, -2, -1]]
-    ranges = np.array([low - most, high - least])
-    return beyond(A, np.array([low, high]) + _FAR * ranges) & ranges.all(axis=0)
 
 
 def _sound_responses(Y: Floats, regressors: Floats) -> Floats:

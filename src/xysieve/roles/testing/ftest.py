@@ -14,7 +14,7 @@ from scipy.special import ndtri_exp
 
 from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.core.discoveries import SMALLEST_P
-from xysieve.core.linalg import COLLINEAR
+from xysieve.core.linalg import COLLINEAR, column_dots
 from xysieve.design.evidence import Evidence
 from xysieve.design.regression import Design, Factor, Regression
 from xysieve.roles.ols import LeastSquares
@@ -174,7 +174,7 @@ class Tests:
             """The samples weigh as the squared fitted values do, but for what is `spread`."""
             explained = sum_of_squares(fitted)
             weights = spread + fitted * fitted * (1 - np.sum(spread)) / np.maximum(explained, EXACT)
-            ratio, raw_ratio = (np.einsum("ij,ij->j", weights, A) for A in by_sample)
+            ratio, raw_ratio = (column_dots(weights, A) for A in by_sample)
             modelled = np.where(sparse, np.maximum(ratio, 1), 1)
             ties = np.where(ranked, _tie_inflation(fitted, cubes, modelled * mean_square), 1)
             # What ties add to the fit, they have also taken from the errors.

@@ -33,7 +33,7 @@ def choose_scales(ols: LeastSquares, Y: Floats) -> Scales:
     design, ranked, values = ols.design, _irregular(ols, Y), ols.centred.copy()
     sparse = ranked & _mostly_at_one_end(Y)
     X = design.columns[:, design.nuisance :]
-    skewed = (_jarque_bera(X, len(X)) > _NOT_NORMAL) & (count_values(X) > 2)
+    skewed = (_jarque_bera(X, len(X)) > _NOT_NORMAL) & (_count_values(X) > 2)
     if not ranked.any() and not skewed.any():
         return Scales(values, ranked, sparse, (design,))
     curves, scores = _curves(design), np.zeros_like(values)
@@ -113,7 +113,7 @@ def _skewness(A: Floats, counts: Floats | int) -> Floats:
     return np.asarray(cubes * np.sqrt(counts) / np.maximum(sum_of_squares(A), EXACT) ** 1.5)
 
 
-def count_values(A: Floats) -> Indices:
+def _count_values(A: Floats) -> Indices:
     """How many distinct ones each column has."""
     return 1 + np.count_nonzero(np.diff(np.sort(A, axis=0), axis=0), axis=0)
 
@@ -124,7 +124,7 @@ def _curves(design: Design) -> Floats:
     Ranking bends a covariate's effect. Were the bend left in both sides, it would link them.
     """
     nuisance = design.columns[:, : design.nuisance]
-    scores = normal_scores(nuisance[:, count_values(nuisance) > 2])
+    scores = normal_scores(nuisance[:, _count_values(nuisance) > 2])
     pairs = products(normal_scores(nuisance[:, 1:]))
     powers = np.hstack([scores, scores**2, scores**3, pairs])[:, : design.shared.df // 4]
     return np.hstack([nuisance, unit_columns(powers)])
