@@ -50,6 +50,15 @@ def lone_effect(carriers, size):
     )
 
 
+def noisy_response(carriers, sd):
+    def draw(rng):
+        x, noise = groups(rng, 100, carriers), rng.normal(size=(100, 200))
+        noise[x[:, 0] > 0, 0] *= sd
+        return x, noise, np.zeros(200)
+
+    return draw
+
+
 def chain(n, count):
     def draw(rng):
         noise = lfilter([0.19**0.5], [1, -0.9], rng.normal(size=(n, 250)))[:, 50:]
@@ -122,8 +131,10 @@ DESIGNS = {
     "The same beside 7 other predictors": unequal(200, 6, 3, others=7, size=12),
     "6 carriers in 200, with thrice the sd in 5% of responses": unequal(200, 6, 3, 0.05),
     "3 carriers in 200, with equal sd and one effect of 7": lone_effect(3, 7),
+    "2 carriers in 200, with equal sd and one effect of 8.5": lone_effect(2, 8.5),
     "3 carriers in 100, with thrice the sd in 2% and no effect": unequal(100, 3, 3, 0.02, size=0),
     "2 carriers in 100, the same with five times the sd": unequal(100, 2, 5, 0.02, size=0),
+    "2 carriers in 100, seven times the sd in one response": noisy_response(2, 7),
     "AR(0.9), n = 50, 6 effects of 2": chain(50, 6),
     "AR(0.9), n = 100, 20 effects of 2": chain(100, 20),
     "Ten modules of 20, 10 effects of 3": modules(10),

@@ -263,6 +263,15 @@ def test_a_lone_effect_in_a_few_carriers_is_found_where_no_response_is_noisy(car
     assert found >= 9
 
 
+def test_a_few_responses_that_are_noisier_in_a_few_carriers_are_not_dynamic():
+    rng, found = np.random.default_rng(0), []
+    for carriers, sd in [(2, 3), (2, 5), (3, 3)] * 100:
+        Y = rng.normal(size=(100, 200))
+        Y[:carriers, :4] *= sd
+        found.append(len(select_responses(groups(100, carriers), Y).dynamic) > 0)
+    assert np.mean(found) <= 0.07
+
+
 def test_meetings_of_rare_values_get_about_fishers_p_value():
     x, y = groups(200, 8), np.roll(groups(200, 8), 4)
     assert select_responses(x, y).pvalues[0] > stats.fisher_exact([[4, 4], [4, 188]])[1] / 2

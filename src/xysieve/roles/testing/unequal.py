@@ -21,7 +21,9 @@ _LARGEST_RATIO = 1e4  # of the two groups' variances
 _COARSEST_STEP = 0.7  # between the logs of the ratios that are tried
 _IMAGINED = 4  # responses, whose number at each ratio falls with a power of it
 _POWER = 0.4
-_EM_STEPS = 70
+_FAR = 10  # the ratio beyond which a response is far noisier
+_UNSEEN = 0.2, 1.0  # mean likelihood ratios, between which those count from not at all to fully
+_EM_STEPS = 40
 _NEGLIGIBLE = 1e-4  # a share of a p-value
 
 
@@ -82,9 +84,11 @@ def unequal_f_test(explained: Floats, size: Floats, squares: Squares, noise: Flo
 
     `noise` is what else makes the errors' variance unsure, as 1/ν − 1/df.
     """
-    df, leans = 1 / (1 / squares.whole_df + noise), squares.weight > 0
-    pvalues = fdtrc(size, df, explained * squares.whole_df / squares.whole)
-    if squares.part_df.any():
+    df, leans = 1 / (1 / squares.whole_df + noise), (squares.weight > 0) & squares.part_df.any()
+    pvalues = np.empty(len(df))
+    f = explained * squares.whole_df / squares.whole
+    pvalues[~leans] = fdtrc(size[~leans], df[~leans], f[~leans])
+    if leans.any():
         variances, chances = _likely_variances(Squares(*(field[leans] for field in squares)))
         pvalues[leans] = _mean_tail(size[leans], df[leans], explained[leans] / variances, chances)
     return pvalues
@@ -92,10 +96,11 @@ def unequal_f_test(explained: Floats, size: Floats, squares: Squares, noise: Flo
 
 def _mean_tail(size: Floats, df: Floats, f: Floats, chances: Floats) -> Floats:
     """The mean of each column's F tails. One whose chance is too small to matter counts as 1."""
-    likeliest = chances.argmax(axis=0), np.arange(len(df))
-    at_least = chances[likeliest] * fdtrc(size, df, f[likeliest])
-    rows, columns = cells_where(chances > _NEGLIGIBLE * at_least)
-    tails = np.ones_like(f)
+    tails, likeliest = np.ones_like(f), (chances.argmax(axis=0), np.arange(len(df)))
+    tails[likeliest] = fdtrc(size, df, f[likeliest])
+    matters = chances > _NEGLIGIBLE * chances[likeliest] * tails[likeliest]
+    matters[likeliest] = False
+    rows, columns = cells_where(matters)
     tails[rows, columns] = fdtrc(size[columns], df[columns], f[rows, columns])
     return np.asarray(np.minimum(column_dots(chances, tails), 1.0))
 
@@ -109,35 +114,38 @@ def _likely_variances(squares: Squares) -> tuple[Floats, Floats]:
     step = min(_COARSEST_STEP, np.sqrt(2 / np.minimum(part_df, df - part_df).max()))
     ratios = np.exp(np.arange(0, np.log(_LARGEST_RATIO), step))[:, None]
     least = part / np.maximum(part_df, EXACT) / (_LARGEST_RATIO / 10) * (df - part_df)
-    guess = _falling(ratios, _POWER + squares.steepness[part_df > 0].mean())
-    surplus = np.zeros_like(part)
-    for _ in range(2):  # a wary guess first, and a bolder one if no response belies it
-        rest = np.maximum(squares.whole - surplus - part, least)  # so that the grid reaches it
-        others = (part / ratios + rest) / df
-        logs = -(part_df * np.log(ratios) + df * np.log(others)) / 2
-        likelihood = np.exp(logs - logs.max(axis=0))
-        prior = _prior(likelihood, guess)
-        mean_log = prior @ np.log(ratios[:, 0])
-        bolder = _falling(ratios, np.log1p(step / mean_log) / step)  # which has that mean too
-        if np.log(bolder @ likelihood).sum() > np.log(prior @ likelihood).sum():
-            guess = bolder
-        # What was borrowed is a typical variance of both groups, and so overstates the others'.
-        surplus = squares.borrowed * -np.expm1(-prior @ np.log1p(squares.share * (ratios - 1)))
-    joint = prior[:, None] * likelihood
-    return others * (1 + squares.weight * (ratios - 1)), joint / joint.sum(axis=0)
+    shrunk, log_shrinkage = part / ratios, np.log(ratios) * (part_df / 2)
+
+    def given(whole: Floats) -> tuple[Floats, Floats]:
+        """The sum of squares in the other samples' units at each ratio, and its likelihood."""
+        others = shrunk + np.maximum(whole - part, least)  # so that the grid reaches it
+        logs = np.log(others) * (-df / 2) - log_shrinkage
+        return others, np.exp(logs - logs.max(axis=0))
+
+    guess = ratios[:, 0] ** -(_POWER + squares.steepness[part_df > 0].mean())
+    imagined, far = _IMAGINED * guess / guess.sum(), ratios[:, 0] > _FAR
+    _, likelihood = given(squares.whole)
+    counts = _counts(likelihood, imagined, imagined, _EM_STEPS)
+    # Far noisier responses are imagined only as far as real ones could pass unseen.
+    unseen = np.mean(_mixed(likelihood, imagined * far) / _mixed(likelihood, counts * ~far))
+    imagined[far] *= np.interp(unseen, _UNSEEN, (0, 1))
+    # What was borrowed is a typical variance of both groups, and so overstates the others'.
+    mean_log = counts @ np.log1p(squares.share * (ratios - 1)) / counts.sum()
+    others, likelihood = given(squares.whole + squares.borrowed * np.expm1(-mean_log))
+    joint = _counts(likelihood, imagined, counts, _EM_STEPS // 4)[:, None] * likelihood
+    return others / df * (1 + squares.weight * (ratios - 1)), joint / joint.sum(axis=0)
 
 
-def _falling(ratios: Floats, power: float) -> Floats:
-    weights = ratios[:, 0] ** -power
-    return np.asarray(weights / weights.sum())
+def _mixed(likelihood: Floats, counts: Floats) -> Floats:
+    """Each response's likelihood if its ratio were drawn from these counts."""
+    return np.asarray(np.maximum(counts @ likelihood / counts.sum(), 1e-100))
 
 
-def _prior(likelihood: Floats, guess: Floats) -> Floats:
-    """The share of the responses that has each ratio, by EM.
+def _counts(likelihood: Floats, imagined: Floats, counts: Floats, steps: int) -> Floats:
+    """How many responses have each ratio, after some steps of EM from these `counts`.
 
-    A few imagined ones follow the `guess`, so that no ratio is ruled out on thin evidence.
+    A few `imagined` ones join them, so that no ratio is ruled out on thin evidence.
     """
-    counts = imagined = _IMAGINED * guess
-    for _ in range(_EM_STEPS):
+    for _ in range(steps):
         counts = imagined + counts * (likelihood @ (1 / (counts @ likelihood)))
-    return counts / counts.sum()
+    return counts
