@@ -15,7 +15,7 @@ import xysieve as xs
 from xysieve.core.linalg import normal_scores
 from xysieve.screening.null.analytic import log_r2_tail
 
-SWAPS, NULL_RUNS, POWER_RUNS, SIZE_RUNS = 100, 20, 200, 200_000
+SWAPS, NULL_RUNS, POWER_RUNS, SIZE_RUNS = 100, 40, 200, 200_000
 LEVEL = 1e-3
 
 
@@ -80,13 +80,21 @@ def with_slopes(rng, subjects, columns, following=0.0, among=1.0):
     return levels + slopes * stats.zscore(time)[:, None] + 0.7 * rng.normal(size=levels.shape)
 
 
+def first_with_slopes(rng, subjects, columns, following=0.0):
+    return with_slopes(rng, subjects, columns, following, among=np.arange(columns) == 0)
+
+
 def simulated_nulls():
-    header("5,000 null predictors and 10 responses", "Design", "Predictors", "Pairs", "Roles")
+    header(
+        "5,000 null predictors and 10 responses",
+        *["Design", "Predictors", "Pairs", "Roles", "Runs with a hit"],
+    )
     uneven, rng = np.arange(50) % 8 + 1, np.random.default_rng(0)
     of_x, of_y = partial(draw, share=0.5), partial(draw, share=np.linspace(0, 0.9, 10))
     mild, series = ([partial(x, memory=m) for x in (of_x, of_y)] for m in (0.5, 0.9))
     following, some = partial(with_slopes, following=1), partial(with_slopes, among=0.1)
-    more = partial(with_slopes, among=0.3)
+    more, few = partial(with_slopes, among=0.3), partial(with_slopes, among=0.05)
+    both_follow = partial(more, following=1), partial(first_with_slopes, following=1)
     for name, sizes, sides, spoil in [
         ("50 subjects with 1 to 8 samples", uneven, (of_x, of_y), None),
         ("the same, 84% zeros on both sides", uneven, (of_x, of_y), "zeros"),
@@ -108,6 +116,13 @@ def simulated_nulls():
         ("the same, with 50 subjects of 1 to 8 samples and gaps", uneven, [following] * 2, "gaps"),
         ("the same, with 60 pairs", [2] * 60, [following] * 2, None),
         ("30 subjects × 20, slopes in 30% of X and a tenth of Y", [20] * 30, (more, some), None),
+        ("20 subjects × 15, the same with slopes that follow", [15] * 20, both_follow, None),
+        (
+            "20 subjects × 20, slopes in 5% of X and one of Y",
+            [20] * 20,
+            (few, first_with_slopes),
+            None,
+        ),
     ]:
         subjects, found = of_sizes(sizes), []
         for _ in range(NULL_RUNS):
@@ -120,7 +135,8 @@ def simulated_nulls():
                 X[lost, ::2], Y[lost, ::2], many[lost, ::2] = np.nan, np.nan, np.nan
             roles = xs.ResponseSelector().fit(X[:, [1]], many, subjects=subjects).pvalues_
             screening = xs.screen(X, Y, subjects=subjects)
-            found.append([*rejections(screening), np.mean(roles < LEVEL) / LEVEL])
+            hit = stats.false_discovery_control(screening.pvalues).min() <= 0.05
+            found.append([*rejections(screening), np.mean(roles < LEVEL) / LEVEL, hit])
         row(name, *(f"{x:.2f}" for x in np.mean(found, axis=0)))
 
 

@@ -94,6 +94,16 @@ def test_one_response_with_long_courses_makes_no_evidence(shared_noise):
     assert stats.false_discovery_control(pvalues).min() > 0.05
 
 
+@pytest.mark.parametrize(("following", "among"), [(True, 0.3), (True, 0.05), (False, 0.05)])
+def test_subjects_who_happen_to_agree_in_their_courses_make_no_evidence(following, among):
+    pvalues = []
+    for seed in range(0, 40, 2):
+        X, labels = with_slopes(1000, 20, 15, following, among, seed)
+        Y, _ = with_slopes(10, 20, 15, following, 0.1, seed + 1)
+        pvalues += list(xs.screen(X, Y, subjects=labels).pvalues[: int(among * 1000)])
+    assert np.mean(np.less(pvalues, 0.002)) < 0.004 and min(pvalues) > 0.02 / len(pvalues)
+
+
 def test_a_predictor_does_not_pay_for_the_courses_of_others():
     X, labels = with_slopes(200, 30, 12, False, 0.3, seed=0)
     Y, _ = with_slopes(8, 30, 12, False, 1, seed=1)

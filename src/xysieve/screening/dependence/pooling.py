@@ -78,21 +78,19 @@ class Evidence:
         self.squares[list(self.sides)] = [side.squares for side in self.sides.values()]
         self.forms = {k: side.modelled_forms() for k, side in self.sides.items()}
 
-    def joint_log_p(self, rows: Indices | slice, excess: Floats, worst: Floats) -> Floats:
+    def joint_log_p(self, rows: Indices | slice, excess: Floats) -> Floats:
         """Of the two joint parts, (rows, 2), given an `excess` for each part, or for each row too.
 
-        A form's mean grows with its terms' mean excess, but its tail is that of the `worst` term.
         Fisher's rule joins the strata, weighted by the predictors' spread in each. Two correlated
         χ² add up as independent ones do whose weights are further apart.
         """
         mean, sides = 1 + excess, self.sides.items()
-        decay = mean / (1 + worst)
-        log_p = np.array([x.log_p(self.forms[k][rows] / mean[k]) * decay[k] for k, x in sides])
+        log_p = np.array([x.log_p(self.forms[k][rows] / mean[k]) for k, x in sides])
         if len(log_p) == 1:
             return log_p[0]
         weights = np.sqrt(self.squares[:, rows, None])
         weights /= np.maximum(weights.sum(axis=0), 1e-300)
-        apart = np.sqrt(np.abs(1 - 4 * weights.prod(axis=0) * (1 - worst[2])))
+        apart = np.sqrt(np.abs(1 - 4 * weights.prod(axis=0) * (1 - excess[2])))
         both = (weights * log_p).sum(axis=0)
         return fisher(np.array([both, both]), np.array([1 + apart, 1 - apart]))
 

@@ -101,7 +101,7 @@ class Repeated(Omnibus):
         evidence, q, (least, notable) = Evidence(self.strata, x), len(self.lengths), self._bars
         rows, columns = evidence.contenders(least[[0, q]])
         excess, heavy = self.strata.excess.take(columns, axis=1), self.strata.heavy
-        log_p = evidence.joint_log_p(ALL, self.strata.of_forms, self.strata.of_forms)
+        log_p = evidence.joint_log_p(ALL, self.strata.of_forms)
         z = evidence.z(rows, columns, excess, discounted=False)
         if heavy and (some := z > least[columns]).any():
             z[some] = evidence.z(rows[some], columns[some], excess[:, some], discounted=True)

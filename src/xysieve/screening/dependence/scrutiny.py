@@ -18,32 +18,18 @@ def with_departures(strata: Strata, x: Scaled) -> Strata:
     """With the excess that each response shows against some typical predictors."""
     rows, columns = np.arange(len(x.powers[0])), np.arange(2 * strata.responses)
     with np.errstate(divide="ignore", invalid="ignore"):  # constant predictors give 0/0
-        found = Scrutiny(Evidence(strata, x), rows).departures(rows[:, None], columns)
+        found = _Residuals(Evidence(strata, x), rows).departures(rows[:, None], columns)
     excess = Departures(*(A.mT for A in found)).excess(np.ones(len(rows)))
     return replace(strata, excess=bounded(significant(*excess)))
 
 
-class Scrutiny:
-    """Some `rows` of the evidence, in ascending order.
-
-    Each has its `own` excess, (3, rows), with a few telling responses, beside the `typical` one.
-    """
+class _Residuals:
+    """Some `rows` of the evidence, in ascending order, written out in both strata."""
 
     def __init__(self, evidence: Evidence, rows: Indices) -> None:
         self.evidence, self.strata, self.rows = evidence, evidence.strata, rows
         residuals = {k: side.residuals(rows) for k, side in evidence.sides.items()}
         self.series = as_series(residuals, self.strata.layers)
-        # A predictor's course shows only with responses that have one, so those weigh most.
-        excess, q = self.strata.excess, self.strata.responses
-        sizes, ties = excess.sum(axis=0).round(9), self.strata.precisions.sum(axis=0).round(6)
-        columns = np.arange(q) + q * (sizes[q:] > sizes[:q])  # alone, or given the others
-        telling = columns[np.lexsort([ties[columns], -sizes[columns]])[:_TELLING_RESPONSES]]
-        weights = sizes[telling] + _SLIGHT
-        self.weights = weights / weights.sum()
-        self.typical = excess[:, telling] @ self.weights[:, None]
-        self.found = self.departures(np.arange(len(rows))[:, None], telling)
-        own, noise = self.found.excess(self.weights)
-        self.own = bounded(self.typical + significant(own - self.typical, noise))
 
     def departures(self, places: Indices, columns: Indices) -> Departures:
         """Of pairs of the predictors at these places among the `rows`."""
@@ -56,6 +42,25 @@ class Scrutiny:
             found.expected[BETWEEN] *= overlap.reshape(cells[0].shape)
         return found
 
+
+class Scrutiny(_Residuals):
+    """Each has its `own` excess, (3, rows), with the `telling` responses, beside the `typical`."""
+
+    def __init__(self, evidence: Evidence, rows: Indices) -> None:
+        super().__init__(evidence, rows)
+        # A predictor's course shows only with responses that have one, so those weigh most.
+        excess, q = self.strata.excess, self.strata.responses
+        sizes, ties = excess.sum(axis=0).round(9), self.strata.precisions.sum(axis=0).round(6)
+        columns = np.arange(q) + q * (sizes[q:] > sizes[:q])  # alone, or given the others
+        self.telling = columns[np.lexsort([ties[columns], -sizes[columns]])[:_TELLING_RESPONSES]]
+        sizes = sizes[self.telling]
+        weights = (sizes + _SLIGHT) / (sizes + _SLIGHT).sum()
+        self.effective_number = max(sizes.sum() ** 2 / max(sizes @ sizes, 1e-30), 1)
+        self.typical = excess[:, self.telling] @ weights[:, None]
+        self.found = self.departures(np.arange(len(rows))[:, None], self.telling)
+        own, noise = self.found.excess(weights)
+        self.own = bounded(self.typical + significant(own - self.typical, noise))
+
     def _excess(self, places: Indices, of_y: Floats) -> Floats:
         """Of pairs. Both sides must have courses, so it is a product of a factor from each."""
         own, typical = self.own[:, places], self.typical
@@ -63,7 +68,11 @@ class Scrutiny:
         return np.clip(product, 0, np.maximum(own, of_y))
 
     def joint_log_p(self) -> Floats:
-        """A form within subjects also has the null mean that its subjects' own terms show."""
+        """A form within subjects also has the null mean that its subjects' own terms show.
+
+        One response with a course barely moves that mean, but can make the whole tail. So a form
+        keeps no more of its evidence than the pairs with the telling responses do.
+        """
         places = np.arange(len(self.rows))
         excess = np.stack([self._excess(places, x[:, None]) for x in self.strata.of_forms.T], 2)
         if side := self.evidence.sides.get(WITHIN):
@@ -75,10 +84,16 @@ class Scrutiny:
             modelled = side.stratum.joint.eigenvalues.sum(axis=0) / side.stratum.columns.df
             modelled = modelled * raw / self.evidence.forms[WITHIN][self.rows]
             excess[WITHIN] = np.fmax(excess[WITHIN], own / modelled - 1)
-        worst = np.maximum(self.own - _SLIGHT, 0)[..., None]  # the telling responses set the tail
-        deviance = -2 * self.evidence.joint_log_p(self.rows, excess, np.fmax(excess, worst))
-        share = worst[:2] / (1 + worst[:2]) * np.linalg.norm(self.weights)
-        return -_as_normal(deviance, share, self.found.leverage[..., :1]).min(0) / 2
+        log_p = self.evidence.joint_log_p(self.rows, excess)
+        modelled = self.evidence.joint_log_p(self.rows, np.zeros(3))
+        return np.maximum(log_p, modelled * self._kept()[:, None])
+
+    def _kept(self) -> Floats:
+        """The share of its telling pairs' z² that each predictor keeps."""
+        cells = np.repeat(self.rows, len(self.telling)), np.tile(self.telling, len(self.rows))
+        both = self.z(*cells, False), self.evidence.z(*cells, np.zeros((3, 1)), False)
+        kept, modelled = (np.square(z).reshape(len(self.rows), -1).sum(axis=1) for z in both)
+        return np.asarray(kept / np.maximum(modelled, 1e-30))
 
     def z(self, rows: Indices, columns: Indices, discounted: bool) -> Floats:
         """Of some of their pairs."""
@@ -92,12 +107,16 @@ class Scrutiny:
         squares = self.evidence.z(rows, columns, excess, discounted) ** 2 / widening
         modelled = (weights**2 / (1 + excess[:2])).sum(axis=0)
         modelled /= np.maximum(variance(weights, excess[2] ** 0.5), 1)
-        share = (1 - modelled) * np.linalg.norm(self.weights)  # several responses measured it
+        share = (1 - modelled) / np.sqrt(self.effective_number)  # of the responses that measured it
         leverage = (weights**2 * found.leverage).sum(axis=0)
         return np.sqrt(_as_normal(squares, 1 - (1 - share) / widening, leverage))
 
 
 def _as_normal(squares: Floats, share: Floats, leverage: Floats) -> Floats:
-    """A z² is a t², on Satterthwaite's df, if a `share` of its variance rests on few subjects."""
-    df = np.maximum(1 - leverage, 0.1) / np.maximum(np.minimum(leverage, 0.9) * share**2, 1e-12)
+    """A z² is a t² if a `share` of its variance rests on few subjects.
+
+    Satterthwaite's df would square the share. But where z is large by chance, the subjects
+    happen to agree, and the share comes out too small.
+    """
+    df = np.maximum(1 - leverage, 0.1) / np.maximum(np.minimum(leverage, 0.9) * share, 1e-12)
     return df * np.log1p(squares / df)
