@@ -108,10 +108,11 @@ class Repeated(Omnibus):
 
         # Suspects are picked as if nothing departed, since they may do so less than is typical.
         some = z**2 * (1 + np.maximum(*excess[:2])) > notable[columns] ** 2
-        joint = np.minimum(*log_p.T) * (1 + self.strata.of_forms[:2].max()) < np.log(self.notable)
-        if len(suspects := np.union1d(rows[some], np.flatnonzero(joint))):
+        undeparted = np.minimum(*log_p.T) * (1 + self.strata.of_forms[:2].max())
+        jointly = np.flatnonzero(undeparted < np.log(self.notable))
+        if len(suspects := np.union1d(rows[some], jointly)):
             scrutiny = Scrutiny(evidence, suspects)
-            log_p[suspects] = scrutiny.joint_log_p()
+            log_p[jointly] = scrutiny.joint_log_p(jointly)
             z[some] = scrutiny.z(rows[some], columns[some], discounted=heavy)
 
         forms = [tail.value_with(x) for tail, x in zip(self.joint.tails, log_p.T, strict=True)]

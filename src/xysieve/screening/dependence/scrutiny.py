@@ -67,32 +67,32 @@ class Scrutiny(_Residuals):
         product = (of_y + _SLIGHT) * (own + _SLIGHT) / (typical + _SLIGHT) - _SLIGHT
         return np.clip(product, 0, np.maximum(own, of_y))
 
-    def joint_log_p(self) -> Floats:
+    def joint_log_p(self, rows: Indices) -> Floats:
         """A form within subjects also has the null mean that its subjects' own terms show.
 
         One response with a course barely moves that mean, but can make the whole tail. So a form
         keeps no more of its evidence than the pairs with the telling responses do.
         """
-        places = np.arange(len(self.rows))
+        places = np.searchsorted(self.rows, rows)
         excess = np.stack([self._excess(places, x[:, None]) for x in self.strata.of_forms.T], 2)
         if side := self.evidence.sides.get(WITHIN):
-            X, raw = np.ascontiguousarray(self.series.deviations.T), side.forms[self.rows]
+            X, raw = np.ascontiguousarray(self.series.deviations[places].T), side.forms[rows]
             own = np.transpose([blocks.forms(X).sum(axis=0) for blocks in self.strata.by_subject])
             # A real effect adds to each subject's term, by the square of its share of x.
-            leverage = self.found.leverage[WITHIN, :, :1]
+            leverage = self.found.leverage[WITHIN, places, :1]
             own = (own - leverage * raw) / np.maximum(1 - leverage, 1e-6)
             modelled = side.stratum.joint.eigenvalues.sum(axis=0) / side.stratum.columns.df
-            modelled = modelled * raw / self.evidence.forms[WITHIN][self.rows]
+            modelled = modelled * raw / self.evidence.forms[WITHIN][rows]
             excess[WITHIN] = np.fmax(excess[WITHIN], own / modelled - 1)
-        log_p = self.evidence.joint_log_p(self.rows, excess)
-        modelled = self.evidence.joint_log_p(self.rows, np.zeros(3))
-        return np.maximum(log_p, modelled * self._kept()[:, None])
+        log_p = self.evidence.joint_log_p(rows, excess)
+        modelled = self.evidence.joint_log_p(rows, np.zeros(3))
+        return np.maximum(log_p, modelled * self._kept(rows)[:, None])
 
-    def _kept(self) -> Floats:
+    def _kept(self, rows: Indices) -> Floats:
         """The share of its telling pairs' z² that each predictor keeps."""
-        cells = np.repeat(self.rows, len(self.telling)), np.tile(self.telling, len(self.rows))
+        cells = np.repeat(rows, len(self.telling)), np.tile(self.telling, len(rows))
         both = self.z(*cells, False), self.evidence.z(*cells, np.zeros((3, 1)), False)
-        kept, modelled = (np.square(z).reshape(len(self.rows), -1).sum(axis=1) for z in both)
+        kept, modelled = (np.square(z).reshape(-1, len(self.telling)).sum(axis=1) for z in both)
         return np.asarray(kept / np.maximum(modelled, 1e-30))
 
     def z(self, rows: Indices, columns: Indices, discounted: bool) -> Floats:
