@@ -50,11 +50,11 @@ def lone_effect(carriers, size):
     )
 
 
-def noisy_response(carriers, sd):
+def noisy_response(carriers, sd, q):
     def draw(rng):
-        x, noise = groups(rng, 100, carriers), rng.normal(size=(100, 200))
+        x, noise = groups(rng, 100, carriers), rng.normal(size=(100, q))
         noise[x[:, 0] > 0, 0] *= sd
-        return x, noise, np.zeros(200)
+        return x, noise, np.zeros(q)
 
     return draw
 
@@ -134,7 +134,8 @@ DESIGNS = {
     "2 carriers in 200, with equal sd and one effect of 8.5": lone_effect(2, 8.5),
     "3 carriers in 100, with thrice the sd in 2% and no effect": unequal(100, 3, 3, 0.02, size=0),
     "2 carriers in 100, the same with five times the sd": unequal(100, 2, 5, 0.02, size=0),
-    "2 carriers in 100, seven times the sd in one response": noisy_response(2, 7),
+    "2 carriers in 100, seven times the sd in one response of 20": noisy_response(2, 7, 20),
+    "The same in one of 1,000": noisy_response(2, 7, 1000),
     "AR(0.9), n = 50, 6 effects of 2": chain(50, 6),
     "AR(0.9), n = 100, 20 effects of 2": chain(100, 20),
     "Ten modules of 20, 10 effects of 3": modules(10),

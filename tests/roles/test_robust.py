@@ -272,6 +272,14 @@ def test_a_few_responses_that_are_noisier_in_a_few_carriers_are_not_dynamic():
     assert np.mean(found) <= 0.07
 
 
+@pytest.mark.parametrize("q", [1, 20])
+def test_few_responses_do_not_rule_out_a_noisy_one(q):
+    draws = np.random.default_rng(0).normal(size=(150, 100, q))
+    draws[:, :3, 0] *= 5
+    pvalues = np.array([select_responses(groups(100, 3), Y).pvalues[0] for Y in draws])
+    assert np.mean(pvalues < 0.001) < 0.01 and pvalues.min() > 1e-4
+
+
 def test_meetings_of_rare_values_get_about_fishers_p_value():
     x, y = groups(200, 8), np.roll(groups(200, 8), 4)
     assert select_responses(x, y).pvalues[0] > stats.fisher_exact([[4, 4], [4, 188]])[1] / 2

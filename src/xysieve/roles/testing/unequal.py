@@ -22,7 +22,8 @@ _COARSEST_STEP = 0.7  # between the logs of the ratios that are tried
 _IMAGINED = 4  # responses, whose number at each ratio falls with a power of it
 _POWER = 0.4
 _FAR = 10  # the ratio beyond which a response is far noisier
-_UNSEEN = 0.2, 1.0  # mean likelihood ratios, between which those count from not at all to fully
+_UNSEEN = 0.2, 1.0  # mean likelihood ratios, between which those get from no room to hide to all
+_MANY = 50, 300  # responses, between which that ratio goes from unheeded to heeded in full
 _EM_STEPS = 40
 _NEGLIGIBLE = 1e-4  # a share of a p-value
 
@@ -126,9 +127,7 @@ def _likely_variances(squares: Squares) -> tuple[Floats, Floats]:
     imagined, far = _IMAGINED * guess / guess.sum(), ratios[:, 0] > _FAR
     _, likelihood = given(squares.whole)
     counts = _counts(likelihood, imagined, imagined, _EM_STEPS)
-    # Far noisier responses are imagined only as far as real ones could pass unseen.
-    unseen = np.mean(_mixed(likelihood, imagined * far) / _mixed(likelihood, counts * ~far))
-    imagined[far] *= np.interp(unseen, _UNSEEN, (0, 1))
+    imagined[far] *= _room_to_hide(likelihood, imagined * far, counts * ~far)
     # What was borrowed is a typical variance of both groups, and so overstates the others'.
     mean_log = counts @ np.log1p(squares.share * (ratios - 1)) / counts.sum()
     others, likelihood = given(squares.whole + squares.borrowed * np.expm1(-mean_log))
@@ -136,9 +135,14 @@ def _likely_variances(squares: Squares) -> tuple[Floats, Floats]:
     return others / df * (1 + squares.weight * (ratios - 1)), joint / joint.sum(axis=0)
 
 
-def _mixed(likelihood: Floats, counts: Floats) -> Floats:
-    """Each response's likelihood if its ratio were drawn from these counts."""
-    return np.asarray(np.maximum(counts @ likelihood / counts.sum(), 1e-100))
+def _room_to_hide(likelihood: Floats, far: Floats, near: Floats) -> float:
+    """From 0 to 1: how well responses with `far` ratios could pass for those with `near` ones.
+
+    Only many responses can show that there is no room.
+    """
+    if_far, if_near = (np.maximum(x @ likelihood / x.sum(), 1e-100) for x in (far, near))
+    unseen = np.interp(np.mean(if_far / if_near), _UNSEEN, (0, 1))
+    return float(max(unseen, np.interp(len(if_far), _MANY, (1, 0))))
 
 
 def _counts(likelihood: Floats, imagined: Floats, counts: Floats, steps: int) -> Floats:

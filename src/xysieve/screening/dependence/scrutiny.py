@@ -44,7 +44,7 @@ class _Residuals:
 
 
 class Scrutiny(_Residuals):
-    """Each has its `own` excess, (3, rows), with the `telling` responses, beside the `typical`."""
+    """Each row's `own` excess, (3, rows), with the `telling` responses, beside the `typical`."""
 
     def __init__(self, evidence: Evidence, rows: Indices) -> None:
         super().__init__(evidence, rows)
@@ -71,7 +71,7 @@ class Scrutiny(_Residuals):
         """A form within subjects also has the null mean that its subjects' own terms show.
 
         One response with a course barely moves that mean, but can make the whole tail. So a form
-        keeps no more of its evidence than the pairs with the telling responses do.
+        keeps no more of the plain model's evidence than the pairs with the telling responses do.
         """
         places = np.searchsorted(self.rows, rows)
         excess = np.stack([self._excess(places, x[:, None]) for x in self.strata.of_forms.T], 2)
