@@ -3,12 +3,16 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import optimize, stats
 
 from xysieve import InputError
 from xysieve.datasets import simulate_roles
 from xysieve.results.columns import coefficient_table, response_table
 from xysieve.roles.bootstrap import bootstrap_roles
+from xysieve.roles.intervals import Estimates
 from xysieve.roles.select import select_responses
 
 
@@ -162,3 +166,16 @@ def test_tables(study):
     ]
     assert len(coefficients) == 48
     assert coefficient_table(empty, names, []).dtypes.equals(coefficients.dtypes)
+
+
+@given(st.floats(3, 8), st.floats(0.1, 8))
+def test_an_interval_near_a_cut_inverts_the_truncated_normal(z, margin):
+    cut = np.sqrt(z * z - margin)
+
+    def tail(mean):
+        return stats.norm.sf(z - mean) / (stats.norm.sf(cut - mean) + stats.norm.cdf(-cut - mean))
+
+    low = optimize.brentq(lambda mean: tail(mean) - 0.025, -3, z)
+    estimates = Estimates(*np.array([[2 * z, -2 * z], [2, 2], [1e9] * 2, [margin] * 2]))
+    limits = 2 * np.array([low, z + stats.norm.ppf(0.975)])
+    assert_allclose(estimates.conf_int(), [limits, -limits[::-1]], atol=1e-3)

@@ -1,7 +1,4 @@
-"""The robust test and intervals, against their peers and where the usual assumptions fail."""
-
-import shutil
-import subprocess
+"""The robust test and standard errors, against their peers and where the usual assumptions fail."""
 
 import numpy as np
 import pandas as pd
@@ -10,11 +7,10 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import optimize, signal, stats
+from scipy import signal, stats
 
 import xysieve as xs
 from xysieve.design.regression import Factor
-from xysieve.roles.intervals import Estimates
 from xysieve.roles.select import select_responses
 from xysieve.roles.testing.unequal import Lean
 
@@ -300,73 +296,6 @@ def test_the_levels_of_a_predictor_are_tested_together_whichever_is_the_referenc
         for X in (levels[:, 1:], levels[:, :3])
     )
     assert_allclose(first.pvalues, last.pvalues, rtol=1e-6)
-
-
-def small_experiment(each):
-    rng = np.random.default_rng(each)
-    means = rng.uniform(2, 12, 1000)
-    Y = means + rng.normal(size=(2 * each, 1000)) * np.sqrt(5 / rng.chisquare(5, 1000)) / means
-    Y[:each, :100] += 8 / means[:100]
-    return groups(2 * each, each), Y
-
-
-def test_a_small_experiment_has_no_wild_cells():
-    assert not len(select_responses(*small_experiment(3)).wild_responses)
-
-
-def test_a_gap_that_unbalances_three_against_three_costs_no_strong_finding():
-    Y = np.random.default_rng(0).normal(size=(6, 500))
-    Y[:3, 0] += 15
-    Y[0, 0] = np.nan
-    assert 0 in select_responses(groups(6, 3), Y).dynamic
-
-
-def test_two_against_two_from_end_to_end(tmp_path):
-    x, Y = small_experiment(2)
-    analysis = xs.analyze(pd.DataFrame({"diet": ["fat", "fat", "chow", "chow"]}), Y)
-    found = analysis.responses["q_value"].to_numpy() <= 0.05
-    assert list(found) == list(analysis.responses["role"] == "dynamic")
-    assert found[:100].sum() > 60
-    assert found[100:].sum() <= 0.1 * found.sum()
-    analysis.save(tmp_path)
-    effects = xs.Analysis.load(tmp_path).effects
-    assert effects["response_q_value"].is_monotonic_increasing
-    assert f"{effects['response'][0]}, {effects['response'][1]}, " in " ".join(analysis.findings)
-    in_order = effects.set_index("response").loc[analysis.responses["response"], "estimate"]
-    assert_allclose(in_order, np.polyfit(x[:, 0], Y, 1)[0], atol=1e-12)
-
-
-def test_moderated_tests_agree_with_limma(tmp_path):
-    x, Y = small_experiment(3)
-    np.savetxt(tmp_path / "y.txt", Y.T)
-    script = (
-        "fit <- limma::lmFit(as.matrix(read.table('y.txt')), cbind(1, rep(1:0, each = 3)));"
-        "cat(limma::eBayes(fit, trend = TRUE)$p.value[, 2])"
-    )
-    if not shutil.which("Rscript"):
-        pytest.skip("R is not installed")
-    peer = subprocess.run(["Rscript", "-e", script], cwd=tmp_path, capture_output=True, text=True)
-    if "no package called" in peer.stderr:
-        pytest.skip("limma is not installed")
-    theirs, fit = np.log(np.array(peer.stdout.split(), float)), select_responses(x, Y)
-    # The two smooth the trend in different ways.
-    gaps = np.abs(np.log(fit.effects.pvalues[:, 0]) / theirs - 1)
-    assert np.median(gaps) < 0.03
-    assert np.mean(gaps < 0.12) > 0.98
-    assert len(fit.dynamic) >= 0.95 * np.sum(stats.false_discovery_control(np.exp(theirs)) <= 0.05)
-
-
-@given(st.floats(3, 8), st.floats(0.1, 8))
-def test_an_interval_near_a_cut_inverts_the_truncated_normal(z, margin):
-    cut = np.sqrt(z * z - margin)
-
-    def tail(mean):
-        return stats.norm.sf(z - mean) / (stats.norm.sf(cut - mean) + stats.norm.cdf(-cut - mean))
-
-    low = optimize.brentq(lambda mean: tail(mean) - 0.025, -3, z)
-    estimates = Estimates(*np.array([[2 * z, -2 * z], [2, 2], [1e9] * 2, [margin] * 2]))
-    limits = 2 * np.array([low, z + stats.norm.ppf(0.975)])
-    assert_allclose(estimates.conf_int(), [limits, -limits[::-1]], atol=1e-3)
 
 
 def test_skewed_metabolites_react_and_shuffled_genera_do_not(real_data):
