@@ -22,8 +22,8 @@ _COARSEST_STEP = 0.7  # between the logs of the ratios that are tried
 _IMAGINED = 4  # responses, whose number at each ratio falls with a power of it
 _POWER = 0.4
 _FAR = 10  # the ratio beyond which a response is far noisier
-_UNSEEN = 0.2, 1.0  # mean likelihood ratios, between which those get from no room to hide to all
-_MANY = 50, 300  # responses, between which that ratio goes from unheeded to heeded in full
+_UNSEEN = 0.2, 1.0  # the mean likelihood ratios at which their room to hide is 0 and 1
+_MANY = 50, 300  # the numbers of responses at which the floor of that room is 1 and 0
 _EM_STEPS = 40
 _NEGLIGIBLE = 1e-4  # a share of a p-value
 

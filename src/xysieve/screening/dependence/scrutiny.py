@@ -68,10 +68,11 @@ class Scrutiny(_Residuals):
         return np.clip(product, 0, np.maximum(own, of_y))
 
     def joint_log_p(self, rows: Indices) -> Floats:
-        """A form within subjects also has the null mean that its subjects' own terms show.
+        """Of some of the rows.
 
-        One response with a course barely moves that mean, but can make the whole tail. So a form
-        keeps no more of the plain model's evidence than the pairs with the telling responses do.
+        A form within subjects also has the null mean that its subjects' own terms show. One
+        response with a course barely moves that mean, but can make the whole tail. So a form keeps
+        no more of the random-intercept model's evidence than the telling pairs do.
         """
         places = np.searchsorted(self.rows, rows)
         excess = np.stack([self._excess(places, x[:, None]) for x in self.strata.of_forms.T], 2)
