@@ -87,20 +87,25 @@ class Scrutiny(_Residuals):
             excess[WITHIN] = np.fmax(excess[WITHIN], own / modelled - 1)
         log_p = self.evidence.joint_log_p(rows, excess)
         modelled = self.evidence.joint_log_p(rows, np.zeros(3))
-        return np.maximum(log_p, modelled * self._kept(rows)[:, None])
+        return np.maximum(log_p, modelled * self._kept(places)[:, None])
 
-    def _kept(self, rows: Indices) -> Floats:
+    def _kept(self, places: Indices) -> Floats:
         """The share of its telling pairs' z² that each predictor keeps."""
-        cells = np.repeat(rows, len(self.telling)), np.tile(self.telling, len(rows))
-        both = self.z(*cells, False), self.evidence.z(*cells, np.zeros((3, 1)), False)
-        kept, modelled = (np.square(z).reshape(-1, len(self.telling)).sum(axis=1) for z in both)
+        count = len(self.telling)
+        at, columns = np.repeat(places, count), np.tile(self.telling, len(places))
+        found = Departures(*(A[..., places, :].reshape(*A.shape[:-2], -1) for A in self.found))
+        kept = self._z(at, columns, found, discounted=False)
+        modelled = self.evidence.z(self.rows[at], columns, np.zeros((3, 1)), discounted=False)
+        kept, modelled = (np.square(z).reshape(-1, count).sum(axis=1) for z in (kept, modelled))
         return np.asarray(kept / np.maximum(modelled, 1e-30))
 
     def z(self, rows: Indices, columns: Indices, discounted: bool) -> Floats:
         """Of some of their pairs."""
         places = np.searchsorted(self.rows, rows)
-        excess = self._excess(places, self.strata.excess[:, columns])
-        found = self.departures(places, columns)
+        return self._z(places, columns, self.departures(places, columns), discounted)
+
+    def _z(self, places: Indices, columns: Indices, found: Departures, discounted: bool) -> Floats:
+        rows, excess = self.rows[places], self._excess(places, self.strata.excess[:, columns])
         weights = self.evidence.weights(rows, columns, excess)
         # A predictor that is known to have a course makes one in the pair likely.
         unusual = np.maximum(self.own - self.typical, 0).max(axis=0)[places]
