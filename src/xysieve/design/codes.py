@@ -23,11 +23,11 @@ def blank_codes(rows: Array, lone: bool = False, ends: tuple[Array, Array] | Non
     greatest values, if they are known.
     """
     blanked = np.zeros(len(rows), bool)
-    suspects = np.flatnonzero(_are_codes(np.array(ends or _ends(rows))).any(axis=0))
+    suspects = np.flatnonzero(are_codes(np.array(ends or _ends(rows))).any(axis=0))
     if not len(suspects):
         return blanked
     values = rows[suspects]
-    codes = _are_codes(values)
+    codes = are_codes(values)
     low, high = (end[:, None] for end in _ends(np.where(codes, np.nan, values)))
     with np.errstate(invalid="ignore"):  # an infinite cell is refused later
         far = codes & (high > low) & (np.abs(values - low / 2 - high / 2) > _FAR * (high - low))
@@ -72,7 +72,7 @@ def _load(load: Loader, rows: Indices | None) -> Floats:
     return block if rows is None else block[rows]
 
 
-def _are_codes(values: Array) -> Mask:
+def are_codes(values: Array) -> Mask:
     return np.isin(values, _CODES)
 
 
