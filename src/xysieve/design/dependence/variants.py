@@ -13,6 +13,8 @@ from xysieve.core.packed.calls import Calls, Samples
 from xysieve.core.source import Source
 
 RAREST = 0.01  # minor allele frequency: a rarer variant would give its carriers a huge kinship
+OFF_A_CALL = 0.02  # alleles, beyond which a value is no rounded call
+_NEAR_THE_MEAN = 0.25  # alleles: a gap may have been filled with the mean of more samples
 _CELLS_AT_ONCE = 2**25
 
 
@@ -102,10 +104,30 @@ class Variants:
             yield Block(calls[:, ::step], values[::step], chromosome).expanded()
 
 
+def without_gap_code(values: Array) -> Array:
+    """With NaN for a number such as −9, −1 or 9, if it alone lies outside the range of calls."""
+    for low, high in (-1, 1), (0, 2):
+        if not len(outside := values[(values < low) | (values > high)]):
+            break
+        if (outside == (code := outside[0])).all() and (code < 0 or code in (9, 99)):
+            return np.where(values == code, np.nan, values)
+    return values
+
+
 def as_allele_counts(values: Array) -> Floats:
-    """Each column stretched from 0 to 2, whatever its coding."""
+    """Each column stretched from 0 to 2, whatever its coding, with NaN for a missing call.
+
+    A column's only value between the calls fills its gaps, if it is about the column's mean.
+    """
+    values = without_gap_code(values)
     counts = values - np.fmin.reduce(values, axis=0).astype(float)
-    return 2 * counts / np.fmax(np.fmax.reduce(counts, axis=0), 1e-300)
+    counts = 2 * counts / np.fmax(np.fmax.reduce(counts, axis=0), 1e-300)
+    if not (between := np.abs(counts - counts.round()) > OFF_A_CALL).any():
+        return counts
+    others = np.where(between, counts, np.nan)
+    fill, mean = np.fmin.reduce(others, axis=0), np.ma.masked_invalid(counts).mean(axis=0).data
+    is_filled = (fill == np.fmax.reduce(others, axis=0)) & (np.abs(fill - mean) < _NEAR_THE_MEAN)
+    return np.where(between & is_filled, np.nan, counts)
 
 
 def _calls(X: Source) -> Iterator[Calls]:

@@ -10,7 +10,13 @@ from xysieve.core.linalg import unit_columns
 from xysieve.core.source import Source, evenly_spaced
 from xysieve.design.data import Data
 from xysieve.design.dependence.kinship import NO_CHROMOSOME, Kinship
-from xysieve.design.dependence.variants import RAREST, Variants, as_allele_counts
+from xysieve.design.dependence.variants import (
+    OFF_A_CALL,
+    RAREST,
+    Variants,
+    as_allele_counts,
+    without_gap_code,
+)
 from xysieve.design.filters import Census, Verdict
 from xysieve.screening.engine.scores import Scores
 from xysieve.screening.statistics.omnibus import Omnibus
@@ -54,11 +60,11 @@ def _are_genotypes(X: Source, columns: Indices) -> bool:
     """By their format, by three evenly spaced values in any coding, or by looking like dosages."""
     if X.holds_genotypes:
         return True
-    values = X.take(columns[evenly_spaced(len(columns), 200)])
+    values = without_gap_code(X.take(columns[evenly_spaced(len(columns), 200)]))
     counts = as_allele_counts(values)
     doubt = np.nan_to_num(np.abs(counts - counts.round()))
     are_dosages = np.nanmin(values) >= 0 and 1.5 < np.nanmax(values) <= 2 and doubt.mean() < 0.17
-    return bool(are_dosages or np.mean(doubt.max(axis=0) < 1e-3) > 0.8)
+    return bool(are_dosages or np.mean(doubt.max(axis=0) <= OFF_A_CALL) > 0.8)
 
 
 def are_related(data: Data, table: Scores, responses: Floats) -> bool:
@@ -77,7 +83,7 @@ def are_related(data: Data, table: Scores, responses: Floats) -> bool:
     samples, X, gap = data.adjustment.on(rows), data.X.subset(rows), len(columns) // 20
     halves = []
     for half in columns[: len(columns) // 2 - gap], columns[len(columns) // 2 + gap :]:
-        values = X.take(half[evenly_spaced(len(half), _COMPARED)])
+        values = without_gap_code(X.take(half[evenly_spaced(len(half), _COMPARED)]))
         halves.append(unit_columns(samples.residuals(values, np.isnan(values))))
     first, second = halves
     df = len(rows) - 1 - samples.rank
