@@ -200,6 +200,22 @@ def test_errors_are_given_for_new_families_and_for_relatives(study):
     assert xs.analyze(G[seen], Y[seen], kinship="none").validation.relatives_error is None
 
 
+@pytest.mark.parametrize("coding", ["-9", "-1", "9", "centred, -9", "mean", "standardised"])
+def test_missing_calls_in_any_coding_give_the_same_kinship(study, coding):
+    _, G, Y = study
+    gaps = np.random.default_rng(0).random(G.shape) < 0.05
+    calls = np.where(gaps, np.nan, G)
+    values, fill = {
+        "centred, -9": (G - 1, -9),
+        "mean": (G, np.nanmean(calls, axis=0)),
+        "standardised": (stats.zscore(calls, nan_policy="omit").round(2), 0),
+    }.get(coding) or (G, int(coding))
+    screening = xs.screen(np.where(gaps, fill, values), Y)
+    expected = xs.screen(calls, Y).variance_shares.to_numpy()
+    assert screening.variance_shares.to_numpy() == pytest.approx(expected, abs=0.021)
+    assert np.mean(screening.pvalues[NULL] < 0.01) < 0.025
+
+
 def test_row_order_coding_and_filters_do_not_matter(study):
     path, G, Y = study
     order = np.random.default_rng(0).permutation(N)
@@ -257,6 +273,45 @@ def test_a_matrix_is_matched_by_id(study, tmp_path):
             xs.screen(path, Y, kinship=given)
     with pytest.raises(xs.InputError, match="needs genotypes"):
         xs.screen(G + np.random.default_rng(0).random(G.shape), Y, kinship="estimate")
+
+
+@pytest.mark.parametrize("ids", [[f"s{i}" for i in range(40)], range(1, 41), range(700, 980, 7)])
+@pytest.mark.parametrize("pedigree", [False, True])
+def test_ids_on_either_side_of_a_matrix_are_used(study, tmp_path, ids, pedigree):
+    _, G, Y = study
+    family = np.arange(40) // 3
+    K = np.eye(40, dtype=int) + (family == family[:, None]) if pedigree else kinship_of(G)[:40, :40]
+    X, Y = G[:40, :5], pd.DataFrame(Y[:40, :2], ids)
+    frame = pd.DataFrame(K, ids, ids).iloc[::-1, ::-1]
+    given = [frame, frame.reset_index(drop=True), frame.reset_index(names="id")]
+    given += [frame.set_axis(range(40), axis=1), pd.DataFrame(K).add_prefix("V")]
+    for name, options in {
+        "header.csv": {"index": False},
+        "header.txt": {"index": False, "sep": " "},
+        "rows.csv": {"header": False},
+    }.items():
+        frame.to_csv(tmp_path / name, **options)
+        given.append(tmp_path / name)
+    np.savetxt(tmp_path / "bare.csv", K, delimiter=",")
+    for kinship in *given, tmp_path / "bare.csv":
+        for predictors in X, pd.DataFrame(X, ids):
+            assert xs.screen(predictors, Y, kinship=kinship).study.kinship == pytest.approx(K)
+
+
+def test_a_header_of_other_ids_is_refused(study):
+    path, G, Y = study
+    with pytest.raises(xs.InputError, match="lacks 300 samples"):
+        xs.screen(path, Y, kinship=pd.DataFrame(kinship_of(G)).add_prefix("mouse"))
+
+
+@pytest.mark.parametrize("K", [np.eye(N), 3 * np.eye(N) + 1])
+def test_a_matrix_that_relates_nobody_gives_the_plain_result(study, K):
+    _, G, Y = study
+    screening = xs.screen(G, Y, kinship=K)
+    assert "heritability" not in screening.variance_shares
+    assert np.array_equal(screening.scores, xs.screen(G, Y, kinship="none").scores)
+    fits = [xs.ResponseSelector().fit(G[:, :2], Y, kinship=kinship) for kinship in (K, None)]
+    assert np.array_equal(fits[0].coef_, fits[1].coef_)
 
 
 @pytest.mark.skipif(not shutil.which("plink2"), reason="plink2 is not installed")

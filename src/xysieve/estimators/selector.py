@@ -147,8 +147,9 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         self._coding, coded = code_covariates(covariates, len(Y))
         grouping = Grouping.in_order(subjects, len(Y))
         samples = Adjustment.of(coded, len(Y)).among(grouping.subjects if grouping else None)
-        if kinship is not None and not is_word(kinship, "auto", "none"):
-            matrix = kinship_in_order(kinship, len(Y), np.arange(len(Y)))
+        is_given = kinship is not None and not is_word(kinship, "auto", "none")
+        matrix = kinship_in_order(kinship, len(Y), np.arange(len(Y))) if is_given else None
+        if matrix is not None:
             order = Resampler(Y, None, (values,)).order
             tested = np.arange(values.shape[1])
             samples = replace(samples, kinship=Kinship.given(matrix, tested, order))

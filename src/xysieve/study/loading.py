@@ -97,7 +97,7 @@ def load_study(
     if column:
         study = replace(study, grouping=grouping_of(column, found=is_word(subjects, "auto")))
     if kinship is not None and not is_word(kinship, *KINSHIP_WORDS):
-        study = replace(study, kinship=read_kinship(kinship, x, options.encoding))
+        study = replace(study, kinship=read_kinship(kinship, cohort, options.encoding))
     study = with_scaled_predictors(study, cohort.covariates_in(x), options)
     study = with_scaled_responses(study, y, cohort.covariates_in(y), options)
     return _with_text_predictors(study, text, x.samples, options)
