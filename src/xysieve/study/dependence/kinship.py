@@ -149,7 +149,7 @@ def _frame_in(path: Path, encoding: str | None) -> pd.DataFrame:
     axis = likeliest_first(open_axes(path, "kinship", "rows", LayoutOptions(encoding=encoding)))[0]
     grid, (height, width) = axis.grid, axis.grid.shape
     columns = np.setdiff1d(np.arange(width), grid.empty_columns)
-    if len(columns) > height or grid.has_index:
+    if grid.has_index or (len(columns) > height and axis.labels):
         frame = Table(axis).to_frame()
         return frame.set_axis(range(frame.shape[1]), axis=1) if grid.header is None else frame
     numbers = grid.numbers.loader(np.arange(height), columns)()
