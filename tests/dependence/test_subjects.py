@@ -244,6 +244,52 @@ def test_a_column_of_subjects_is_found(tables, tmp_path, name, where):
     assert any(f"40 subjects (column {name!r})" in note for note in screening.notes)
 
 
+@pytest.mark.parametrize("name", ["USUBJID", "PTID", "PATNO", "Patients", "indiv", "pt_id", "rat"])
+@pytest.mark.parametrize("labels", ["whole", "fractions", "bytes"])
+def test_subjects_are_found_under_any_name_anywhere(name, labels):
+    X, Y, subjects = repeated(UNEVEN, p=600)
+    X = pd.DataFrame(X).add_prefix("g")
+    values = {"whole": subjects, "fractions": 101.01 + subjects / 50, "bytes": subjects.astype("S")}
+    X.insert(300, name, values[labels])
+    screening = xs.screen(X, pd.DataFrame(Y).assign(**{name: values[labels]}))
+    assert np.array_equal(screening.study.grouping.subjects, subjects)
+    assert screening.study.Y.shape == Y.shape and screening.selection.table.tested == 600
+    assert not any("covariate" in note for note in screening.notes)
+
+
+def test_an_index_or_a_dict_names_subjects(tables):
+    X, Y, subjects, expected = tables
+    index, mapping = pd.Index(subjects, name="subject"), subjects[::-1].to_dict()
+    assert xs.screen(X.set_axis(index), Y.set_axis(index)).pvalues == pytest.approx(expected)
+    assert xs.screen(X, Y, subjects=mapping).pvalues == pytest.approx(expected)
+    assert xs.Screener().fit(X, Y, subjects=mapping).pvalues_ == pytest.approx(expected)
+
+
+def test_labels_in_a_file_are_taken_as_written(tables, tmp_path):
+    X, Y, subjects, expected = tables
+    Y.assign(subject=[f"101.{x + 1}" for x in subjects]).to_csv(tmp_path / "Y.csv")
+    assert xs.screen(X, tmp_path / "Y.csv").pvalues == pytest.approx(expected)
+
+
+def test_measurements_and_counts_with_a_few_ties_are_no_subjects(tables):
+    X, Y, _, _ = tables
+    Y = Y.assign(donor=Y["y0"].round(2), Patients=(100 * Y["y1"]).round().abs() + 1000 * (X.g0 > 0))
+    assert xs.screen(X, Y).study.grouping is None
+
+
+def test_the_estimators_use_the_subjects_that_x_names(tables):
+    X, Y, subjects, expected = tables
+    with pytest.warns(xs.XysieveWarning, match="40 subjects"):
+        found = xs.Screener().fit(X.assign(subject=subjects), Y).pvalues_
+    assert found[:-1] == pytest.approx(expected, rel=0.2)
+    X, Y = X.iloc[:, :2].set_index(subjects.rename("patient")), Y.to_numpy()
+    with pytest.warns(xs.XysieveWarning, match="40 subjects"):
+        found = xs.ResponseSelector().fit(X, Y).stderr_
+    given, plain = (xs.ResponseSelector().fit(X, Y, subjects=x) for x in (X.index, "none"))
+    np.testing.assert_array_equal(found, given.stderr_)
+    assert not np.allclose(given.ols_stderr_, plain.ols_stderr_)
+
+
 def test_other_columns_are_used_only_if_named(tables):
     X, Y, subjects, expected = tables
     plain, labels = xs.screen(X, Y).pvalues, "c" + subjects.astype(str)

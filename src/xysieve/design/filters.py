@@ -33,6 +33,7 @@ class Verdict(IntEnum):
     RARE = 6
     MOSTLY_ZERO = 7
     ALL_ZERO = 8
+    SUBJECTS = 9
 
 
 _REASONS = {
@@ -40,6 +41,7 @@ _REASONS = {
     Verdict.UNLISTED: "not among the predictors asked for",
     Verdict.OTHER_CHROMOSOME: "not on the chromosomes asked for",
     Verdict.COVARIATE: "used as a covariate",
+    Verdict.SUBJECTS: "used as the subjects",
     Verdict.OFTEN_MISSING: "missing more often than max_missing",
     Verdict.RARE: "rarer than maf",
     Verdict.MOSTLY_ZERO: "present less often than min_prevalence",

@@ -1,6 +1,7 @@
 """The checks that the estimators share, on top of scikit-learn's."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from math import prod
 from typing import Any
@@ -12,10 +13,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import validate_data
 
-from xysieve.core.arrays import Floats, Mask
-from xysieve.core.errors import InputError, counted, listing
+from xysieve.core.arrays import Array, Floats, Mask
+from xysieve.core.errors import InputError, XysieveWarning, counted, listing
 from xysieve.core.memory import require_memory
-from xysieve.io.names import default_names
+from xysieve.io.cells import as_text
+from xysieve.io.names import default_names, header_of
+from xysieve.options import is_word
+from xysieve.study.dependence.grouping import Grouping
+from xysieve.study.dependence.subjects import naming_subjects
+from xysieve.study.infer.names import Names
+from xysieve.study.infer.vocabulary import SUBJECT
 
 _LABELLED = pd.DataFrame | pd.Series
 
@@ -73,6 +80,36 @@ def checked_responses(X: Any, y: Any, n: int) -> tuple[Floats, bool]:
     if np.isnan(Y).all():
         raise InputError("y has no values: every cell is NaN")
     return Y, values.ndim == 1
+
+
+def checked_subjects(
+    subjects: Any, n: int, rows: Any = slice(None), **inputs: Any
+) -> Grouping | None:
+    """For some `rows`: those that are given or else, with a warning, those that an input names."""
+    frames = {name: pd.DataFrame(x) for name, x in inputs.items() if isinstance(x, _LABELLED)}
+    if isinstance(subjects, dict):
+        ids = next((frame.index for frame in frames.values()), pd.RangeIndex(n))
+        if len(lacking := ids.difference(list(subjects))):
+            raise InputError(f"subjects lacks the samples {listing(lacking)}")
+        subjects = [subjects[sample] for sample in ids]
+    if subjects is not None and not is_word(subjects, "auto"):
+        return Grouping.in_order(subjects, n, rows)
+    columns = [(name, owner, x) for owner in frames for name, x in _called_subjects(frames[owner])]
+    if not (places := naming_subjects(columns)):
+        return None
+    name, owner, labels = columns[places[0]]
+    grouping = Grouping.of(labels[rows], f"{name!r} of {owner}", found=True)
+    warnings.warn(grouping.note, XysieveWarning, stacklevel=3)
+    return grouping
+
+
+def _called_subjects(frame: pd.DataFrame) -> Iterator[tuple[str, Array]]:
+    """Levels of the index and numeric columns. One of text gives each subject its own intercept."""
+    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+    columns = (frame.iloc[:, i] for i in Names(header_of(frame.columns)).fitting(SUBJECT.pattern))
+    for values in *levels, *(column for column in columns if column.dtype.kind in "iuf"):
+        if SUBJECT.fullmatch(name := as_text(values.name)):
+            yield name, np.array([*map(as_text, values)], object)
 
 
 def column_names(table: Any, prefix: str, count: int) -> list[Any]:

@@ -18,6 +18,7 @@ from xysieve.core.errors import XysieveWarning
 from xysieve.estimators._validation import (
     check_same_index,
     checked_responses,
+    checked_subjects,
     column_names,
     refuse_text,
     with_regressor_tags,
@@ -28,7 +29,6 @@ from xysieve.results.findings import code_notes
 from xysieve.screening.engine.scorer import BadCell
 from xysieve.screening.select import select_predictors
 from xysieve.study import load_study
-from xysieve.study.dependence.grouping import Grouping
 from xysieve.study.dependence.kinship import kinship_in_order
 
 
@@ -91,8 +91,9 @@ class Screener(SelectorMixin, BaseEstimator):
     ) -> Self:
         """Screen X (n, p) against y, (n,) or (n, q), given numeric or text covariates.
 
-        `subjects` has a label for each sample, equal for those that belong together. `kinship`
-        is a matrix (n, n) in the samples' order, or a word as in `screen`.
+        `subjects` has a label for each sample, equal for those that belong together. By default,
+        an index or a column that plainly names them is used, unless it is "none".
+        `kinship` is a matrix (n, n) in the samples' order, or a word as in `screen`.
         """
         options = ScreeningOptions(**self.get_params(deep=False), kinship=kinship)
         check_same_index(X=X, y=y, covariates=covariates, subjects=subjects, kinship=kinship)
@@ -110,7 +111,10 @@ class Screener(SelectorMixin, BaseEstimator):
             study = replace(
                 study, kinship=kinship_in_order(kinship, len(Y), np.array(study.samples))
             )
-        study = replace(study, grouping=Grouping.in_order(subjects, len(Y), study.samples))
+        grouping = checked_subjects(
+            subjects, len(Y), study.samples, X=X, y=y, covariates=covariates
+        )
+        study = replace(study, grouping=grouping)
         predictors = partial(column_names, X, "x", values.shape[1])
         try:
             selection = select_predictors(data_of(study, options), options)

@@ -23,6 +23,7 @@ from xysieve.estimators._validation import (
     check_same_index,
     checked_predictors,
     checked_responses,
+    checked_subjects,
     column_names,
     with_regressor_tags,
 )
@@ -33,7 +34,6 @@ from xysieve.roles.given import roles_in_order
 from xysieve.roles.result import Contrast
 from xysieve.roles.select import select_responses
 from xysieve.study import code_covariates
-from xysieve.study.dependence.grouping import Grouping
 from xysieve.study.dependence.kinship import kinship_in_order
 
 _WANTED = {"covariates": True}
@@ -135,8 +135,9 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         """Fit X (n, p) to y, of shape (n, q) or (n,).
 
         `covariates`, numeric or text, enter every regression, and are neither tested nor penalised.
-        `subjects` has a label for each sample, equal for those that belong together. `kinship`
-        is a matrix (n, n) in the samples' order.
+        `subjects` has a label for each sample, equal for those that belong together. By default,
+        an index or a column that plainly names them is used, unless it is "none".
+        `kinship` is a matrix (n, n) in the samples' order.
         """
         X, covariates = self._apart(X, covariates)
         check_same_index(X=X, y=y, covariates=covariates, subjects=subjects, kinship=kinship)
@@ -145,7 +146,7 @@ class ResponseSelector(RegressorMixin, BaseEstimator):
         Y, self._flat = checked_responses(X, y, len(values))
         responses = column_names(y, "y", Y.shape[1])
         self._coding, coded = code_covariates(covariates, len(Y))
-        grouping = Grouping.in_order(subjects, len(Y))
+        grouping = checked_subjects(subjects, len(Y), X=X, y=y, covariates=covariates)
         samples = Adjustment.of(coded, len(Y)).among(grouping.subjects if grouping else None)
         is_given = kinship is not None and not is_word(kinship, "auto", "none")
         matrix = kinship_in_order(kinship, len(Y), np.arange(len(Y))) if is_given else None

@@ -50,6 +50,11 @@ class Input:
             table.refuse_non_numbers(worded[axis.text[worded].isin(other.ids)], variables)
         return cls(role, table, samples, variables, pairing.by_position)
 
+    def among(self, others: "list[Input]") -> Indices:
+        """The variables of its table that these others take."""
+        parts = [as_indices(x.variables) for x in others if x.table is self.table]
+        return np.concatenate([NOWHERE, *parts])
+
     def responses(self) -> Floats:
         """Its variables as responses, with NaN for a gap."""
         values = self.table.finite_values(self.samples, self.variables, "response")
@@ -108,7 +113,7 @@ class Cohort:
     y: Input
     ids: pd.Index
     covariates: list[Input] = field(default_factory=list)  # tables, and parts of other inputs
-    subjects: Input | None = None  # the column that names them
+    subjects: list[Input] = field(default_factory=list)  # the columns that name them, all alike
     dropped: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
@@ -160,7 +165,7 @@ class Cohort:
             raise InputError(f"no sample is left: {listing(self.ids, 2)} are dropped ({reason})")
         self.dropped.setdefault(reason, []).extend(map(as_text, self.ids[~kept]))
         self.ids = self.ids[kept]
-        for side in self.x, self.y, *self.covariates, *filter(None, [self.subjects]):
+        for side in self.x, self.y, *self.covariates, *self.subjects:
             side.samples = side.samples[kept]
 
     def join(self, axes: Axes, x_axes: Axes, y_axes: Axes, mode: str | None) -> Input:
@@ -214,12 +219,11 @@ class Cohort:
         """The inputs in which a column is looked for."""
         return [self.y, *(x for x in self.covariates if x.role == "covariates"), self.x]
 
-    def group_by(self, column: Input) -> None:
-        """Take the subjects from this column, which is then no covariate."""
-        self.subjects = column
+    def group_by(self, columns: list[Input]) -> None:
+        """Take the subjects from these columns, which are then no covariates."""
+        self.subjects = columns
         for given in self.covariates:
-            if given.table is column.table:
-                given.variables = without(given.variables, as_indices(column.variables))
+            given.variables = without(given.variables, given.among(columns))
 
     def pick(self, name: str) -> None:
         """Add a covariate that some input has, among its variables or beside them."""
@@ -232,9 +236,7 @@ class Cohort:
 
     def covariates_in(self, side: Input) -> Indices:
         """Those of an input's variables that are covariates, or name the subjects."""
-        used = [*self.covariates, *filter(None, [self.subjects])]
-        parts = [as_indices(x.variables) for x in used if x.table is side.table]
-        return np.concatenate([NOWHERE, *parts])
+        return side.among([*self.covariates, *self.subjects])
 
     def drop_incomplete(self, responses: Floats, covariates: Covariates, missing: str) -> Mask:
         """Drop the samples with no response or a missing covariate, and say which are kept."""

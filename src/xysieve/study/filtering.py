@@ -22,27 +22,31 @@ from xysieve.study.study import Variables
 def filters_of(
     predictors: Variables,
     samples: Indices,
-    covariates: Indices,
+    other_uses: dict[Verdict, Indices],
     options: ReadOptions,
     coded: Sequence[str] = (),
 ) -> Filters:
-    """`samples` are X's in use, and `covariates` those of its variables that serve as such.
+    """`samples` are X's in use, and `other_uses` its variables that serve as something else.
 
     The `coded` predictors are text, and no filter concerns them.
     """
     genotypes = predictors.table.grid.numbers.holds_genotypes
     ploidy = _ploidy(predictors, samples) if genotypes else None
     filters = Filters(None, options.maf, options.max_missing, genotypes, ploidy)
-    for verdict, stopped in _stopped(predictors, covariates, options, coded):
+    for verdict, stopped in _stopped(predictors, other_uses, options, coded):
         filters = filters.stopping(stopped, verdict)
     return filters
 
 
 def _stopped(
-    predictors: Variables, covariates: Indices, options: ReadOptions, coded: Sequence[str]
+    predictors: Variables,
+    other_uses: dict[Verdict, Indices],
+    options: ReadOptions,
+    coded: Sequence[str],
 ) -> Iterator[tuple[Verdict, Mask]]:
-    if len(covariates):
-        yield Verdict.COVARIATE, np.isin(as_indices(predictors.positions), covariates)
+    for verdict, variables in other_uses.items():
+        if len(variables):
+            yield verdict, np.isin(as_indices(predictors.positions), variables)
     if predictors.table.grid.numbers.holds_genotypes:
         yield Verdict.NEGATIVE_POSITION, predictors.annotations["position"].to_numpy() < 0
     if options.predictors is not None:

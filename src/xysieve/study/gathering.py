@@ -15,6 +15,7 @@ from xysieve.io.registry import is_file_name
 from xysieve.study.covariates import Covariates
 from xysieve.study.infer.axes import Axis, Trust
 from xysieve.study.infer.inputs import open_grid
+from xysieve.study.infer.labels import Label
 from xysieve.study.table import Table
 
 _MOST_SUGGESTED = 10_000  # names of one table that are compared with a mistyped one
@@ -80,9 +81,14 @@ def column_beside(name: str, table: Table) -> Table | None:
 
 
 def columns_beside(table: Table) -> dict[str, pd.Series]:
+    """An index is one of them if it sorts the samples into groups, rather than names them."""
     labels = () if table.axis.flipped else table.grid.labels
-    outside = (x for x in labels if x.position is None and not x.is_index)
+    outside = (x for x in labels if x.position is None and (not x.is_index or _groups(x, table)))
     return {label.name: pd.Series(label.values, name=label.name) for label in outside}
+
+
+def _groups(index: Label, table: Table) -> bool:
+    return bool(index.name) and index.values.has_duplicates and index.name not in table.names
 
 
 def _alone(table: Table, column: pd.Series) -> Table:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import InputError, check_choice, listing
+from xysieve.design.filters import Verdict
 from xysieve.io.registry import is_file_name
 from xysieve.io.stores import Dense, Selection, Widened, compact, indexer, without
 from xysieve.io.wanted import Wanted
@@ -18,6 +19,7 @@ from xysieve.study.cohort import Cohort
 from xysieve.study.covariates import Coding, Covariates
 from xysieve.study.dependence.kinship import read_kinship
 from xysieve.study.dependence.subjects import (
+    as_table,
     find_subjects,
     grouping_of,
     pick_subjects,
@@ -71,18 +73,15 @@ def load_study(
     for name in names:
         cohort.pick(name)
     if is_word(subjects, "auto"):
-        column = find_subjects(
-            cohort, [*names, *(options.responses or ()), *(options.predictors or ())]
-        )
+        in_use = [*names, *(options.responses or ()), *(options.predictors or ())]
+        cohort.group_by(find_subjects(cohort.tables, in_use))
     elif subjects is None or is_word(subjects, "none"):
-        column = None
+        pass
     elif isinstance(subjects, str) and not is_file_name(subjects):
-        column = pick_subjects(cohort, subjects)
+        cohort.group_by([pick_subjects(cohort.tables, subjects)])
     else:
-        axes = open_axes(subjects, "subjects", None, options, genotyped=genotyped)
-        column = cohort.matched(axes, x_axes, y_axes, options.match_ids, subject_column)
-    if column:
-        cohort.group_by(column)
+        axes = open_axes(as_table(subjects), "subjects", None, options, genotyped=genotyped)
+        cohort.group_by([cohort.matched(axes, x_axes, y_axes, options.match_ids, subject_column)])
     x, y = cohort.x, cohort.y
     y.variables = _response_positions(y.table, options.responses, cohort.covariates_in(y))
     text = find_text_predictors(x.table, options.predictors, cohort.covariates_in(x))
@@ -94,8 +93,9 @@ def load_study(
     kept = indexer(compact(np.flatnonzero(cohort.drop_incomplete(responses, columns, missing))))
     columns = {name: column[kept] for name, column in columns.items()}
     study = _assemble(cohort, responses[kept], columns, len(tables), text, options)
-    if column:
-        study = replace(study, grouping=grouping_of(column, found=is_word(subjects, "auto")))
+    if cohort.subjects:
+        grouping = grouping_of(cohort.subjects[0], found=is_word(subjects, "auto"))
+        study = replace(study, grouping=grouping)
     if kinship is not None and not is_word(kinship, *KINSHIP_WORDS):
         study = replace(study, kinship=read_kinship(kinship, cohort, options.encoding))
     study = with_scaled_predictors(study, cohort.covariates_in(x), options)
@@ -134,6 +134,10 @@ def _assemble(
     coding, predictors = Coding.learn(covariates), Variables(x.table, x.variables)
     others = [side.reading(cohort.covariates_in(side)) for side in (y, *cohort.covariates[:tables])]
     x_reading = x.reading(np.append(in_x, coded))
+    other_uses = {
+        Verdict.COVARIATE: x.among(cohort.covariates),
+        Verdict.SUBJECTS: x.among(cohort.subjects),
+    }
     has_numbers = len(x.variables) or not text
     return Study(
         X=x.table.source(x.samples, x.variables) if has_numbers else Dense(Y[:, :0]).source(),
@@ -146,7 +150,7 @@ def _assemble(
         coding=coding,
         dropped_samples=cohort.dropped,
         with_codes=tuple(name for side in (y, *cohort.covariates) for name in side.with_codes),
-        filters=filters_of(predictors, x.samples, in_x, options, coded=[*text]),
+        filters=filters_of(predictors, x.samples, other_uses, options, coded=[*text]),
     )
 
 

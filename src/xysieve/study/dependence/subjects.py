@@ -1,6 +1,8 @@
 """Finding which samples belong to one subject."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,16 +11,22 @@ from xysieve.core.arrays import Array, Indices
 from xysieve.core.errors import InputError, listing
 from xysieve.io.cells import MISSING, NUMBER, WHOLE
 from xysieve.io.names import fold
-from xysieve.io.stores import NOWHERE, as_indices
-from xysieve.study.cohort import Cohort, Input
+from xysieve.io.stores import as_indices
+from xysieve.study.cohort import Input
 from xysieve.study.dependence.grouping import Grouping
-from xysieve.study.gathering import columns_beside, find_column
+from xysieve.study.gathering import column_beside, columns_beside, find_column
 from xysieve.study.infer.labels import positions_of
-from xysieve.study.infer.vocabulary import SUBJECT, fitting
+from xysieve.study.infer.names import Names
+from xysieve.study.infer.vocabulary import PLURAL, SUBJECT, SURELY_SUBJECT, fitting
 from xysieve.study.table import Table
 
 _FEWEST_FOUND = 3  # a column "patient" with two values tells patients from controls
-_AT_THE_EDGES = 30  # numeric variables at each end of a table, among which a column is looked for
+
+
+def as_table(subjects: Any) -> Any:
+    """A dict from sample to subject becomes a series. Any other dict holds columns."""
+    is_mapping = isinstance(subjects, dict) and all(map(pd.api.types.is_scalar, subjects.values()))
+    return pd.Series(subjects) if is_mapping else subjects
 
 
 def subject_column(table: Table) -> Indices:
@@ -36,50 +44,58 @@ def subject_column(table: Table) -> Indices:
     return variables
 
 
-def pick_subjects(cohort: Cohort, name: str) -> Input:
+def pick_subjects(sides: Sequence[Input], name: str) -> Input:
     """The column of this name, in whichever input has it."""
-    place, table, variable = find_column(name, [x.table for x in cohort.tables], "subject column")
-    return replace(cohort.tables[place], table=table, variables=np.array([variable]))
+    place, table, variable = find_column(name, [x.table for x in sides], "subject column")
+    return replace(sides[place], table=table, variables=np.array([variable]))
 
 
-def find_subjects(cohort: Cohort, in_use: list[str]) -> Input | None:
-    """A column that plainly names subjects, some of which repeat, unless it has another use."""
-    taken, found = {*map(fold, in_use)}, dict[bytes, tuple[str, Input]]()
-    for side in cohort.tables:
-        for name in _names(side.table):
-            if SUBJECT.fullmatch(name) and fold(name) not in taken:
-                _, table, variable = find_column(name, [side.table], "subject column")
-                column = replace(side, table=table, variables=np.array([variable]))
-                if _name_subjects(labels := labels_of(column)):
-                    found.setdefault(pd.factorize(labels)[0].tobytes(), (name, column))
-    if len(found) > 1:
-        names = listing([f"{name} of {x.table.grid.name}" for name, x in found.values()])
-        raise InputError(f"{names} name different subjects: set subjects to one of them, or none")
-    return next((column for _, column in found.values()), None)
-
-
-def _names(table: Table) -> list[str]:
-    features = table.feature_positions
-    edges = [*features[:_AT_THE_EDGES], *features[-_AT_THE_EDGES:]]
-    ids = NOWHERE if table.axis.flipped else positions_of(table.axis.labels)
-    numbered = isinstance(table.grid.columns, pd.RangeIndex) and not table.axis.flipped
-    if numbered or (names := table.given_names) is None or table.grid.declares_ids:
-        return [*columns_beside(table)]
-    return [
-        *columns_beside(table),
-        *(str(names[x]) for x in sorted({*table.set_apart, *ids, *edges})),
+def find_subjects(sides: Sequence[Input], in_use: Sequence[str] = ()) -> list[Input]:
+    """The columns that plainly name subjects and have no other use. They must all agree."""
+    taken = {*map(fold, in_use)}
+    called = [
+        (name, x) for side in sides for name, x in _called_subjects(side) if fold(name) not in taken
     ]
+    places = naming_subjects([(name, x.table.grid.name, labels_of(x)) for name, x in called])
+    return [called[place][1] for place in places]
+
+
+def naming_subjects(columns: Sequence[tuple[str, str, Array]]) -> list[int]:
+    """Of columns that are called so, each a name, an input and labels, those that hold subjects."""
+    places = [i for i, (name, _, labels) in enumerate(columns) if _repeat(name, labels)]
+    distinct = {pd.factorize(columns[i][2])[0].tobytes(): columns[i] for i in places}
+    if len(distinct) > 1:
+        names = listing([f"{name} of {owner}" for name, owner, _ in distinct.values()])
+        raise InputError(f"{names} name different subjects: set subjects to one of them, or none")
+    return places
+
+
+def _called_subjects(side: Input) -> Iterator[tuple[str, Input]]:
+    """An input's columns that have such a name, beside its numbers or anywhere among them."""
+    table = side.table
+    for name in filter(SUBJECT.fullmatch, columns_beside(table)):
+        if beside := column_beside(name, table):
+            yield name, replace(side, table=beside, variables=np.array([0]))
+    numbered = isinstance(table.grid.columns, pd.RangeIndex) and not table.axis.flipped
+    if not (numbered or table.grid.declares_ids or (names := table.given_names) is None):
+        for variable in Names(names).fitting(SUBJECT.pattern):
+            yield names[variable], replace(side, variables=np.array([variable]))
 
 
 def labels_of(column: Input) -> Array:
     return np.asarray(column.table.text(int(column.variables[0])))[column.samples]
 
 
-def _name_subjects(labels: Array) -> bool:
-    known = [label for label in labels if label.lower() not in MISSING]
-    distinct = set(known)
-    measured = (fitting(distinct, NUMBER) & ~fitting(distinct, WHOLE)).mean() if known else 1
-    return _FEWEST_FOUND <= len(distinct) < len(known) and measured < 0.5
+def _repeat(name: str, labels: Array) -> bool:
+    """Whether some labels repeat. Of numbers that could be measured or counted, half must."""
+    sizes = pd.Series([x for x in labels if x.lower() not in MISSING]).value_counts()
+    if len(sizes) < _FEWEST_FOUND:
+        return False
+    numbers = fitting(sizes.index, NUMBER)
+    if not PLURAL.fullmatch(name):
+        numbers &= ~fitting(sizes.index, WHOLE)
+    may_be_data = numbers.mean() >= 0.5 and not SURELY_SUBJECT.fullmatch(name)
+    return bool((sizes > 1).mean() >= 0.5 if may_be_data else sizes.max() > 1)
 
 
 def grouping_of(column: Input, found: bool) -> Grouping:

@@ -12,7 +12,7 @@ from xysieve.io.names import fold
 from xysieve.io.text.records import JOINT, Record, filled_width, is_blank, is_comment, single_spaced
 from xysieve.io.text.rows import Layout
 from xysieve.study.infer.labels import at_edge
-from xysieve.study.infer.vocabulary import ANNOTATION, is_known_label, may_be_key
+from xysieve.study.infer.vocabulary import ANNOTATION, SUBJECT, is_known_label, may_be_key
 
 Row = list[str]
 
@@ -219,6 +219,8 @@ def find_labels(header: Sequence[str] | None, rows: list[Row], wanted: Sequence[
     def is_label(position: int) -> bool:
         name = header[position] if header else ""
         if position == first or ANNOTATION.fullmatch(name) or (asked and fold(name) in asked):
+            return True
+        if SUBJECT.fullmatch(name):  # 101.1 and 101.10 are two subjects
             return True
         may_be_id = at_edge(position, len(rows[0])) or may_be_key(name)
         if is_number[position] and not may_be_id:

@@ -81,7 +81,7 @@ def _labels_within(matrix: Matrix, request: Request) -> Iterator[Label]:
     if asked := set(map(fold, request.labels)):
         labels |= {i for i, name in enumerate(names) if fold(name) in asked}
     for position, column in zip(sorted(labels), matrix.read_columns(sorted(labels)), strict=True):
-        values = pd.Index(column)
+        values = pd.Index(column, dtype=object if column.dtype.kind == "S" else None)
         # Categories, and strings that repeat, stay categories even where they look like numbers.
         repeats = values.inferred_type == "string" and 2 * values.nunique() <= len(values)
         categorical = repeats or isinstance(column.dtype, pd.CategoricalDtype)

@@ -4,13 +4,11 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from xysieve.core.arrays import Indices
 from xysieve.io.stores import NOWHERE
 from xysieve.study.infer.grid import Grid, Lines
+from xysieve.study.infer.names import Names
 from xysieve.study.infer.tools import CLASS_LABELS, TOOLS, Tool, named, plain_names, tool_of
 
 _ANY_COUNTER = "|".join(tool.counters for tool in TOOLS if tool.counters)
@@ -26,9 +24,9 @@ def as_tools_write(grid: Grid) -> Grid:
         indexes = [label.name for label in grid.labels if label.is_index]
         if tool := tool_of([*indexes, *grid.header[:_GLANCE]]):
             grid = _as_written_by(tool, grid, plain_names(grid.header))
-        grid = grid.setting_apart(columns=_counters(grid.header))
+        grid = grid.setting_apart(columns=_counters(Names(grid.header)))
     names = grid.row_names
-    if names is not None and not names.is_numeric and len(rows := _counters(names.text)):
+    if names is not None and not names.is_numeric and len(rows := _counters(Names(names.text))):
         grid = replace(grid.setting_apart(rows=rows), samples_in=grid.samples_in or "columns")
     return grid
 
@@ -87,17 +85,12 @@ def _in_blocks(tool: Tool, grid: Grid, names: list[str]) -> Grid:
     return replace(grid, blocks=tuple(blocks), passed_over=Lines(columns=np.array(per_sample)))
 
 
-def _counters(names: pd.Index) -> Indices:
+def _counters(names: Names) -> Indices:
     """The features that count what could not be assigned to any, or that are decoys."""
-    text = pa.array(names.to_numpy(dtype=object), pa.string())
-
-    def fitting(pattern: str) -> Indices:
-        return pc.indices_nonzero(pc.match_substring_regex(text, f"^(?:{pattern})$")).to_numpy()
-
-    if not len(fitting(_ANY_COUNTER)):
+    if not len(names.fitting(_ANY_COUNTER)):
         return NOWHERE
-    tools = [x for x in TOOLS if x.counters and len(fitting(x.counters_beside or x.counters))]
-    return np.concatenate([NOWHERE, *(fitting(tool.counters).astype(np.intp) for tool in tools)])
+    tools = [x for x in TOOLS if x.counters and len(names.fitting(x.counters_beside or x.counters))]
+    return np.concatenate([NOWHERE, *(names.fitting(tool.counters) for tool in tools)])
 
 
 def class_label(grid: Grid, along: str) -> Indices:

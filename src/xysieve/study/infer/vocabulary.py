@@ -7,18 +7,23 @@ import numpy as np
 
 from xysieve.core.arrays import Mask
 
-_GAP = r"[\s_.#%()/:\[\]-]*"
+_GAP = r"[\s\xa0_.#%()/:\[\]-]*"
 
 _BUILDS = r"hg\d\d grch\d\d mm10 mm39 b3[678]"
 
 
-def _vocabulary(words: str, qualifiers: str = "") -> re.Pattern[str]:
-    """Match one of the words, run together with any others and with qualifiers, in any case."""
+def _run_together(words: str, qualifiers: str) -> str:
+    """One of the words, run together with any others and with qualifiers."""
     word = "|".join(words.split())
     other = "|".join(f"{words} {qualifiers}".split())
-    pattern = f"{_GAP}(?:(?:{other}){_GAP})*(?:{word}){_GAP}(?:(?:{other}){_GAP})*"
+    return f"{_GAP}(?:(?:{other}){_GAP})*(?:{word}){_GAP}(?:(?:{other}){_GAP})*"
+
+
+def _vocabulary(words: str, qualifiers: str = "") -> re.Pattern[str]:
+    """Match such a name in any case."""
     # Most names of genes and samples have digits, and the look-ahead rejects them at once.
-    return re.compile(rf"(?=\D*$|.*(?:{'|'.join(_BUILDS.split())})){pattern}", re.IGNORECASE)
+    pattern = rf"(?=\D*$|.*(?:{'|'.join(_BUILDS.split())})){_run_together(words, qualifiers)}"
+    return re.compile(pattern, re.IGNORECASE)
 
 
 _FEATURES = (
@@ -54,11 +59,18 @@ SAMPLE_ID = re.compile(
     rf"|index_level_\d){_GAP}",
     re.IGNORECASE,
 )
-# Whom a sample was taken from.
-SUBJECT = _vocabulary(
-    "subject subj participant patient donor individual person volunteer animal mouse rat",
-    "id identifier no nr num number code name label host study submitted",
+# Whom a sample was taken from. It has no look-ahead, so that `Names` can search for it.
+SUBJECT = re.compile(
+    "(?i)"
+    + _run_together(
+        "subjects? u?subj participants? patients? donors? volunteers? respondent individual indiv "
+        f"person animal mouse rat (?:pt|sub|ind){_GAP}(?:id|no|num) pat(?:id|no|num)",
+        "id identifier uuid key no nr num number code name label host study submitted unique src",
+    )
 )
+# Of those, the names that could not be a measurement's too, and those that could be a count's.
+SURELY_SUBJECT = re.compile(r"(?i).*(subj(?!ects)|id(?!ual)|code|label).*")
+PLURAL = re.compile(r"(?i).*(subject|participant|patient|donor|volunteer)s.*")
 # The key of a database, as in COSMICID or ModelId, if its values are whole and distinct.
 DATABASE_ID = re.compile(r".*[a-z]I[Dd]|.{4,}ID(?<!OID)(?<!ACID)(?<!LIPID)(?<!UID)")
 # What pandas, R and polars write above a column of row numbers, and then what people do.
