@@ -1,7 +1,8 @@
 """Limits that keep wild cells and heavy tails from carrying a model away.
 
 They come from order statistics, which a few cells cannot move. The bulk of a variable is all but
-its one to five most extreme samples on each side, so a rare allele or a small cluster is within it.
+its one to five most extreme samples on each side, so a small cluster is within it, unless it lies
+very far off. Where only those few samples differ from the rest, as for a rare allele, they count.
 """
 
 from typing import NamedTuple, Self
@@ -10,7 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
-from xysieve.design.codes import blank_codes
+from xysieve.design.codes import are_codes, blank_codes
 
 # In widths of the bulk. For a normal variable the three limits lie about 3, 6 and 17 standard
 # deviations from the middle.
@@ -18,6 +19,11 @@ _NARROW = 0.25  # beyond the bulk
 _WIDE = 1.5  # from the median; up to `_HEAVIEST` times as far where the tail is heavy
 _HEAVIEST = 20
 _WILD = 3  # times as far as the wide limit
+_STRAY = 15  # the same, for cells that would be in the bulk: about 80 standard deviations
+_FEW = 5  # samples on each side
+_ORDINARY = 4  # times as far from the median as the typical carrier
+_CARRIER = 0.75  # a dosage that surely stands for an allele
+_OUTWARD = np.array([[-1], [1]], np.int8)
 
 
 class Limits(NamedTuple):
@@ -29,31 +35,22 @@ class Limits(NamedTuple):
 
     @classmethod
     def of(cls, rows: Array) -> tuple[Self, Array]:
-        """The limits and the median of each row. Without any spread in the bulk, they coincide."""
-        ordered = np.sort(rows, axis=1)
-        ends = ordered[:, 0], ordered[np.arange(len(rows)), _last_observed(ordered)]
-        blanked = blank_codes(ordered, lone=True, ends=ends)  # however common, they are no bulk
-        ordered[blanked] = np.sort(ordered[blanked], axis=1)
-        return cls.of_sorted(ordered)
+        """The limits and the median of each row. They coincide only for a constant."""
+        ordered = _Sorted.of(np.sort(rows, axis=1)).without_codes().without_strays()
+        return cls._around(ordered, ordered.bulk_with_carriers())
 
     @classmethod
-    def of_sorted(cls, ordered: Array) -> tuple[Self, Array]:
-        """The same, of sorted rows that hold no codes."""
-        last = _last_observed(ordered)
-        outside = np.minimum(np.clip(np.log2(last + 1).astype(int) - 4, 1, 5), last // 4)
+    def of_sorted(cls, rows: Array) -> tuple[Self, Array]:
+        """Of the plain bulk of sorted rows without codes. They coincide for a rare variable too."""
+        ordered = _Sorted.of(rows)
+        return cls._around(ordered, ordered.at(ordered.outside))
 
-        def at(place: Array) -> Array:
-            """The values so many places from the bottom, and from the top."""
-            return ordered[np.arange(len(ordered)), [place, last - place]]
-
-        median, bulk = (at(last // 2) / 2).sum(axis=0), at(outside)
-        width, outward = bulk[1] - bulk[0], np.array([[-1], [1]], ordered.dtype)
-        with np.errstate(all="ignore"):
-            normal = ndtri((outside + 1) / (last + 2)) / ndtri(0.25)
-            heaviness = np.abs((bulk - median) / (at(last // 4) - median) / normal) ** 3
-            reach = outward * width * _WIDE * np.fmin(np.fmax(heaviness, 1), _HEAVIEST)
-        limits = bulk + outward * width * _NARROW, median + reach, median + _WILD * reach
-        return cls(*(x.astype(ordered.dtype) for x in limits)), median
+    @classmethod
+    def _around(cls, ordered: "_Sorted", bulk: Array) -> tuple[Self, Array]:
+        median, reach = ordered.median, _OUTWARD * ordered.reach(bulk, ordered.outside)
+        narrow = bulk + _OUTWARD * (bulk[1] - bulk[0]) * _NARROW
+        limits = narrow, median + reach, median + _WILD * reach
+        return cls(*(x.astype(bulk.dtype) for x in limits)), median
 
     def sparing_rare(self) -> Self:
         """With none where they coincide: for an outcome or a level that very few samples have."""
@@ -72,10 +69,9 @@ class Covariates(NamedTuple):
     @classmethod
     def of(cls, coded: Floats) -> Self:
         limits, medians = Limits.of(coded.T)
-        wild_limits = limits.sparing_rare().wild
-        wild = beyond(coded, wild_limits)
+        wild = beyond(coded, limits.wild)
         values = np.where(wild, medians, coded)
-        return cls(values, wild_limits, medians, np.flatnonzero(wild.any(axis=0)))
+        return cls(values, limits.wild, medians, np.flatnonzero(wild.any(axis=0)))
 
 
 def beyond(values: Array, limits: Array) -> Mask:
@@ -83,8 +79,96 @@ def beyond(values: Array, limits: Array) -> Mask:
     return (values < limits[0]) | (values > limits[1])
 
 
-def _last_observed(ordered: Array) -> Indices:
-    """The place of each sorted row's largest value."""
-    last, gappy = np.full(len(ordered), ordered.shape[1] - 1), np.isnan(ordered[:, -1])
-    last[gappy] -= np.isnan(ordered[gappy]).sum(axis=1)
-    return np.maximum(last, 0)
+class _Sorted(NamedTuple):
+    """A sorted row for each variable, with its gaps at the end."""
+
+    rows: Array
+    last: Indices  # the place of each one's largest value
+    median: Array
+
+    @classmethod
+    def of(cls, rows: Array) -> Self:
+        last, gappy = np.full(len(rows), rows.shape[1] - 1), np.isnan(rows[:, -1])
+        last[gappy] -= np.isnan(rows[gappy]).sum(axis=1)
+        last = np.maximum(last, 0)
+        middle = rows[np.arange(len(rows)), [last // 2, last - last // 2]]
+        return cls(rows, last, (middle / 2).sum(axis=0))
+
+    @property
+    def outside(self) -> Indices:
+        """How many samples lie outside the bulk, on each side."""
+        count = np.clip(np.log2(self.last + 1).astype(int) - 4, 1, _FEW)
+        return np.minimum(count, self.last // 4)
+
+    def at(self, depth: Indices | int) -> Array:
+        """The values so many places from the bottom, and from the top: (2, variables)."""
+        low, high = np.broadcast_to(depth, (2, len(self.rows)))
+        return self.rows[np.arange(len(self.rows)), [low, self.last - high]]
+
+    def among(self, which: Indices) -> Self:
+        return type(self)(*(x[which] for x in self))
+
+    def reach(self, bulk: Array, outside: Indices) -> Array:
+        """From the median to each wide limit."""
+        with np.errstate(all="ignore"):
+            normal = ndtri((outside + 1) / (self.last + 2)) / ndtri(0.25)
+            quartiles = self.at(self.last // 4)
+            heaviness = np.abs((bulk - self.median) / (quartiles - self.median) / normal) ** 3
+            return (bulk[1] - bulk[0]) * _WIDE * np.fmin(np.fmax(heaviness, 1), _HEAVIEST)
+
+    def without_codes(self) -> Self:
+        """However common, they are no bulk. This and the next work in place."""
+        low, high = self.at(0)
+        return self._sorted_again(blank_codes(self.rows, lone=True, ends=(low, high)))
+
+    def without_strays(self) -> Self:
+        """Less the cells that are few, or all one number, and lie very far from the others."""
+        few = np.maximum(np.minimum((self.last + 1) // 20, _FEW), self.outside)
+        ends = np.abs(self.at(0) - self.median)
+        least = _STRAY * _WIDE * np.abs(self.at(self.last // 4) - self.at(few)[::-1])
+        limits = np.full(ends.shape, np.inf)
+        for side, which in enumerate(map(np.flatnonzero, (ends > least) & ~self._rare_dosages())):
+            limits[side, which] = self.among(which)._stray_distance(side, few[which])
+        far = (ends > limits).any(axis=0)
+        cells = self.rows[far].T
+        strays = beyond(cells, self.median[far] + _OUTWARD * limits[:, far])
+        self.rows[far] = np.where(strays, np.nan, cells).T
+        return self._sorted_again(far)
+
+    def _stray_distance(self, side: int, few: Indices) -> Array:
+        """From the median, by a bulk without the `few`, or without a number that may be a code."""
+        end, depth = self.at(0)[side], np.array([few, few])
+        alike = np.count_nonzero(self.rows == end[:, None], axis=1)
+        coded = np.isin(end % 5, (1, 2, 3, 4))  # whole, but not round as a dose or a zero is
+        coded &= (alike > self.outside) & (alike <= self.last // 4)
+        depth[side, coded] = alike[coded]
+        bulk = self.at(depth)
+        reach = np.where(coded, _WIDE * (bulk[1] - bulk[0]), self.reach(bulk, depth)[side])
+        return np.where(reach > 0, _STRAY * reach, np.inf)
+
+    def bulk_with_carriers(self) -> Array:
+        """The bulk, widened to the ordinary ones among the few samples that differ at all."""
+        bulk, ends = self.at(self.outside), self.at(0)
+        depth = np.minimum(2 * self.outside + 1, self.last // 4)
+        rare = np.flatnonzero(np.equal(*self.at(depth)) & (ends[0] < ends[1]))
+        some = self.among(rare)
+        values = np.vstack([some.at(np.minimum(x, depth[rare])) for x in range(2 * _FEW + 1)])
+        carriers = (values != some.median) & ~are_codes(values)
+        sizes = np.where(carriers, np.abs(values - some.median), np.nan)
+        ordered = _Sorted.of(np.sort(sizes.T, axis=1))
+        typical = ordered.at(ordered.last // 2)[0]
+        ordinary = np.where(sizes <= _ORDINARY * typical, values, some.median)
+        bulk[:, rare] = ordinary.min(axis=0), ordinary.max(axis=0)
+        return np.where(self._rare_dosages() & (bulk[1] - bulk[0] < _CARRIER), ends, bulk)
+
+    def _rare_dosages(self) -> Mask:
+        """Imputation leaves those who lack an allele near 0 or 2, but not at it."""
+        low, high = self.at(0)
+        one_sided = np.abs(self.median - 1) > 0.95
+        return (low >= 0) & (high <= 2) & (high - low > _CARRIER) & one_sided
+
+    def _sorted_again(self, changed: Mask) -> Self:
+        if not changed.any():
+            return self
+        self.rows[changed] = np.sort(self.rows[changed], axis=1)
+        return self.of(self.rows)

@@ -108,7 +108,6 @@ class Responses:
         order, ends = np.concatenate(held_out), np.cumsum([0, *map(len, held_out)])
         design = np.column_stack([np.full(data.n, data.n**-0.5), data.adjustment.basis[order]])
         limits, median = Limits.of(data.Y.T)
-        limits = limits.sparing_rare()
         wild = beyond(data.Y, limits.wild)
         sound = np.where(wild, np.nan, data.Y)
         tamed = np.clip(sound, *limits.wide)

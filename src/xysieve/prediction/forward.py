@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import sger
+from scipy.sparse import csr_array, eye_array, vstack
 
 from xysieve.core.arrays import Array
 
 _COLLINEAR = 1e-3  # of a predictor's sum of squares, which earlier ones must leave unexplained
+_TWINS = 0.98, 1 - 1e-6  # correlations; beyond the second, a difference is rounding
 _STAGE = 0.125  # of the step that least squares would take
 
 
@@ -56,6 +58,25 @@ def forward(X: Array, Y: Array, df: Array, most: int, least_f: float) -> Steps:
         products -= images[:, step, :, None] * effects[:, step, None]
         unexplained -= images[:, step] ** 2
     return Steps(directions, effects, f)
+
+
+def with_differences(X: Array) -> csr_array:
+    """Combinations of the predictors (m, n): each itself, then each less its twin, if it has one.
+
+    Two that nearly repeat each other may act through their difference, as two weighings do. Neither
+    shows that alone, so a selection would take the first only by chance.
+    """
+    each = eye_array(len(X), dtype=np.float32, format="csr")
+    if len(X) < 2:
+        return each
+    some = X[:, :: X.shape[1] // 256 + 1]
+    scales = 1 / np.maximum(np.linalg.norm(some, axis=1), 1e-4)
+    earlier = np.tril(some @ some.T * scales * scales[:, None], -1)  # correlations
+    twins = np.abs(earlier).argmax(axis=1)
+    r = earlier[np.arange(len(X)), twins]
+    later = np.flatnonzero((np.abs(r) > _TWINS[0]) & (np.abs(r) < _TWINS[1]))
+    slopes = (r * scales[twins] / scales)[later, None]
+    return vstack([each, each[later] - each[twins[later]] * slopes], "csr")
 
 
 def stagewise(X: Array, Y: Array, stops: tuple[int, ...]) -> Array:

@@ -16,7 +16,7 @@ from scipy.sparse import coo_array
 
 from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.prediction.folds import Contrasts, Fold
-from xysieve.prediction.forward import forward, stagewise
+from xysieve.prediction.forward import forward, stagewise, with_differences
 from xysieve.prediction.pool import Pool
 from xysieve.prediction.rankings import Rankings
 from xysieve.prediction.smoother import Smoother
@@ -161,9 +161,11 @@ class SharedSelection:
     def _solve(self, fold: Fold) -> tuple[Smoother, Indices, Array]:
         places = self.rankings.best(fold.number, self.count)
         training, held_out = fold.split(self.pool.wide(places))
+        candidates = with_differences(training)
         df = np.array([len(fold.Y) - fold.basis.shape[1]])
         sizes = np.ceil(np.geomspace(1, self.most, _SIZES))
-        (steps,) = forward(training[None], fold.Y[None], df, self.most, 0).directions
+        (steps,) = forward((candidates @ training)[None], fold.Y[None], df, self.most, 0).directions
+        steps = steps @ candidates
         shares = (np.arange(len(steps)) < sizes[:, None]).astype(np.float32)
         return Smoother(fold, (steps @ training).T, (steps @ held_out).T, shares), places, steps
 

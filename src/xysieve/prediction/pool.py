@@ -23,6 +23,8 @@ from xysieve.prediction.shortlist import Rater, shortlists
 POOL_CELLS = 2**26
 _NARROWEST_POOL = 1500
 _COLLINEAR = 1e-3  # the share of the variance in the weaker half of the principal components
+_NEARLY_NONE = 1e-10, 1e-3  # variances of a component: above rounding, but lost in ridge's penalty
+_CHEAP = 2**29  # multiplications
 _TILE_CELLS = 2**18
 
 # Reads X once. Each tile goes to the first function, which must pickle. Its columns' positions and
@@ -67,12 +69,15 @@ class Pool:
     def widened_if_collinear(self, design: Floats) -> "Pool":
         """Where predictors nearly repeat each other, their small differences may hold the signal.
 
-        Clipping one of them, or rounding, would swamp those. A sample of the pool shows that.
+        Clipping one of them, or rounding, would swamp those.
         """
         varying = np.flatnonzero(np.isfinite(self.standard.scale))
-        some = self.wide(varying[:: len(varying) // 256 + 1])[:, :: len(design) // 64 + 1]
-        sizes = np.linalg.svd(some, compute_uv=False)[: len(design) - design.shape[1]] ** 2
-        if not sizes[(len(sizes) + 1) // 2 :].sum() < _COLLINEAR * sizes.sum() or len(sizes) < 2:
+        k, df = len(varying), len(design) - design.shape[1]
+        few = k < 0.75 * df and k * k * df < _CHEAP
+        if not (
+            _mostly_collinear(self.wide(varying[:: k // 256 + 1]), df)
+            or (few and _nearly_singular(self.wide(varying)))
+        ):
             return self
         rows = self.rows.astype(float) + self.excess
         explained, norms = _to_unit_residuals(rows, design)
@@ -83,6 +88,22 @@ class Pool:
         )
         nothing = csr_array(rows.shape, dtype=np.float32)
         return Pool(self.columns, rows, nothing, standard, self.allowed, collinear=True)
+
+
+def _mostly_collinear(rows: Array, df: int) -> bool:
+    """Whether half of the principal components hold next to nothing, in some of the samples."""
+    n = rows.shape[1]
+    some = rows[:, :: n // 64 + 1]
+    some = some[np.square(some).mean(axis=1) > 0.1 / n]  # the others' carriers were missed
+    sizes = np.linalg.svd(some, compute_uv=False)[:df] ** 2
+    return len(sizes) > 1 and sizes[(len(sizes) + 1) // 2 :].sum() < _COLLINEAR * sizes.sum()
+
+
+def _nearly_singular(rows: Array) -> bool:
+    """Whether some predictor is almost a combination of others, as a total is of its main parts."""
+    rows = rows.astype(float)
+    sizes = np.linalg.eigvalsh(rows @ rows.T)
+    return bool(((sizes > _NEARLY_NONE[0]) & (sizes < _NEARLY_NONE[1])).any())
 
 
 def gather(data: Data, responses: Responses, scan: Scan, most: int | None) -> Pool:

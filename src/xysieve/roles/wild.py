@@ -69,7 +69,7 @@ def _sound_responses(Y: Floats, regressors: Floats) -> Floats:
     observed = ~np.isnan(sound)
     far = beyond(sound, limits.sparing_rare().wild) & (observed.sum(axis=0) >= _FEWEST)
     if far.any():
-        far[beyond(regressors, Limits.of(regressors.T)[0].wide).any(axis=1)] = False  # carriers
+        far[beyond(regressors, _without_codes(regressors)[1].wide).any(axis=1)] = False  # carriers
         sides = (sound > limits.wide[1]).astype(np.int8) - (sound < limits.wide[0])
         for sample in np.flatnonzero(far.any(axis=1)).tolist():
             at = np.flatnonzero(far[sample])
