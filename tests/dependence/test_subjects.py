@@ -46,6 +46,35 @@ def test_gaps_on_both_sides_and_covariates_make_no_evidence():
     assert 0.005 < np.mean(pvalues < 0.02) < 0.03
 
 
+def lost_samples(subjects, whole):
+    return subjects % 2 == 0 if whole else np.random.default_rng(1).random(len(subjects)) < 0.45
+
+
+@pytest.mark.parametrize("x_share", [0.0, 0.5, 1.0])
+@pytest.mark.parametrize("whole", [True, False], ids=["subjects", "scattered"])
+@pytest.mark.parametrize("sizes", [[5] * 60, [2] * 120], ids=["series", "pairs"])
+def test_a_response_with_gaps_is_as_strong_as_on_its_own_samples(sizes, whole, x_share):
+    found = []
+    for seed in range(5):
+        X, Y, subjects = repeated(sizes, p=20, x_share=x_share, seed=seed)
+        Y[:, 0] += 1.2 * X[:, 0]
+        Y[lost := lost_samples(subjects, whole), 0] = np.nan
+        both = (xs.screen(X[k], Y[k], subjects=subjects[k]) for k in (slice(None), ~lost))
+        found.append(np.divide(*([x.scores[0], np.asarray(x.correlations)[0, 0]] for x in both)))
+    score, correlation = np.median(found, axis=0)
+    assert 0.9 < score < 1.2 and correlation == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize("spread", [1, 4])
+@pytest.mark.parametrize("whole", [True, False], ids=["subjects", "scattered"])
+def test_predictors_that_spread_most_outside_the_gaps_make_no_evidence(whole, spread):
+    X, Y, subjects = repeated([4] * 60, p=6000, q=6)
+    lost = lost_samples(subjects, whole)
+    X[~lost] *= spread
+    Y[lost, 1:] = np.nan
+    assert 0.004 < np.mean(xs.screen(X, Y, subjects=subjects).pvalues < 0.01) < 0.014
+
+
 def with_slopes(columns, subjects, samples, following, among, seed):
     """Some columns, the first ones, have subjects' own slopes, which may follow their levels."""
     rng, labels = np.random.default_rng(seed), np.repeat(range(subjects), samples)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.core.arrays import Floats, Indices
 from xysieve.screening.kernels.subjects import Layers, Series, departures
 
 _CHANCE = 2.0  # standard errors
@@ -33,15 +33,10 @@ class Departures(NamedTuple):
     chance: Floats  # the mean square of that, if those were independent
 
     @classmethod
-    def of(
-        cls, X: Series, gaps: Mask | None, Y: Series, layers: Layers, cells: tuple[Indices, ...]
-    ) -> "Departures":
+    def of(cls, X: Series, Y: Series, layers: Layers, cells: tuple[Indices, ...]) -> "Departures":
         """For `cells`: rows of X and of Y, in arrays of one shape."""
-        (rows, columns), widths = cells, layers.widths.astype(np.uint64)
-        seen = (
-            np.ones((1, len(layers.order))) if gaps is None else np.ascontiguousarray(~gaps, float)
-        )
-        sums = departures(X, seen, Y, widths, rows.flatten(), columns.flatten())
+        rows, columns = cells
+        sums = departures(X, Y, layers.widths, rows.flatten(), columns.flatten())
         found, expected, noise, leverage, rest = sums.reshape(5, 2, *rows.shape)
         expected = np.maximum(expected, 1e-30)  # and rounding errors are noise too
         return cls(found, expected, np.maximum(noise, 1e-6 * expected**2), leverage, *rest)

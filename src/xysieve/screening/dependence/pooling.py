@@ -2,15 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from xysieve.core.arrays import Array, Floats, Indices
+from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.design.dependence.subjects import Blocks, Subjects
 from xysieve.screening.dependence.departures import variance
-from xysieve.screening.dependence.strata import WITHIN, Side, Stratum, as_series, split
-from xysieve.screening.engine.scaled import Scaled
-from xysieve.screening.kernels.subjects import Layers, Series, contenders
+from xysieve.screening.dependence.strata import (
+    WITHIN,
+    Correlations,
+    Side,
+    Stratum,
+    as_series,
+    split,
+)
+from xysieve.screening.engine.scaled import Scaled, ScaledRows
+from xysieve.screening.kernels.subjects import Layers, Series, contenders, shared_products
 from xysieve.screening.null.analytic import fisher
 from xysieve.screening.statistics.single import ALL, Cells, Columns, Comparison, size_of
 
@@ -27,9 +35,10 @@ class Strata:
     excess: Floats  # (3, 2q) with a typical predictor: see `departures`
 
     @classmethod
-    def of(cls, layers: Layers, each: dict[int, Stratum]) -> "Strata":
+    def of(cls, layers: Layers, each: dict[int, Stratum], gaps: Mask) -> "Strata":
         """As if no response departed from the model."""
-        series = as_series({k: stratum.columns.unit.T for k, stratum in each.items()}, layers)
+        rows = {k: stratum.columns.unit.T for k, stratum in each.items()}
+        series = as_series(rows, gaps.T if gaps.any() else None, layers)
         return cls(layers, each, series, np.zeros((3, len(series.means))))
 
     @property
@@ -68,15 +77,45 @@ class Strata:
         return [subjects.blocks(joint.axes * np.sqrt(x)) for x in joint.eigenvalues.T]
 
 
+class Pairs(NamedTuple):
+    """Some pairs in the two strata, (2, pairs). Each method takes their `excess`."""
+
+    information: Floats  # on the slope
+    each: Floats  # stratum's z
+
+    def weights(self, excess: Floats) -> Floats:
+        """Their squares are the strata's shares of the information."""
+        information = self.information / (1 + excess[:2])
+        return np.sqrt(information / np.maximum(information.sum(axis=0), 1e-300))
+
+    def z(self, excess: Floats) -> Floats:
+        """Without its sign."""
+        weights = self.weights(excess)
+        total = (weights * self.each / np.sqrt(1 + excess[:2])).sum(axis=0)
+        return np.abs(total) / np.sqrt(np.maximum(variance(weights, excess[2] ** 0.5), 1))
+
+
 class Evidence:
     """Some predictors in both strata."""
 
     def __init__(self, strata: Strata, x: Scaled) -> None:
-        parts = split(x, strata.layers)
+        assert isinstance(x, ScaledRows)
+        self.gaps = (
+            None if x.gaps is None else x.gaps.astype(bool).toarray()[:, strata.layers.order]
+        )
+        self.gappy = x.gaps is not None or not strata.series.seen.all()
+        parts = split(x, self.gaps, strata.layers)
         self.strata, self.sides = strata, {k: Side(y, *parts[k]) for k, y in strata.each.items()}
         self.squares = np.zeros((2, len(x.powers[0])))
         self.squares[list(self.sides)] = [side.squares for side in self.sides.values()]
         self.forms = {k: side.modelled_forms() for k, side in self.sides.items()}
+
+    def series(self, rows: Indices) -> Series:
+        """Some of the predictors, written out."""
+        residuals = {k: side.residuals(rows) for k, side in self.sides.items()}
+        return as_series(
+            residuals, None if self.gaps is None else self.gaps[rows], self.strata.layers
+        )
 
     def joint_log_p(self, rows: Indices | slice, excess: Floats) -> Floats:
         """Of the two joint parts, (rows, 2), given an `excess` for each part, or for each row too.
@@ -110,20 +149,23 @@ class Evidence:
         )
         return np.divmod(cells, 2 * q)
 
-    def weights(self, rows: Indices, columns: Indices, excess: Floats) -> Floats:
-        """Their squares are the strata's shares of the information on a slope."""
-        information = self.squares.take(rows, axis=1) * self.strata.precisions.take(columns, axis=1)
-        information /= 1 + excess[:2]
-        return np.sqrt(information / np.maximum(information.sum(axis=0), 1e-300))
+    def correlations(self, rows: Indices, columns: Indices) -> dict[int, Correlations]:
+        """Of some pairs in each stratum, on the samples that each pair has."""
+        strata, cells = self.strata, (rows, columns)
+        if not self.gappy:
+            return {k: side.correlations(cells, None) for k, side in self.sides.items()}
+        which, places = np.unique(rows, return_inverse=True)
+        X, widths = self.series(which), strata.layers.widths
+        shared = shared_products(X, strata.series, widths, places, columns.copy())
+        return {k: side.correlations(cells, shared[:, k]) for k, side in self.sides.items()}
 
-    def z(self, rows: Indices, columns: Indices, excess: Floats, discounted: bool) -> Floats:
-        """The size of each pair's, given its `excess`."""
-        weights, cells = self.weights(rows, columns, excess), (rows, columns)
-        total = sum(
-            weights[k] * side.z(cells, discounted) / np.sqrt(1 + excess[k])
-            for k, side in self.sides.items()
-        )
-        return np.abs(total) / np.sqrt(np.maximum(variance(weights, excess[2] ** 0.5), 1))
+    def pairs(self, rows: Indices, columns: Indices, discounted: bool = False) -> Pairs:
+        """If `discounted`, less what heavy tails on both sides would explain."""
+        information, z = np.zeros((2, 2, len(rows)))
+        for k, found in self.correlations(rows, columns).items():
+            information[k] = found.squares * self.strata.precisions[k, columns]
+            z[k] = self.sides[k].z((rows, columns), found, discounted)
+        return Pairs(information, z)
 
 
 class Pooled(Comparison):
@@ -139,10 +181,11 @@ class Pooled(Comparison):
         if isinstance(cells, slice):
             rows, columns = np.indices(self.sizes.shape).reshape(2, -1)
             return self.correlations((rows, columns)).reshape(self.sizes.shape)
-        evidence, own = self.evidence, (cells[0], cells[1] + self.first)
-        weights = evidence.weights(*own, evidence.strata.excess[:, own[1]])[list(evidence.sides)]
-        sides = evidence.sides.values()
-        weights *= [[side.stratum.columns.df**0.5] for side in sides]
-        mean = (weights * [side.correlations(own) for side in sides]).sum(axis=0)
-        mean /= np.maximum(weights.sum(axis=0), 1e-300)
-        return np.clip(mean / np.sqrt(self.columns.observed[cells[1]]), -1, 1)  # gaps were zeros
+        strata, columns = self.evidence.strata, cells[1] + self.first
+        total, weights = np.zeros((2, len(columns)))
+        for k, found in self.evidence.correlations(cells[0], columns).items():
+            information = found.squares * strata.precisions[k, columns]
+            df = strata.each[k].columns.df * (1 if found.share is None else found.share)
+            weight = np.sqrt(information / (1 + strata.excess[k, columns]) * df)
+            total, weights = total + weight * found.r, weights + weight
+        return np.clip(total / np.maximum(weights, 1e-300), -1, 1)

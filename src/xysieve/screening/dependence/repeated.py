@@ -49,7 +49,7 @@ class Repeated(Omnibus):
         samples = responses.adjustment
         assert samples.subjects is not None
         layers = Layers.of(samples.subjects.codes)
-        subjects, count = Subjects(layers.codes), layers.widths[0]
+        subjects, count = Subjects(layers.codes), layers.subjects
         Y, raw, basis = (A[layers.order] for A in (plain.unit, responses.raw, samples.basis))
         gaps = responses.gaps[layers.order]
         shares = subjects.shares(np.where(gaps, np.nan, Y), basis)
@@ -74,7 +74,7 @@ class Repeated(Omnibus):
             **plain.as_keywords(),
             subjects=samples.subjects,
             shares=Shares(0 * shares, shares),
-            strata=with_departures(Strata.of(layers, each), tile.scaled),
+            strata=with_departures(Strata.of(layers, each, gaps), tile.scaled),
             notable=float(np.clip(_LOOKS / X.shape[1], _NOTABLE, 0.5)),
         )
 
@@ -102,9 +102,9 @@ class Repeated(Omnibus):
         rows, columns = evidence.contenders(least[[0, q]])
         excess, heavy = self.strata.excess.take(columns, axis=1), self.strata.heavy
         log_p = evidence.joint_log_p(ALL, self.strata.of_forms)
-        z = evidence.z(rows, columns, excess, discounted=False)
+        z = evidence.pairs(rows, columns).z(excess)
         if heavy and (some := z > least[columns]).any():
-            z[some] = evidence.z(rows[some], columns[some], excess[:, some], discounted=True)
+            z[some] = evidence.pairs(rows[some], columns[some], discounted=True).z(excess[:, some])
 
         # Suspects are picked as if nothing departed, since they may do so less than is typical.
         some = z**2 * (1 + np.maximum(*excess[:2])) > notable[columns] ** 2

@@ -6,8 +6,8 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.screening.dependence.departures import Departures, bounded, significant, variance
-from xysieve.screening.dependence.pooling import Evidence, Strata
-from xysieve.screening.dependence.strata import BETWEEN, WITHIN, as_series
+from xysieve.screening.dependence.pooling import Evidence, Pairs, Strata
+from xysieve.screening.dependence.strata import BETWEEN, WITHIN
 from xysieve.screening.engine.scaled import Scaled
 
 _TELLING_RESPONSES = 6  # those that depart most, against which a predictor is judged
@@ -28,17 +28,15 @@ class _Residuals:
 
     def __init__(self, evidence: Evidence, rows: Indices) -> None:
         self.evidence, self.strata, self.rows = evidence, evidence.strata, rows
-        residuals = {k: side.residuals(rows) for k, side in evidence.sides.items()}
-        self.series = as_series(residuals, self.strata.layers)
+        self.series = evidence.series(rows)
 
     def departures(self, places: Indices, columns: Indices) -> Departures:
         """Of pairs of the predictors at these places among the `rows`."""
         sides, cells = self.evidence.sides, np.broadcast_arrays(places, columns)
-        gaps = sides[WITHIN].gaps if WITHIN in sides else None
-        gaps = None if gaps is None else gaps[self.rows]
-        found = Departures.of(self.series, gaps, self.strata.series, self.strata.layers, cells)
+        found = Departures.of(self.series, self.strata.series, self.strata.layers, cells)
         if BETWEEN in sides:  # the model knows that means of few samples vary more
-            overlap = sides[BETWEEN].overlap((self.rows[cells[0].ravel()], cells[1].flatten()))
+            own = self.rows[cells[0].ravel()], cells[1].flatten()
+            overlap = sides[BETWEEN].overlap(own, self.evidence.gappy)
             found.expected[BETWEEN] *= overlap.reshape(cells[0].shape)
         return found
 
@@ -79,6 +77,7 @@ class Scrutiny(_Residuals):
         if side := self.evidence.sides.get(WITHIN):
             X, raw = np.ascontiguousarray(self.series.deviations[places].T), side.forms[rows]
             own = np.transpose([blocks.forms(X).sum(axis=0) for blocks in self.strata.by_subject])
+            own /= np.where(side.squares > 0, side.squares, np.inf)[rows, None]
             # A real effect adds to each subject's term, by the square of its share of x.
             leverage = self.found.leverage[WITHIN, places, :1]
             own = (own - leverage * raw) / np.maximum(1 - leverage, 1e-6)
@@ -94,23 +93,26 @@ class Scrutiny(_Residuals):
         count = len(self.telling)
         at, columns = np.repeat(places, count), np.tile(self.telling, len(places))
         found = Departures(*(A[..., places, :].reshape(*A.shape[:-2], -1) for A in self.found))
-        kept = self._z(at, columns, found, discounted=False)
-        modelled = self.evidence.z(self.rows[at], columns, np.zeros((3, 1)), discounted=False)
+        pairs = self.evidence.pairs(self.rows[at], columns)
+        kept, modelled = self._z(at, columns, pairs, found), pairs.z(np.zeros((3, 1)))
         kept, modelled = (np.square(z).reshape(-1, count).sum(axis=1) for z in (kept, modelled))
         return np.asarray(kept / np.maximum(modelled, 1e-30))
 
     def z(self, rows: Indices, columns: Indices, discounted: bool) -> Floats:
         """Of some of their pairs."""
-        places = np.searchsorted(self.rows, rows)
-        return self._z(places, columns, self.departures(places, columns), discounted)
+        places, pairs = (
+            np.searchsorted(self.rows, rows),
+            self.evidence.pairs(rows, columns, discounted),
+        )
+        return self._z(places, columns, pairs, self.departures(places, columns))
 
-    def _z(self, places: Indices, columns: Indices, found: Departures, discounted: bool) -> Floats:
-        rows, excess = self.rows[places], self._excess(places, self.strata.excess[:, columns])
-        weights = self.evidence.weights(rows, columns, excess)
+    def _z(self, places: Indices, columns: Indices, pairs: Pairs, found: Departures) -> Floats:
+        excess = self._excess(places, self.strata.excess[:, columns])
+        weights = pairs.weights(excess)
         # A predictor that is known to have a course makes one in the pair likely.
         unusual = np.maximum(self.own - self.typical, 0).max(axis=0)[places]
         widening = found.widening(weights, excess, caution=_SLIGHT / (_SLIGHT + unusual))
-        squares = self.evidence.z(rows, columns, excess, discounted) ** 2 / widening
+        squares = pairs.z(excess) ** 2 / widening
         modelled = (weights**2 / (1 + excess[:2])).sum(axis=0)
         modelled /= np.maximum(variance(weights, excess[2] ** 0.5), 1)
         share = (1 - modelled) / np.sqrt(self.effective_number)  # of the responses that measured it

@@ -8,6 +8,7 @@ from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.jit import jit_inline, jit_sums
 
 _ROUNDING = 1e-20  # of a row's sum of squares
+_CANCELLED = 1e-11  # what rounding may leave of a sum of squares of normal scores
 
 
 class Layers(NamedTuple):
@@ -18,19 +19,23 @@ class Layers(NamedTuple):
     """
 
     order: Indices
-    widths: Indices
+    widths: Array  # with no sign, so that places need no test for it
 
     @classmethod
     def of(cls, codes: Indices) -> "Layers":
         sizes, grouped = np.bincount(codes), np.argsort(codes, kind="stable")
         layer = np.empty(len(codes), np.intp)
         layer[grouped] = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        return cls(np.lexsort((codes, -sizes[codes], layer)), np.bincount(layer))
+        return cls(np.lexsort((codes, -sizes[codes], layer)), np.bincount(layer).astype(np.uint64))
+
+    @property
+    def subjects(self) -> int:
+        return int(self.widths[0])
 
     @property
     def codes(self) -> Indices:
         """The subject at each place."""
-        return np.concatenate([np.arange(width) for width in self.widths])
+        return np.concatenate([np.arange(width) for width in self.widths.tolist()])
 
 
 class Split(NamedTuple):
@@ -46,7 +51,7 @@ def split_rows(rows: Floats, gaps: Mask | None, layers: Layers) -> tuple[Split, 
 
     `rows` have zero at their gaps. `gaps` are in the layers' order already.
     """
-    (w, n), subjects = rows.shape, layers.widths[0]
+    (w, n), subjects = rows.shape, layers.subjects
     between, within = (
         Split(np.empty((w, width)), np.empty((3, w)), np.empty((w, subjects)))
         for width in (subjects, n)
@@ -56,7 +61,7 @@ def split_rows(rows: Floats, gaps: Mask | None, layers: Layers) -> tuple[Split, 
         np.ascontiguousarray(rows),
         seen,
         layers.order.astype(np.uint32),
-        layers.widths.astype(np.uint64),  # places with no sign need no test for it
+        layers.widths,
         between,
         within,
     )
@@ -170,36 +175,89 @@ def paired_products(A: Floats, B: Floats, rows: Indices, others: Indices) -> Flo
 
 
 class Series(NamedTuple):
-    """Residuals in both strata, one to a row, with norm one or zero in each."""
+    """Residuals in both strata, one to a row, with zero at the gaps."""
 
     means: Floats  # (·, subjects)
     deviations: Floats  # (·, n) in the layers' order
+    seen: Floats  # (patterns, n) ones outside the gaps. The rows take the patterns in turn
+    present: Floats  # (patterns, subjects) ones for those who have a sample
+
+
+class _Sums(NamedTuple):
+    """A pair on the samples that it has, by subject."""
+
+    x: Floats  # the means, centred
+    y: Floats
+    counts: Floats  # of the samples
+    xx: Floats  # the products of their deviations
+    xy: Floats
+    yy: Floats
+
+
+@jit_inline
+def _room(subjects: int) -> _Sums:
+    room = np.empty((6, subjects))
+    return _Sums(room[0], room[1], room[2], room[3], room[4], room[5])
 
 
 @jit_sums
-def departures(
-    X: Series, seen: Floats, Y: Series, widths: Array, rows: Indices, columns: Indices
-) -> Floats:
-    """The fields of `Departures` for some pairs, (10, pairs). X is `seen` outside its gaps."""
-    found = np.zeros((10, len(rows)))
-    xx, xy, yy, ys, counts, outer, inner = np.empty((7, X.means.shape[1]))
+def _sum_pair(X: Series, k: int, Y: Series, j: int, widths: Array, sums: _Sums) -> float:
+    """Fill the sums, and count the pair's subjects. x's means are of the samples that y has."""
+    (x, y, counts, xx, xy, yy), at = sums, np.uint64(0)
+    of_x, of_y = k % len(X.seen), j % len(Y.seen)
+    for s in range(len(x)):
+        x[s] = y[s] = counts[s] = xx[s] = xy[s] = yy[s] = 0.0
+    for width in widths:
+        for s in range(width):
+            seen = X.seen[of_x, at + s] * Y.seen[of_y, at + s]
+            a, b = X.deviations[k, at + s] * seen, Y.deviations[j, at + s] * seen
+            x[s], y[s], counts[s] = x[s] + a, y[s] + b, counts[s] + seen
+            xx[s], xy[s], yy[s] = xx[s] + a * a, xy[s] + a * b, yy[s] + b * b
+        at += width
+    subjects = total_x = total_y = 0.0
+    for s in range(len(x)):
+        each, present = 1 / max(counts[s], 1.0), X.present[of_x, s] * Y.present[of_y, s]
+        xx[s] -= x[s] * x[s] * each
+        xy[s] -= x[s] * y[s] * each
+        yy[s] -= y[s] * y[s] * each
+        x[s], y[s] = (X.means[k, s] + x[s] * each) * present, Y.means[j, s] * present
+        subjects, total_x, total_y = subjects + present, total_x + x[s], total_y + y[s]
+    for s in range(len(x)):
+        share = X.present[of_x, s] * Y.present[of_y, s] / max(subjects, 1.0)
+        x[s], y[s] = x[s] - total_x * share, y[s] - total_y * share
+    return subjects
+
+
+@jit_sums
+def shared_products(X: Series, Y: Series, widths: Array, rows: Indices, columns: Indices) -> Floats:
+    """x², xy, y² and the dimensions that some pairs have in each stratum, (4, 2, pairs)."""
+    found, sums = np.empty((4, 2, len(rows))), _room(X.means.shape[1])
     for pair in range(len(rows)):
-        k, j = rows[pair], columns[pair]
-        x, y, present = X.deviations[k], Y.deviations[j], seen[k % len(seen)]
-        if pair == 0 or k != rows[pair - 1]:
-            _add_layers(x * x, widths, xx)
-            _add_layers(present, widths, counts)
-        xy[:], yy[:], ys[:], at = 0, 0, 0, np.uint64(0)
-        for width in widths:
-            for s in range(width):
-                value = y[at + s] * present[at + s]
-                xy[s] += value * x[at + s]
-                yy[s] += value * value
-                ys[s] += value
-            at += width
+        subjects = _sum_pair(X, rows[pair], Y, columns[pair], widths, sums)
+        xx = xy = yy = inner_xx = inner_xy = inner_yy = df = 0.0
+        for s in range(len(sums.x)):
+            x, y = sums.x[s], sums.y[s]
+            xx, xy, yy, df = xx + x * x, xy + x * y, yy + y * y, df + max(sums.counts[s] - 1, 0.0)
+            inner_xx += sums.xx[s]
+            inner_xy += sums.xy[s]
+            inner_yy += sums.yy[s]
+        for k, own in enumerate(((xx, xy, yy, subjects - 1), (inner_xx, inner_xy, inner_yy, df))):
+            varies = min(own[0], own[2]) > _CANCELLED
+            for field in range(4):
+                found[field, k, pair] = own[field] if varies else 0.0
+    return found
+
+
+@jit_sums
+def departures(X: Series, Y: Series, widths: Array, rows: Indices, columns: Indices) -> Floats:
+    """The fields of `Departures` for some pairs, (10, pairs)."""
+    found, sums = np.zeros((10, len(rows))), _room(X.means.shape[1])
+    outer, inner = np.empty(len(sums.x)), np.empty(len(sums.x))
+    for pair in range(len(rows)):
+        subjects = _sum_pair(X, rows[pair], Y, columns[pair], widths, sums)
         own = found[:, pair]
-        own[0], own[2], own[4], own[6] = _between(X.means[k], Y.means[j], outer)
-        own[1], own[3], own[5], own[7] = _within(xx, xy, yy, ys, counts, inner)
+        own[0], own[2], own[4], own[6] = _between(sums.x, sums.y, subjects, outer)
+        own[1], own[3], own[5], own[7] = _within(sums, inner)
         if min(own[0], own[1]) > _ROUNDING:
             cross = squares = 0.0
             for s in range(len(outer)):
@@ -210,34 +268,38 @@ def departures(
 
 
 @jit_sums
-def _between(x: Floats, y: Floats, added: Floats) -> tuple[float, float, float, float]:
-    """What each subject adds to the slope of the means, and how that would vary in a shuffle."""
-    slope = found = errors = fourth = leverage = 0.0
+def _between(x: Floats, y: Floats, n: float, added: Floats) -> tuple[float, float, float, float]:
+    """What each of n subjects adds to the slope of the means, and how it varies in a shuffle."""
+    squares = slope = found = errors = fourth = leverage = 0.0
     for s in range(len(x)):
-        slope += x[s] * y[s]
-    for s in range(len(x)):
-        error = y[s] - slope * x[s]
-        added[s] = x[s] * error
-        found, leverage = found + added[s] ** 2, leverage + x[s] ** 4
-        errors, fourth = errors + error**2, fourth + error**4
-    if leverage == 0:
+        squares, slope = squares + x[s] * x[s], slope + x[s] * y[s]
+    if squares <= _CANCELLED:
         return 0.0, 0.0, 0.0, 0.0
-    noise = (leverage - 1 / len(x)) * (fourth - errors**2 / len(x))
-    return found, errors * (1 - leverage) / (len(x) - 1), noise / (len(x) - 1), leverage
+    slope, scale = slope / squares, 1 / np.sqrt(squares)
+    for s in range(len(x)):
+        error, unit = y[s] - slope * x[s], x[s] * scale
+        added[s] = unit * error
+        found, leverage = found + added[s] ** 2, leverage + unit**4
+        errors, fourth = errors + error**2, fourth + error**4
+    noise = (leverage - 1 / n) * (fourth - errors**2 / n)
+    return found, errors * (1 - leverage) / (n - 1), noise / (n - 1), leverage
 
 
 @jit_sums
-def _within(
-    xx: Floats, xy: Floats, yy: Floats, ys: Floats, counts: Floats, added: Floats
-) -> tuple[float, float, float, float]:
-    """The same from each subject's sums, were x turned at random among the subject's samples."""
-    slope = found = expected = noise = leverage = 0.0
-    for s in range(len(xx)):
-        slope += xy[s]
-    for s in range(len(xx)):
-        df, added[s] = max(counts[s] - 1, 1.0), xy[s] - slope * xx[s]
-        errors = yy[s] - ys[s] ** 2 / (df + 1) - slope * (xy[s] + added[s])
-        chance = errors * xx[s] * (1 - xx[s]) / max(df - xx[s], 1e-9)
-        found, leverage = found + added[s] ** 2, leverage + xx[s] ** 2
+def _within(sums: _Sums, added: Floats) -> tuple[float, float, float, float]:
+    """The same for the deviations, were x turned at random among each subject's samples."""
+    squares = slope = found = expected = noise = leverage = 0.0
+    for s in range(len(added)):
+        squares, slope = squares + sums.xx[s], slope + sums.xy[s]
+    if squares <= _CANCELLED:
+        return 0.0, 0.0, 0.0, 0.0
+    scale = 1 / np.sqrt(squares)
+    slope *= scale
+    for s in range(len(added)):
+        xx, xy = sums.xx[s] * scale**2, sums.xy[s] * scale
+        df, added[s] = max(sums.counts[s] - 1, 1.0), xy - slope * xx
+        errors = sums.yy[s] - slope * (xy + added[s])
+        chance = errors * xx * (1 - xx) / max(df - xx, 1e-9)
+        found, leverage = found + added[s] ** 2, leverage + xx**2
         expected, noise = expected + chance, noise + 2 * (df - 1) / (df + 2) * chance**2
     return found, expected, noise, leverage
