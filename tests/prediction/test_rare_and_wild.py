@@ -45,6 +45,15 @@ def test_three_carriers_get_their_effect(kind):
     assert_allclose(xs.analyze(X, Y).predict(X), signal, atol=0.9)
 
 
+@pytest.mark.parametrize("effect", [15, -60, 500])
+def test_however_large_it_is(effect):
+    X, Y, signal = three_carriers("indicator")
+    Y[:3] += effect
+    signal[:3] += effect
+    Y[9, 0] = -8888
+    assert_allclose(xs.analyze(X, Y).predict(X), signal, atol=0.9, rtol=0.05)
+
+
 def test_so_do_those_of_a_rare_level():
     X, Y, signal = three_carriers("indicator")
     X = pd.DataFrame(X).add_prefix("g")

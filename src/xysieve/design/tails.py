@@ -37,25 +37,11 @@ class Limits(NamedTuple):
     def of(cls, rows: Array) -> tuple[Self, Array]:
         """The limits and the median of each row. They coincide only for a constant."""
         ordered = _Sorted.of(np.sort(rows, axis=1)).without_codes().without_strays()
-        return cls._around(ordered, ordered.bulk_with_carriers())
-
-    @classmethod
-    def of_sorted(cls, rows: Array) -> tuple[Self, Array]:
-        """Of the plain bulk of sorted rows without codes. They coincide for a rare variable too."""
-        ordered = _Sorted.of(rows)
-        return cls._around(ordered, ordered.at(ordered.outside))
-
-    @classmethod
-    def _around(cls, ordered: "_Sorted", bulk: Array) -> tuple[Self, Array]:
+        bulk = ordered.bulk_with_carriers()
         median, reach = ordered.median, _OUTWARD * ordered.reach(bulk, ordered.outside)
         narrow = bulk + _OUTWARD * (bulk[1] - bulk[0]) * _NARROW
         limits = narrow, median + reach, median + _WILD * reach
         return cls(*(x.astype(bulk.dtype) for x in limits)), median
-
-    def sparing_rare(self) -> Self:
-        """With none where they coincide: for an outcome or a level that very few samples have."""
-        rare, none = self.wide[0] == self.wide[1], [[-np.inf], [np.inf]]
-        return type(self)(*(np.where(rare, none, pair) for pair in self))
 
 
 class Covariates(NamedTuple):
@@ -77,6 +63,13 @@ class Covariates(NamedTuple):
 def beyond(values: Array, limits: Array) -> Mask:
     """Which cells of (samples, variables) lie outside a pair of limits."""
     return (values < limits[0]) | (values > limits[1])
+
+
+def apart_from_bulk(values: Array) -> Mask:
+    """The cells beyond the wide limits of a bulk that takes in no rare carriers."""
+    ordered = _Sorted.of(np.sort(values.T, axis=1)).without_codes()
+    reach = ordered.reach(ordered.at(ordered.outside), ordered.outside)
+    return beyond(values, ordered.median + _OUTWARD * reach)
 
 
 class _Sorted(NamedTuple):

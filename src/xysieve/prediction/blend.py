@@ -17,10 +17,11 @@ from xysieve.design.data import Data
 from xysieve.design.tails import Covariates
 from xysieve.options import Progress
 from xysieve.prediction.assembly import as_linear_map
+from xysieve.prediction.carriers import of_carriers
 from xysieve.prediction.folds import Fold, Responses
 from xysieve.prediction.learners import Learner, learners_for
 from xysieve.prediction.linear import LinearMap
-from xysieve.prediction.pool import Scan, gather
+from xysieve.prediction.pool import Pool, Scan, gather
 from xysieve.prediction.validation import Validation
 
 # The folds learn from fewer samples than the model, which overstates its error. That matters most
@@ -57,8 +58,7 @@ def fit_blend(data: Data, scan: Scan, most: int | None, progress: Progress | Non
     subjects = data.adjustment.subjects
     adjustment = replace(Adjustment.of(covariates.values, data.n), subjects=subjects)
     data = replace(data, adjustment=adjustment)
-    responses = Responses.of(data, _FOLDS_OF_FEW if data.n <= _FEW_SAMPLES else _FOLDS)
-    pool = gather(data, responses, scan, most).widened_if_collinear(responses.design)
+    responses, pool = _both_sides(data, scan, most)
     learners = learners_for(pool, responses.folds)
     weights, errors = _cross_validated(learners, responses, progress)
 
@@ -69,6 +69,15 @@ def fit_blend(data: Data, scan: Scan, most: int | None, progress: Progress | Non
     model = as_linear_map(parts, pool, responses, covariates)
     wild = pool.columns[pool.standard.has_wild], responses.wild, covariates.wild
     return Blend(model, validation, r_squared, *wild)
+
+
+def _both_sides(data: Data, scan: Scan, most: int | None) -> tuple[Responses, Pool]:
+    """Y within its limits, but for the effects of rare predictors, which only X can show."""
+    responses = Responses.of(data, _FOLDS_OF_FEW if data.n <= _FEW_SAMPLES else _FOLDS)
+    pool = gather(data, responses, scan, most).widened_if_collinear(responses.design)
+    far = (responses.tamed != data.Y) & ~np.isnan(data.Y)
+    spared = of_carriers(far[responses.order], pool.rows)[np.argsort(responses.order)]
+    return responses.sparing(data.Y, spared) if spared.any() else responses, pool
 
 
 def _cross_validated(

@@ -107,18 +107,30 @@ class Responses:
         held_out = [rows for _, rows in data.resampler.folds(count)]
         order, ends = np.concatenate(held_out), np.cumsum([0, *map(len, held_out)])
         design = np.column_stack([np.full(data.n, data.n**-0.5), data.adjustment.basis[order]])
-        limits, median = Limits.of(data.Y.T)
-        wild = beyond(data.Y, limits.wild)
-        sound = np.where(wild, np.nan, data.Y)
-        tamed = np.clip(sound, *limits.wide)
-        units = spreads(sound[order])
-        judged, Y = (((x[order] - median) / units).astype(np.float32) for x in (sound, tamed))
         places = np.argsort(order)
         parting = [places[rows] for rows in _parting_families(data, count)]
         each: list[Rows] = [*map(slice, ends, ends[1:]), *parting, slice(0, 0)]
-        folds = [Fold.of(number, held, design, Y) for number, held in enumerate(each)]
+        spared = np.zeros(data.Y.shape, bool)
+        return cls._limited(data.Y, spared, order, design, each, len(held_out))
+
+    def sparing(self, Y: Floats, cells: Mask) -> Self:
+        """In the same folds, but with no limit on these cells of Y."""
+        each = [fold.held for fold in self.folds]
+        return self._limited(Y, cells, self.order, self.design, each, self.whole)
+
+    @classmethod
+    def _limited(
+        cls, Y: Floats, spared: Mask, order: Indices, design: Floats, each: list[Rows], whole: int
+    ) -> Self:
+        limits, median = Limits.of(Y.T)
+        wild = beyond(Y, limits.wild) & ~spared
+        sound = np.where(wild, np.nan, Y)
+        tamed = np.where(spared, Y, np.clip(sound, *limits.wide))
+        units = spreads(sound[order])
+        judged, learnt = (((x[order] - median) / units).astype(np.float32) for x in (sound, tamed))
+        folds = [Fold.of(number, held, design, learnt) for number, held in enumerate(each)]
         with_wild = np.flatnonzero(wild.any(axis=0))
-        return cls(order, design, folds, len(held_out), judged, tamed, units, with_wild)
+        return cls(order, design, folds, whole, judged, tamed, units, with_wild)
 
 
 def _parting_families(data: Data, count: int) -> list[Indices]:

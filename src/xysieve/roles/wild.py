@@ -8,7 +8,7 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.codes import blank_codes
 from xysieve.design.regression import Design
-from xysieve.design.tails import Limits, beyond
+from xysieve.design.tails import Limits, apart_from_bulk, beyond
 from xysieve.roles.doubtful import far_among_few, likelier_responses, typos
 from xysieve.roles.outliers import lone_outliers
 
@@ -57,7 +57,7 @@ def _wild_regressors(A: Floats, Y: Floats, adjustment: Adjustment) -> Mask:
     sound, limits = _without_codes(A)
     no_call = sound == _NO_CALL
     dosages = ~(((sound < 0) | (sound > 2)) & ~no_call).any(axis=0)
-    far = beyond(sound, limits.sparing_rare().wild) & (len(A) >= _FEWEST)
+    far = beyond(sound, limits.wild) & (len(A) >= _FEWEST)
     if (doubtful := far_among_few(sound) & ~dosages & ~far).any():
         far |= typos(doubtful, sound, _without_codes(Y)[0], adjustment)
     return np.isnan(sound) | np.where(dosages, no_call, far)
@@ -67,9 +67,9 @@ def _sound_responses(Y: Floats, regressors: Floats) -> Floats:
     """Y with NaN for codes, and for cells far from the bulk that no regressor accounts for."""
     sound, limits = _without_codes(Y)
     observed = ~np.isnan(sound)
-    far = beyond(sound, limits.sparing_rare().wild) & (observed.sum(axis=0) >= _FEWEST)
+    far = beyond(sound, limits.wild) & (observed.sum(axis=0) >= _FEWEST)
     if far.any():
-        far[beyond(regressors, _without_codes(regressors)[1].wide).any(axis=1)] = False  # carriers
+        far[apart_from_bulk(regressors).any(axis=1)] = False  # carriers
         sides = (sound > limits.wide[1]).astype(np.int8) - (sound < limits.wide[0])
         for sample in np.flatnonzero(far.any(axis=1)).tolist():
             at = np.flatnonzero(far[sample])
@@ -91,7 +91,7 @@ def _set_apart(regressors: Floats, sample: int, alike: Mask, observed: Mask) -> 
 def _without_codes(A: Floats) -> tuple[Floats, Limits]:
     sound = np.array(A, np.float64)
     blank_codes(sound.T, lone=True)
-    return sound, Limits.of_sorted(np.sort(sound.T, axis=1))[0]
+    return sound, Limits.of(sound.T)[0]
 
 
 def _first_levels(X: Floats, terms: Indices | None) -> Floats:
