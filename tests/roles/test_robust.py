@@ -268,6 +268,15 @@ def test_a_few_responses_that_are_noisier_in_a_few_carriers_are_not_dynamic():
     assert np.mean(found) <= 0.07
 
 
+@pytest.mark.parametrize(("carriers", "sd", "q"), [(2, 10, 1), (3, 5, 1), (6, 3, 1), (2, 10, 2)])
+def test_a_noisy_response_with_few_others_is_found_no_more_often_than_by_welch(carriers, sd, q):
+    x, draws = groups(100, carriers), np.random.default_rng(0).normal(size=(200, 100, q))
+    draws[:, :carriers, 0] *= sd
+    ours = np.mean([len(select_responses(x, Y).dynamic) > 0 for Y in draws])
+    welch = stats.ttest_ind(*np.split(draws[..., 0], [carriers], 1), axis=1, equal_var=False)
+    assert ours <= np.mean(welch.pvalue < 0.05) + 0.01
+
+
 @pytest.mark.parametrize("q", [1, 20])
 def test_few_responses_do_not_rule_out_a_noisy_one(q):
     draws = np.random.default_rng(0).normal(size=(150, 100, q))

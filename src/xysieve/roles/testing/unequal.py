@@ -21,6 +21,9 @@ _LARGEST_RATIO = 1e4  # of the two groups' variances
 _COARSEST_STEP = 0.7  # between the logs of the ratios that are tried
 _IMAGINED = 4  # responses, whose number at each ratio falls with a power of it
 _POWER = 0.4
+# With no power, the test is Welch's. Each further response lowers the level at which a noisy one is
+# rejected, and that leaves room for so much power.
+_POWER_PER_LOG = 0.2
 _FAR = 10  # the ratio beyond which a response is far noisier
 _UNSEEN = 0.2, 1.0  # the mean likelihood ratios at which their room to hide is 0 and 1
 _MANY = 50, 300  # the numbers of responses at which the floor of that room is 1 and 0
@@ -123,16 +126,26 @@ def _likely_variances(squares: Squares) -> tuple[Floats, Floats]:
         logs = np.log(others) * (-df / 2) - log_shrinkage
         return others, np.exp(logs - logs.max(axis=0))
 
-    guess = ratios[:, 0] ** -(_POWER + squares.steepness[part_df > 0].mean())
+    steepness = squares.steepness[part_df > 0].mean()
+    power = steepness + min(steepness + _POWER_PER_LOG * np.log(len(part)), _POWER)
+    guess = ratios[:, 0] ** -power
     imagined, far = _IMAGINED * guess / guess.sum(), ratios[:, 0] > _FAR
     _, likelihood = given(squares.whole)
     counts = _counts(likelihood, imagined, imagined, _EM_STEPS)
-    imagined[far] *= _room_to_hide(likelihood, imagined * far, counts * ~far)
+    room = _room_to_hide(likelihood, imagined * far, counts * ~far)
+    imagined[far] *= room
     # What was borrowed is a typical variance of both groups, and so overstates the others'.
     mean_log = counts @ np.log1p(squares.share * (ratios - 1)) / counts.sum()
     others, likelihood = given(squares.whole + squares.borrowed * np.expm1(-mean_log))
-    joint = _counts(likelihood, imagined, counts, _EM_STEPS // 4)[:, None] * likelihood
-    return others / df * (1 + squares.weight * (ratios - 1)), joint / joint.sum(axis=0)
+    chances = _posterior(_counts(likelihood, imagined, counts, _EM_STEPS // 4)[:, None], likelihood)
+    # A response's own errors must not count twice, unless they alone can show a far ratio.
+    prior = (imagined + chances.sum(axis=1))[:, None] - room * chances
+    return others / df * (1 + squares.weight * (ratios - 1)), _posterior(prior, likelihood)
+
+
+def _posterior(prior: Floats, likelihood: Floats) -> Floats:
+    joint = prior * likelihood
+    return joint / joint.sum(axis=0)
 
 
 def _room_to_hide(likelihood: Floats, far: Floats, near: Floats) -> float:
