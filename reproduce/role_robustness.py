@@ -123,6 +123,14 @@ def few(n, treated, sd=1, share=0.0, size=7):
     return draw
 
 
+def amounts(draw):
+    def exponentiated(rng):
+        X, Y, coef = draw(rng)
+        return X, np.exp(Y / 1.5), coef
+
+    return exponentiated
+
+
 DESIGNS = {
     "10 against 50, with twice the sd": unequal(60, 10, 2),
     "10 against 50, with thrice the sd in 30% of responses": unequal(60, 10, 3, 0.3),
@@ -135,6 +143,8 @@ DESIGNS = {
     "3 carriers in 100, with thrice the sd in 2% and no effect": unequal(100, 3, 3, 0.02, size=0),
     "2 carriers in 100, the same with five times the sd": unequal(100, 2, 5, 0.02, size=0),
     "2 carriers in 100, seven times the sd in one response of 20": noisy_response(2, 7, 20),
+    "The same in a lone response": noisy_response(2, 7, 1),
+    "The same in one of 300": noisy_response(2, 7, 300),
     "The same in one of 1,000": noisy_response(2, 7, 1000),
     "AR(0.9), n = 50, 6 effects of 2": chain(50, 6),
     "AR(0.9), n = 100, 20 effects of 2": chain(100, 20),
@@ -156,6 +166,7 @@ DESIGNS = {
     "90% zeros on both sides, effects of 10": zeros(0.9, 10),
     "2 against 2, q = 1000, 100 effects of 7": few(4, 2),
     "3 against 3, the same": few(6, 3),
+    "The same with exp(Y/1.5)": amounts(few(6, 3)),
     "3 against 9, with thrice the sd in 20% of responses": few(12, 3, 3, 0.2),
     "The same with the nine noisier": few(12, 9, 3, 0.2),
     "3 against 4, with twice the sd in 30%": few(7, 3, 2, 0.3),

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -71,3 +72,65 @@ def test_moderated_tests_agree_with_limma(tmp_path):
     assert np.median(gaps) < 0.03
     assert np.mean(gaps < 0.12) > 0.98
     assert len(fit.dynamic) >= 0.95 * np.sum(stats.false_discovery_control(np.exp(theirs)) <= 0.05)
+
+
+def levels(*sizes):
+    return pd.DataFrame({"diet": np.repeat([f"diet {k}" for k in range(len(sizes))], sizes)})
+
+
+def dynamic(X, Y):
+    return xs.ResponseSelector().fit(X, Y).roles_ == "dynamic"
+
+
+@pytest.mark.parametrize("sizes", [(3, 3), (3, 12), (4, 4, 4)])
+def test_amounts_in_small_groups_are_tested_as_their_logs_would_be(sizes):
+    rng = np.random.default_rng(0)
+    logs = rng.normal(size=(sum(sizes), 300)) + rng.uniform(0, 8, 300)
+    logs[: sizes[0], :20] += 6 * rng.choice([-1, 1], 20)
+    on_logs, fit = (xs.ResponseSelector().fit(levels(*sizes), Y) for Y in (logs, np.exp(logs)))
+    assert np.sum(fit.roles_[:20] == "dynamic") >= 18
+    assert_allclose(fit.pvalues_, on_logs.pvalues_, rtol=1e-6)
+
+
+def test_the_effects_of_amounts_stay_in_their_units():
+    x, Y = treated(3), np.random.default_rng(0).lognormal(size=(6, 100))
+    fit = xs.ResponseSelector().fit(x, Y)
+    assert set(fit.summary().responses["tested_on"]) == {"logs"}
+    assert_allclose(fit.ols_coef_[:, 0], np.polyfit(x[:, 0], Y, 1)[0])
+
+
+def test_positive_values_with_normal_errors_are_not_logged():
+    x, Y = small_experiment(3)
+    assert not select_responses(x, Y + 10).logged
+
+
+@pytest.mark.parametrize("absent", [12, 300])
+def test_amounts_that_are_often_absent_do_not_part_two_groups_by_chance(absent):
+    def finds(rng):
+        Y = rng.lognormal(size=(6, 300)) * rng.lognormal(5, 2, 300)
+        Y[:, :absent] *= rng.random((6, absent)) < 0.5
+        return len(select_responses(treated(3), Y).dynamic) > 0
+
+    assert np.mean([finds(np.random.default_rng(seed)) for seed in range(100)]) <= 0.08
+
+
+@pytest.mark.parametrize(("count", "each"), [(6, 5), (8, 4), (10, 3)])
+def test_a_gene_that_is_on_in_one_of_many_levels_is_found(count, each):
+    rng, X = np.random.default_rng(0), levels(*[each] * count)
+    Y = rng.poisson(rng.lognormal(4, 1, 500), (count * each, 500)).astype(float)
+    Y[:, :20] = rng.poisson(
+        np.where(np.arange(len(Y))[:, None] // each == np.arange(20) % count, 300, 0.1)
+    )
+    found = dynamic(X, Y)
+    assert found[:20].sum() >= 18
+    assert found[20:].sum() <= 3
+
+
+def test_genes_that_are_on_in_a_few_random_samples_are_not_found():
+    def finds(rng):
+        Y = rng.poisson(50, (24, 200)).astype(float)
+        Y[:, :40] = rng.poisson(np.where(rng.random((24, 40)) < 0.1, 300, 0.1))
+        with warnings.catch_warnings(action="ignore"):  # a lone such cell is wild
+            return dynamic(levels(*[3] * 8), Y).any()
+
+    assert np.mean([finds(np.random.default_rng(seed)) for seed in range(60)]) <= 0.08

@@ -139,6 +139,7 @@ def response_table(fit: ResponseFit, response_names: Sequence[object]) -> pd.Dat
     """One row for each response, in Y's column order."""
     names = _labels(response_names)
     plain = names.to_numpy()
+    unranked = "logs" if fit.logged else "values"
     return pd.DataFrame(
         {
             "response": names,
@@ -148,7 +149,7 @@ def response_table(fit: ResponseFit, response_names: Sequence[object]) -> pd.Dat
             "q_value": fit.qvalues,
             "ancillaries": ["; ".join(map(str, plain[used])) for used in fit.ancillaries],
             "n_observed": fit.ols.observed.sum(axis=0),
-            "tested_on": np.where(fit.ranked, "ranks", "values").astype(object),
+            "tested_on": np.where(fit.ranked, "ranks", unranked).astype(object),
             "note": [fit.set_aside_responses.get(position, "") for position in range(len(names))],
         }
     )

@@ -30,10 +30,10 @@ class Selection:
 
 
 def assemble(
-    tests: Tests, selection: Selection, X: Floats, covariates: int, tamed: Tamed
+    ols: LeastSquares, tests: Tests, selection: Selection, X: Floats, covariates: int, tamed: Tamed
 ) -> ResponseFit:
     """The result for X, and so many covariate columns, as they were given."""
-    ols, discoveries, adjusted = tests.ols, selection.discoveries, selection.adjusted
+    discoveries, adjusted = selection.discoveries, selection.adjusted
     roles = np.full(len(ols.df), "static", dtype="<U9")
     roles[selection.dynamic], roles[selection.ancillary] = "dynamic", "ancillary"
     dynamic, trusted = roles == "dynamic", selection.trusts_ancillaries
@@ -50,6 +50,7 @@ def assemble(
         pvalues=discoveries.pvalues,
         qvalues=discoveries.qvalues,
         ranked=tests.scales.ranked,
+        logged=tests.logged,
         inconclusive=~dynamic & ~(discoveries.pvalues > DOUBT),
         regressors=layout.regressors,
         coef=layout.by_predictor(coef, 0.0),

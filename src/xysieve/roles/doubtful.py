@@ -9,7 +9,6 @@ from xysieve.design.regression import Design
 from xysieve.design.tails import beyond
 from xysieve.roles.ols import fit_least_squares
 from xysieve.roles.testing.ftest import Tests
-from xysieve.roles.testing.scales import choose_scales
 
 _FEW = range(6, 50)  # values, whose range tells something while their tail may not
 _FAR = 5  # times that range, beyond it
@@ -65,5 +64,5 @@ def _hides_effects(A: Floats, column: int, Y: Floats, subjects: Indices, others:
 def _strength(design: Design, Y: Floats) -> float:
     """How far the responses' q-values lie below a strict cut, in logs and summed."""
     ols = fit_least_squares(design, Y)
-    pvalues = Tests.of(ols, choose_scales(ols, Y), None).pvalues[ols.candidates]
+    pvalues = Tests.of(ols, Y, None).pvalues[ols.candidates]
     return float(np.maximum(np.log(_STRICT_FDR / qvalues(pvalues)), 0).sum())

@@ -18,13 +18,12 @@ from xysieve.roles.assemble import Selection, assemble
 from xysieve.roles.estimate import adjust_each, adjust_for_all
 from xysieve.roles.given import roles_in_order
 from xysieve.roles.lasso import select_by_lasso
-from xysieve.roles.ols import fit_least_squares
+from xysieve.roles.ols import LeastSquares, fit_least_squares
 from xysieve.roles.result import ROLES, ResponseFit
 from xysieve.roles.stepwise.ancillary import find_ancillaries
 from xysieve.roles.stepwise.dynamic import borrowed_pvalues
 from xysieve.roles.testing.discoveries import DOUBT, Discoveries
 from xysieve.roles.testing.ftest import Tests, chi_square
-from xysieve.roles.testing.scales import choose_scales
 from xysieve.roles.wild import Tamed
 
 
@@ -63,19 +62,19 @@ def select_responses(
             samples = adjustment.for_testing(X)
             design = Design.build(X, samples, terms, own).with_errors_of(Y, samples)
         ols = fit_least_squares(design, Y)
-        tests = Tests.of(ols, choose_scales(ols, Y), evidence)
+        tests = Tests.of(ols, Y, evidence)
         if roles is not None:
             given = np.array(roles_in_order(roles, range(Y.shape[1])))
             known = (np.flatnonzero((given == role) & (ols.df > 0)) for role in ROLES[:2])
-            selection = _as_in_the_paper(tests, fdr, *known)
+            selection = _as_in_the_paper(ols, tests, fdr, *known)
         elif method == "lasso":
             pvalues = tests.for_skew_alone().pvalues
             dynamic, ancillary, used = select_by_lasso(ols, pvalues, penalties or Penalties())
-            selection = _as_in_the_paper(tests, fdr, ols.with_repeats(dynamic), ancillary)
+            selection = _as_in_the_paper(ols, tests, fdr, ols.with_repeats(dynamic), ancillary)
             selection = replace(selection, penalties=used)
         else:
-            selection = _by_tests(tests, fdr, resampler)
-        return assemble(tests, selection, X, adjustment.covariates.shape[1], tamed)
+            selection = _by_tests(ols, tests, fdr, resampler)
+        return assemble(ols, tests, selection, X, adjustment.covariates.shape[1], tamed)
 
 
 def as_fitted(
@@ -113,13 +112,14 @@ def with_any_response(
     return X[first], means, adjustment, resampler
 
 
-def _as_in_the_paper(tests: Tests, fdr: float, dynamic: Indices, ancillary: Indices) -> Selection:
-    discoveries = Discoveries.among(tests.ols, tests.pvalues, fdr)
-    return Selection(discoveries, dynamic, ancillary, adjust_for_all(tests.ols, dynamic, ancillary))
+def _as_in_the_paper(
+    ols: LeastSquares, tests: Tests, fdr: float, dynamic: Indices, ancillary: Indices
+) -> Selection:
+    discoveries = Discoveries.among(ols, tests.pvalues, fdr)
+    return Selection(discoveries, dynamic, ancillary, adjust_for_all(ols, dynamic, ancillary))
 
 
-def _by_tests(tests: Tests, fdr: float, resampler: Resampler) -> Selection:
-    ols = tests.ols
+def _by_tests(ols: LeastSquares, tests: Tests, fdr: float, resampler: Resampler) -> Selection:
     discoveries = Discoveries.among(ols, borrowed_pvalues(tests), fdr)
     others = np.setdiff1d(ols.candidates, discoveries.found)
     pool = others[np.minimum(tests.pvalues, discoveries.pvalues)[others] > DOUBT]

@@ -13,7 +13,7 @@ from xysieve.design.regression import Factor
 FEW_DF = 20  # a variance on fewer degrees of freedom needs the help of other responses
 # A share of a sum of squares below this is rounding error.
 EXACT = 1e-24
-_FEWEST_TO_MODERATE = 20
+FEWEST_TO_MODERATE = 20
 _TREND_DEGREE = 6
 _RESPONSES_PER_DEGREE = 25
 
@@ -63,7 +63,7 @@ def freedom(factor: Factor) -> Floats:
 
 def are_moderated(df: Array) -> bool:
     """Whether responses with these degrees of freedom share what they know of their variances."""
-    return len(df) >= _FEWEST_TO_MODERATE and bool(np.median(df) < FEW_DF)
+    return len(df) >= FEWEST_TO_MODERATE and bool(np.median(df) < FEW_DF)
 
 
 def moderated_variances(own: Variance, units: Floats, means: Floats, among: Mask) -> Variance:

@@ -18,9 +18,11 @@ from xysieve.core.linalg import COLLINEAR, column_dots
 from xysieve.design.evidence import Evidence
 from xysieve.design.regression import Design, Factor, Regression
 from xysieve.roles.ols import LeastSquares
-from xysieve.roles.testing.recessive import recessive_pvalues
-from xysieve.roles.testing.scales import Scales
+from xysieve.roles.testing.logs import fit_on_logs
+from xysieve.roles.testing.markers import marker_pvalues
+from xysieve.roles.testing.scales import Scales, choose_scales
 from xysieve.roles.testing.unequal import Lean, Squares, unequal_f_test
+from xysieve.roles.testing.zeros import least_pvalues
 from xysieve.roles.variances import (
     EXACT,
     Variance,
@@ -82,17 +84,23 @@ class _Fits(NamedTuple):
 class Tests:
     """The tests of a study's responses, as they are or with shared noise taken out."""
 
-    ols: LeastSquares
+    ols: LeastSquares  # of the responses, or of their logs
     scales: Scales
     evidence: Evidence | None
     values: Floats  # (n, q) what is tested in each response's place
     fits: tuple[_Fits, ...]  # for each of the scales' designs
-    recessive: Floats  # (q,) see `recessive_pvalues`
+    markers: Floats  # (q,) see `marker_pvalues`
+    least: Floats  # (q,) see `least_pvalues`
+    logged: bool  # whether the responses were replaced by their logs
 
     @classmethod
-    def of(cls, ols: LeastSquares, scales: Scales, evidence: Evidence | None) -> "Tests":
+    def of(cls, ols: LeastSquares, Y: Floats, evidence: Evidence | None) -> "Tests":
+        least, on_logs = least_pvalues(ols, Y), fit_on_logs(ols, Y)
+        ols, Y = on_logs or (ols, Y)
+        scales = choose_scales(ols, Y)
         fits = tuple(_Fits.blank(len(ols.df)) for _ in scales.designs)
-        tests = cls(ols, scales, evidence, scales.values, fits, recessive_pvalues(ols, scales))
+        markers = marker_pvalues(ols, scales)
+        tests = cls(ols, scales, evidence, scales.values, fits, markers, least, bool(on_logs))
         return tests._refitted(ols.candidates)
 
     def on(self, values: Floats) -> "Tests":
@@ -116,7 +124,7 @@ class Tests:
             each = [self._joined(joint.of(tested), best.of(tested)) for joint, best in self.fits]
             as_given = np.where(self.scales.ranked[tested], _VALUES_AGAINST_RANKS, 0.5)
             pvalues[tested] = np.maximum(simes(each[0], each[-1], as_given), SMALLEST_P)
-        return pvalues[self.ols.original]
+        return np.maximum(pvalues, self.least)[self.ols.original]
 
     def _refitted(self, responses: Indices) -> "Tests":
         fits = deepcopy(self.fits)
@@ -136,7 +144,7 @@ class Tests:
             tried = max(tried, self.evidence.hits)
             screens = chi_square(self.evidence.best_pair[tested]) * variance.value
             best = best._replace(explained=np.fmax(best.explained, screens))
-        least = np.minimum(self._f_test(best, variance), self.recessive[tested])
+        least = np.minimum(self._f_test(best, variance), self.markers[tested])
         with np.errstate(divide="ignore"):
             single = -np.expm1(tried * np.log1p(-least))  # Šidák's
         if ols.design.own is not None or tried == 1:  # predictors picked for it have no joint test
