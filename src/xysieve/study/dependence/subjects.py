@@ -78,7 +78,8 @@ def _called_subjects(side: Input) -> Iterator[tuple[str, Input]]:
             yield name, replace(side, table=beside, variables=np.array([0]))
     numbered = isinstance(table.grid.columns, pd.RangeIndex) and not table.axis.flipped
     if not (numbered or table.grid.declares_ids or (names := table.given_names) is None):
-        for variable in Names(names).fitting(SUBJECT.pattern):
+        prepared = None if table.axis.flipped else table.grid.searchable
+        for variable in (prepared or Names(names)).fitting(SUBJECT.pattern):
             yield names[variable], replace(side, variables=np.array([variable]))
 
 

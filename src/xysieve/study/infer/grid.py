@@ -18,6 +18,7 @@ from xysieve.io.cells import GAP_WORDS, NUMBER, WHOLE, as_text
 from xysieve.io.names import fold, header_of, tidy
 from xysieve.io.stores import NOWHERE, Selection, Store, as_indices
 from xysieve.study.infer.labels import Label, choose_row_names, positions_of
+from xysieve.study.infer.names import Names
 from xysieve.study.infer.vocabulary import fitting
 
 _INFINITE = re.compile(r"(?i)[+−-]?(inf|infinity|[0-9.]+e\+?[0-9]{3,})")
@@ -77,6 +78,7 @@ class Grid:
     numbers: Store
     columns: pd.Index | None = None  # their names, of any type; `header` has them as text
     labels: tuple[Label, ...] = ()
+    searchable: Names | None = None  # the header, if it has been prepared for searches
     non_numbers: NonNumbers = field(default_factory=NonNumbers)
     text_rows: Indices = field(default_factory=NOWHERE.copy)
     text_columns: Indices = field(default_factory=NOWHERE.copy)

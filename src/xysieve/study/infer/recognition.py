@@ -21,10 +21,11 @@ def as_tools_write(grid: Grid) -> Grid:
         return grid
     has_header = grid.columns is not None and grid.columns.inferred_type == "string"
     if has_header and grid.header is not None:
+        header = Names(grid.header)
         indexes = [label.name for label in grid.labels if label.is_index]
         if tool := tool_of([*indexes, *grid.header[:_GLANCE]]):
             grid = _as_written_by(tool, grid, plain_names(grid.header))
-        grid = grid.setting_apart(columns=_counters(Names(grid.header)))
+        grid = replace(grid.setting_apart(columns=_counters(header)), searchable=header)
     names = grid.row_names
     if names is not None and not names.is_numeric and len(rows := _counters(Names(names.text))):
         grid = replace(grid.setting_apart(rows=rows), samples_in=grid.samples_in or "columns")
