@@ -118,6 +118,28 @@ def test_they_are_no_part_of_a_samples_total(code):
     assert_allclose(found.pvalues, clean.pvalues)
 
 
+@pytest.mark.parametrize("kind", ["log", "cpm", "clr"])
+@pytest.mark.parametrize("side", "XY")
+def test_a_negative_one_among_abundances_is_a_gap_however_near_or_lone(side, kind):
+    rng = np.random.default_rng(0)
+    counts, other = np.round(rng.lognormal(7, 1, (30, 25))), rng.lognormal(size=(30, 2))
+    counts[0, 0] = counts[1:4, 1] = np.nan
+    counts[5, 2], other[:, 0] = 0, np.log(counts[:, 3])
+
+    def run(cells, function=xs.analyze, **options):
+        tables = (cells, other) if side == "X" else (other, cells)
+        return function(*tables, **{f"{side.lower()}_transform": kind}, **options)
+
+    coded = np.nan_to_num(counts, nan=-999)
+    clean, found = run(counts), run(coded)
+    pd.testing.assert_frame_equal(found.effects, clean.effects)
+    assert "taken for missing in 2 variables" in " ".join(found.notes)
+    if side == "X":
+        assert_allclose(found.predict(coded), clean.predict(counts))
+    with pytest.raises(xs.InputError, match="missing"):
+        run(coded, xs.screen, missing="error")
+
+
 def test_all_samples_decide_what_is_a_code_among_some():
     X = np.random.default_rng(0).normal(size=(10, 4))
     X[:2, 1:] = np.nan

@@ -36,6 +36,13 @@ def blank_codes(rows: Array, lone: bool = False, ends: tuple[Array, Array] | Non
     return blanked
 
 
+def negative_codes(values: Array) -> Mask:
+    """The cells that, among abundances, are codes however few and near the others they are."""
+    found = values <= -SMALLEST_CODE
+    found[found] = are_codes(values[found])
+    return found
+
+
 def with_gaps_for_codes(table: Array) -> Floats:
     """A copy of (samples, variables), with NaN for the codes."""
     copy = np.array(table, np.float64)

@@ -2,26 +2,41 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from xysieve.io.cells import as_text
-from xysieve.study import Coding, code_covariates
+from xysieve.core.arrays import Array
+from xysieve.core.errors import InputError
+from xysieve.io.cells import MISSING, NUMBER_LIKE, as_text
+from xysieve.io.names import tidy
+from xysieve.study import Coding
 from xysieve.study.covariates import NO_CODING
+from xysieve.study.infer.levels import are_doses
+from xysieve.study.infer.vocabulary import fitting
 from xysieve.study.text_predictors import predictor_coding
 
 
 def text_coding(X: Any) -> Coding:
-    """Of the columns that hold several words. A word among numbers is left to be refused."""
+    """Of categoricals, words and doses. A word among numbers is left to be refused."""
     if not isinstance(X, pd.DataFrame):
         return NO_CODING
     values, orders = {}, {}
     for name, column in X.select_dtypes(["object", "string", "category"]).items():
-        numbers = pd.to_numeric(column.astype(object), errors="coerce")
-        if 2 * numbers.count() < column.count() and column.nunique() > 1:
-            values[str(name)] = column.dropna().astype(object).map(as_text).to_numpy()
-            if isinstance(column.dtype, pd.CategoricalDtype):
-                orders[str(name)] = [*map(as_text, column.cat.categories)]
+        cells = _cells(column)
+        if len(set(cells := cells[cells != ""])) < 2:
+            continue
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            orders[str(name)] = [*_cells(column.cat.categories)]
+        numbers = fitting(cells, NUMBER_LIKE) | np.isin(cells, ["True", "False"])
+        if str(name) in orders or 2 * numbers.sum() < len(cells) or are_doses(cells):
+            values[str(name)] = cells
     return predictor_coding(values, orders, None)
+
+
+def _cells(column: pd.Series | pd.Index) -> Array:
+    """As text, which is empty for a gap."""
+    cells = tidy(map(as_text, column))
+    return np.array(["" if cell.lower() in MISSING else cell for cell in cells], dtype=object)
 
 
 def with_levels(X: Any, columns: list[Any], coding: Coding) -> pd.DataFrame:
@@ -30,7 +45,8 @@ def with_levels(X: Any, columns: list[Any], coding: Coding) -> pd.DataFrame:
     for name, column in pd.DataFrame(X, columns=columns).items():
         if str(name) in coding.levels:
             own = Coding({str(name): coding.levels[str(name)]}, ()).with_all_columns()
-            _, dummies = code_covariates(column, len(column), own)
-            column = pd.DataFrame(dummies, column.index, own.names)
+            if "" in (cells := _cells(column)):
+                raise InputError(f"the predictor {name!r} has missing values: fill them first")
+            column = pd.DataFrame(own.encode({str(name): cells}), column.index, own.names)
         parts.append(column)
     return pd.concat(parts, axis=1).rename(columns=str)

@@ -9,13 +9,13 @@ import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import InputError, check_choice, listing
-from xysieve.design.filters import Verdict
+from xysieve.design.filters import Filters, Verdict
 from xysieve.io.registry import is_file_name
-from xysieve.io.stores import Dense, Selection, Widened, compact, indexer, without
+from xysieve.io.stores import Dense, Selection, View, Widened, as_indices, compact, indexer, without
 from xysieve.io.wanted import Wanted
 from xysieve.options import DEFAULTS, KINSHIP_WORDS, ReadOptions, is_word
 from xysieve.study.align.search import align_samples
-from xysieve.study.cohort import Cohort
+from xysieve.study.cohort import Cohort, Input
 from xysieve.study.covariates import Coding, Covariates
 from xysieve.study.dependence.kinship import read_kinship
 from xysieve.study.dependence.subjects import (
@@ -28,7 +28,7 @@ from xysieve.study.dependence.subjects import (
 from xysieve.study.filtering import filters_of
 from xysieve.study.gathering import added_up, genotyped_ids, tables_and_names
 from xysieve.study.opening import open_axes
-from xysieve.study.scaling import with_scaled_predictors, with_scaled_responses
+from xysieve.study.scaling import responses_of, with_scaled_predictors, with_scaled_responses
 from xysieve.study.study import Study, Variables
 from xysieve.study.table import Table
 from xysieve.study.text_predictors import (
@@ -38,7 +38,10 @@ from xysieve.study.text_predictors import (
     predictor_coding,
     read_text_predictors,
     warn_of_text,
+    with_doses_apart,
+    with_group_codes,
 )
+from xysieve.study.transforms import Transform
 
 
 def load_study(
@@ -64,6 +67,9 @@ def load_study(
     if options.id_column and not any(a[0].grid.label(options.id_column) for a in (x_axes, y_axes)):
         raise InputError(f"neither X nor Y has the id column {options.id_column!r}")
     cohort = Cohort.of(align_samples(x_axes, y_axes, options.match_ids))
+    for side in cohort.x, cohort.y:
+        side.table = with_doses_apart(side.table)
+        side.variables = side.table.feature_positions
     only = options.only_samples
     cohort.check_samples(None if only is None else Wanted.of(only, options.encoding))
     tables, names = tables_and_names(covariates)
@@ -84,12 +90,12 @@ def load_study(
         cohort.group_by([cohort.matched(axes, x_axes, y_axes, options.match_ids, subject_column)])
     x, y = cohort.x, cohort.y
     y.variables = _response_positions(y.table, options.responses, cohort.covariates_in(y))
-    text = find_text_predictors(x.table, options.predictors, cohort.covariates_in(x))
+    text = _text_predictors(cohort, options)
     if text:
         levels = read_text_predictors(text, x.samples).values()
         cohort.keep(~np.any([*map(pd.isna, levels)], axis=0), "missing text predictor")
     columns = added_up([given.covariates() for given in cohort.covariates])
-    responses = y.responses()
+    responses = responses_of(y, options)
     kept = indexer(compact(np.flatnonzero(cohort.drop_incomplete(responses, columns, missing))))
     columns = {name: column[kept] for name, column in columns.items()}
     study = _assemble(cohort, responses[kept], columns, len(tables), text, options)
@@ -114,6 +120,44 @@ def _response_positions(
     return variables
 
 
+def _text_predictors(cohort: Cohort, options: ReadOptions) -> Places:
+    x = cohort.x
+    text = find_text_predictors(x.table, options.predictors, cohort.covariates_in(x))
+    if not options.reference:
+        return text
+    numeric = Variables(x.table, without(x.variables, _places_in(x, text)))
+    filters = _filters(cohort, numeric, text, options)
+    return with_group_codes(text, x.table, _passing(numeric, filters), options.reference)
+
+
+def _filters(cohort: Cohort, predictors: Variables, text: Places, options: ReadOptions) -> Filters:
+    x = cohort.x
+    other_uses = {
+        Verdict.COVARIATE: x.among(cohort.covariates),
+        Verdict.SUBJECTS: x.among(cohort.subjects),
+    }
+    return filters_of(predictors, x.samples, other_uses, options, coded=[*text])
+
+
+def _places_in(x: Input, text: Places) -> Indices:
+    return np.array([at.variable for at in text.values() if at.table is x.table], dtype=np.intp)
+
+
+def _passing(predictors: Variables, filters: Filters) -> Indices:
+    variables = as_indices(predictors.positions)
+    return variables if filters.verdicts is None else variables[filters.verdicts == Verdict.PASSES]
+
+
+def _numbers(x: Input, filters: Filters, options: ReadOptions) -> View:
+    """Text is refused only in the columns that are used, as all are for the samples' sizes."""
+    table = x.table
+    is_relative = Transform(options.x_transform or "none").is_relative
+    if table.grid.non_numbers and filters.verdicts is not None and not is_relative:
+        used = table.non_numbers(x.samples, _passing(Variables(table, x.variables), filters))
+        table = replace(table, axis=replace(table.axis, grid=replace(table.grid, non_numbers=used)))
+    return table.source(x.samples, x.variables)
+
+
 def _assemble(
     cohort: Cohort,
     Y: Floats,
@@ -125,7 +169,7 @@ def _assemble(
     """The study of the numeric predictors, on the scales of their tables."""
     x, y = cohort.x, cohort.y
     in_x, in_y = cohort.covariates_in(x), cohort.covariates_in(y)
-    coded = np.array([at for table, at in text.values() if table is x.table], dtype=np.intp)
+    coded = _places_in(x, text)
     x.variables = compact(without(x.variables, coded))
     if options.predictors is None:
         warn_of_text(x.table, "X", np.append(in_x, coded))
@@ -134,13 +178,10 @@ def _assemble(
     coding, predictors = Coding.learn(covariates), Variables(x.table, x.variables)
     others = [side.reading(cohort.covariates_in(side)) for side in (y, *cohort.covariates[:tables])]
     x_reading = x.reading(np.append(in_x, coded))
-    other_uses = {
-        Verdict.COVARIATE: x.among(cohort.covariates),
-        Verdict.SUBJECTS: x.among(cohort.subjects),
-    }
     has_numbers = len(x.variables) or not text
+    filters = _filters(cohort, predictors, text, options)
     return Study(
-        X=x.table.source(x.samples, x.variables) if has_numbers else Dense(Y[:, :0]).source(),
+        X=_numbers(x, filters, options) if has_numbers else Dense(Y[:, :0]).source(),
         Y=np.ascontiguousarray(Y),
         predictors=predictors,
         responses=Variables(y.table, compact(y.variables)),
@@ -150,7 +191,7 @@ def _assemble(
         coding=coding,
         dropped_samples=cohort.dropped,
         with_codes=tuple(name for side in (y, *cohort.covariates) for name in side.with_codes),
-        filters=filters_of(predictors, x.samples, other_uses, options, coded=[*text]),
+        filters=filters,
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import InputError
-from xysieve.design.codes import WithGapsForCodes
+from xysieve.design.codes import WithGapsForCodes, negative_codes
 from xysieve.design.filters import Verdict
 from xysieve.io.stores import as_indices, narrowed
 from xysieve.options import ReadOptions
@@ -37,14 +37,26 @@ def with_scaled_predictors(study: Study, in_use: Indices, options: ReadOptions) 
         columns = np.flatnonzero(study.filters.verdicts == Verdict.PASSES)
     if not len(columns):
         raise InputError(f"x_transform={kind!r} has no numeric predictor to transform")
-    transform, sizing = Transform.learn(kind, data.only(columns))
+    transform, sizing, with_gaps = Transform.learn(kind, data.only(columns))
+    with_codes = data.only(columns[with_gaps]).with_codes() if len(with_gaps) else ()
     return replace(
         study,
         X=transform.of(study.X, transform.sizes(data.only(columns[sizing]))),
         filters=replace(filters, genotypes=False, ploidy=None),
+        with_codes=(*study.with_codes, *with_codes),
         x_transform=transform,
         sizing=(predictors, columns[sizing]),
     )
+
+
+def responses_of(y: Input, options: ReadOptions) -> Floats:
+    """With NaN for a gap. Those that will be transformed are abundances, and never negative."""
+    values = y.responses()
+    if options.y_transform not in (None, "none") and (codes := negative_codes(values)).any():
+        values[codes] = np.nan
+        names = y.table.names[as_indices(y.variables)[codes.any(axis=0)]]
+        y.with_codes = [*dict.fromkeys([*y.with_codes, *names])]
+    return values
 
 
 def with_scaled_responses(
@@ -59,7 +71,7 @@ def with_scaled_responses(
         features = np.union1d(features, np.setdiff1d(table.feature_positions, covariates))
     source = WithGapsForCodes(table.source(y.samples, features))  # a code is no part of a total
     data = Labelled(source, table.grid.name, study.samples, table.names[features])
-    transform, sizing = Transform.learn(kind, data)
+    transform, sizing, _ = Transform.learn(kind, data)
     Y = transform.applied(transform.sizes(data.only(sizing)), study.Y)
     if kind == "clr":  # what is never present stays constant
         absent = ~(study.Y > 0).any(axis=0)

@@ -1,60 +1,138 @@
-"""Predictors that are text. Each gets a 0/1 column for every level but its reference."""
+"""Predictors with levels. Each gets a 0/1 column for every level but its reference."""
 
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from xysieve.core.arrays import Indices
+from xysieve.core.arrays import Array, Indices
 from xysieve.core.errors import InputError, XysieveWarning, listing
 from xysieve.io.cells import as_text
 from xysieve.io.names import fold
+from xysieve.io.stores import NOWHERE, without
 from xysieve.study.covariates import Coding, Covariates, is_text, read_covariates
 from xysieve.study.gathering import column_beside
 from xysieve.study.infer import plink
 from xysieve.study.infer.labels import positions_of
-from xysieve.study.infer.levels import level_key
+from xysieve.study.infer.levels import are_doses, by_amount, level_key, plain_code
 from xysieve.study.table import Table
 
 _MOST_CATEGORIES = 200  # of a table's text variables, so many are read unasked
+_MOST_DISTINCT = 0.8  # as a share of the samples, the values of a variable that groups them
+_MOST_CHOICES = 12  # of levels, in a message
 
-Places = dict[str, tuple[Table, int]]  # by name, the table to read a variable from, and its place
+
+class Place(NamedTuple):
+    """Where a predictor is read that is no plain column of X."""
+
+    table: Table
+    variable: int
+    has_levels: bool = True  # what is set apart, or stands beside X, may be a number
+
+
+Places = dict[str, Place]  # by name
+
+
+def with_doses_apart(table: Table) -> Table:
+    """The table in which labels such as 5mg and <40 are text, as words are."""
+    if not len(doses := _doses(table)):
+        return table
+    grid = table.grid.setting_apart(**{"rows" if table.axis.flipped else "columns": doses})
+    return replace(table, axis=replace(table.axis, grid=grid))
+
+
+def _doses(table: Table) -> Indices:
+    if not table.grid.non_numbers or table.grid.is_bare:
+        return NOWHERE
+    samples, variables = table.axis.positions, np.union1d(table.feature_positions, table.set_apart)
+    cells = table.non_numbers(samples, np.setdiff1d(variables, table.text_variables))
+    counts = np.bincount(cells.rows if table.axis.flipped else cells.columns)
+    worded = np.flatnonzero(4 * counts >= len(samples)).tolist()
+    if len(worded) > _MOST_CATEGORIES:  # a table of measurements, which are all badly written
+        return NOWHERE
+    return np.array([x for x in worded if are_doses(table.text(x)[table.axis.samples])], np.intp)
 
 
 def find_text_predictors(table: Table, wanted: Sequence[str] | None, covariates: Indices) -> Places:
-    """Those that are asked for or, if X has no numbers, all its categories.
+    """Those that are asked for, with whatever else is among the variables that were set apart.
 
-    Whatever else is asked for among the variables that were set apart is found here too.
+    Unasked, the categoricals of numbers are used and, if X has no other numbers, all categories.
     """
     if wanted is None:
-        numeric_covariates = np.count_nonzero(~np.isin(covariates, table.set_apart))
-        has_numbers = len(table.feature_positions) > numeric_covariates
-        variables = [] if has_numbers else _categories(table, covariates)
-        return {table.names[variable]: (table, variable) for variable in variables}
-    others = np.union1d(table.set_apart, _declared_categories(table)).tolist()
+        numeric = without(table.feature_positions, covariates)
+        variables = _grouping(table, [x for x in _categoricals(table) if x in numeric])
+        if len(variables) == len(numeric):
+            variables = sorted([*variables, *_grouping(table, _text(table, covariates))])
+        return {table.names[variable]: Place(table, variable) for variable in variables}
+    # Strings that repeat are levels too, unless they are numbers with mistakes among them.
+    strings = _declared_categories(table)
+    sound = np.setdiff1d(strings, table.non_numbers(table.axis.positions, strings).faults().columns)
+    others = sorted({*table.set_apart.tolist(), *sound.tolist(), *_categoricals(table)})
     by_name = {name(table.names[x]): x for name in (fold, str) for x in others}
     places: Places = {}
-    features = set(table.features[table.features.isin(wanted)])
+    features, doses = set(table.features[table.features.isin(wanted)]), _doses(table)
     for name in wanted:
         variable = by_name.get(name, None if name in features else by_name.get(fold(name)))
         if variable is not None and variable in covariates:
             raise InputError(f"{name!r} cannot be both predictor and covariate")
-        if variable is not None and (variable in table.set_apart or is_text(table, variable)):
-            places[table.names[variable]] = table, variable
+        if variable is not None:
+            has_levels = variable in doses or is_text(table, variable)
+            places[table.names[variable]] = Place(table, variable, has_levels)
         elif name not in features and (beside := column_beside(name, table)):
-            places[beside.names[0]] = beside, 0
+            places[beside.names[0]] = Place(beside, 0, is_text(beside, 0))
     return places
 
 
-def _categories(table: Table, in_use: Indices) -> list[int]:
-    """The text variables that are not in use, and that sort the samples rather than name them."""
+def with_group_codes(
+    places: Places, table: Table, numeric: Indices, references: Sequence[str]
+) -> Places:
+    """Add those of the `numeric` predictors that a reference names, or is a value of."""
+    known = {name: place._replace(has_levels=True) for name, place in places.items()}
+    text = {name: _found_levels(place) for name, place in places.items() if place.has_levels}
+    names, places = table.names[numeric], dict(places)
+    for given in references:
+        if _meant(given, text):
+            continue
+        if "=" in given:
+            sought = numeric[names.map(fold) == fold(given.partition("=")[0])].tolist()
+        else:
+            sought = _grouping(table, numeric.tolist()) if len(numeric) <= _MOST_CATEGORIES else []
+        known |= {table.names[x]: Place(table, x) for x in sought}
+        name, _ = _reference(given, {name: _found_levels(x) for name, x in known.items()})
+        places[name] = known[name]
+    return places
+
+
+def _found_levels(place: Place) -> tuple[str, ...]:
+    cells = _read("", place, place.table.axis.positions)
+    return by_amount(sorted(set(cells) - {None}))
+
+
+def _text(table: Table, in_use: Indices) -> list[int]:
+    """The text variables that are not in use, and that do not name the samples."""
     samples = table.axis.positions
     declared = np.intersect1d(_declared_categories(table), table.set_apart)
-    variables = np.union1d(table.text_variables, declared)
+    variables = np.union1d(table.text_variables, np.append(declared, _doses(table)))
     unused = np.setdiff1d(variables, in_use)[:_MOST_CATEGORIES].tolist()
-    return [x for x in unused if table.text(x)[samples].nunique() <= 0.8 * len(samples)]
+    return [x for x in unused if table.text(x)[samples].nunique() <= _MOST_DISTINCT * len(samples)]
+
+
+def _grouping(table: Table, variables: list[int]) -> list[int]:
+    """Those that sort the samples into groups."""
+    samples = table.axis.positions
+    counts = {x: len({*table.text(x)[samples]} - {""}) for x in variables}
+    return [x for x, count in counts.items() if 1 < count <= _MOST_DISTINCT * len(samples)]
+
+
+def _categoricals(table: Table) -> list[int]:
+    """The variables that pandas holds as such."""
+    labels = () if table.axis.flipped else table.grid.labels
+    return list(
+        positions_of(x for x in labels if isinstance(x.values, pd.CategoricalIndex)).tolist()
+    )
 
 
 def _declared_categories(table: Table) -> Indices:
@@ -65,28 +143,31 @@ def warn_of_text(table: Table, role: str, in_use: Indices) -> None:
     """Categories were perhaps meant as variables. A file of responses may hold anything."""
     if role == "Y" and (table.grid.is_file or table.axis.flipped):
         return
-    if not len(table.text_variables):
+    if not (len(doses := _doses(table)) or len(table.text_variables)):
         return
     declared = table.grid.apart[not table.axis.flipped]  # as no data, by the table's own format
-    declared = np.append(declared, plink.family(table.grid))
-    if len(names := table.names[_categories(table, np.append(in_use, declared))]):
+    declared = np.append(np.setdiff1d(declared, doses), plink.family(table.grid))
+    if len(names := table.names[_text(table, np.append(in_use, declared))]):
         advice = ": to test them, name them in --predictors (predictors in Python)" * (role == "X")
         message = f"{role} has text columns, which are set apart: {listing(names)}{advice}"
         warnings.warn(message, XysieveWarning, stacklevel=5)
 
 
 def read_text_predictors(places: Places, samples: Indices) -> Covariates:
-    return {
-        name: read_covariates(table, samples, {name: variable})[name]
-        for name, (table, variable) in places.items()
-    }
+    return {name: _read(name, place, samples) for name, place in places.items()}
+
+
+def _read(name: str, place: Place, samples: Indices) -> Array:
+    coding = Coding({name: () if place.has_levels else None}, ())
+    cells = read_covariates(place.table, samples, {name: place.variable}, coding)[name]
+    return np.array([x and plain_code(x) for x in cells], object) if place.has_levels else cells
 
 
 def declared_orders(places: Places) -> dict[str, list[str]]:
     """The order of the levels, for the predictors that pandas holds as categorical."""
-    labels = {name: table.grid.label_at(at) for name, (table, at) in places.items()}
+    labels = {name: table.grid.label_at(at) for name, (table, at, _) in places.items()}
     return {
-        name: [*map(as_text, label.values.categories)]
+        name: [plain_code(as_text(x)) for x in label.values.categories]
         for name, label in labels.items()
         if label is not None and isinstance(label.values, pd.CategoricalIndex)
     }
@@ -101,25 +182,34 @@ def predictor_coding(
     for name, found in levels.items():
         if len(found) < 2:
             raise InputError(f"the predictor {name!r} is {listing(found)} in every sample")
-        if name in orders:
-            levels[name] = tuple(level for level in orders[name] if level in found) or found
+        declared = tuple(level for level in orders.get(name, ()) if level in found)
+        levels[name] = declared or by_amount(found)
     for reference in references or ():
         name, first = _reference(reference, levels)
         levels[name] = (first, *(level for level in levels[name] if level != first))
     return replace(coding, levels=coding.levels | levels).with_all_columns()
 
 
-def _reference(given: str, levels: dict[str, tuple[str, ...]]) -> tuple[str, str]:
-    """The predictor and the level that ``diet=chow``, or ``chow`` alone, means."""
+def _meant(given: str, levels: dict[str, tuple[str, ...]]) -> list[tuple[str, str]]:
+    """The predictors and the levels that ``diet=chow``, or ``chow`` alone, may mean."""
     owner, _, wanted = given.partition("=")
-    found = [
+    return [
         (name, level)
         for name in levels
         for level in levels[name]
         if level_key(level) == level_key(wanted if fold(owner) == fold(name) else given)
     ]
-    if len(found) != 1:
-        choices = [f"{name}={level}" for name in levels for level in levels[name]]
-        known = f"choose from {listing(choices, 12)}" if choices else "no predictor is text"
-        raise InputError(f"the reference {given!r} is not the level of one predictor: {known}")
-    return found[0]
+
+
+def _reference(given: str, levels: dict[str, tuple[str, ...]]) -> tuple[str, str]:
+    if len(found := _meant(given, levels)) == 1:
+        return found[0]
+    owners = [name for name in levels if fold(name) == fold(given.partition("=")[0])]
+    few = [name for name in levels if len(levels[name]) <= _MOST_CHOICES]
+    choices = [*map("=".join, found or ((x, y) for x in owners or few for y in levels[x]))]
+    advice = "write it as in group=1, for a column in --predictors (predictors in Python)"
+    raise InputError(
+        f"the reference {given!r} is not the level of one predictor: "
+        + (f"choose from {listing(choices, _MOST_CHOICES)}, or " if choices else "")
+        + advice
+    )

@@ -15,6 +15,7 @@ import pandas as pd
 from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.core.errors import InputError
 from xysieve.core.source import Loader, Source
+from xysieve.design.codes import negative_codes
 from xysieve.io.cells import as_text
 from xysieve.io.stores import Selection, Store, View, indexer
 
@@ -32,12 +33,25 @@ class Labelled(NamedTuple):
     features: pd.Index
 
     def blocks(self) -> Iterator[Floats]:
+        return map(_abundances, self._blocks_as_given())
+
+    def with_codes(self) -> pd.Index:
+        """The features in which a code such as −999 stands for a gap."""
+        coded = [negative_codes(block).any(axis=0) for block in self._blocks_as_given()]
+        return self.features[np.concatenate(coded)]
+
+    def _blocks_as_given(self) -> Iterator[Array]:
         width = max(_CELLS_AT_ONCE // len(self.samples), 1)
-        return (np.asarray(load(), dtype=np.float64) for load in self.source.blocks(width))
+        return (load() for load in self.source.blocks(width))
 
     def only(self, columns: Indices) -> "Labelled":
         source = self.source.subset(columns=columns)
         return self._replace(source=source, features=self.features[columns])
+
+
+def _abundances(block: Array) -> Floats:
+    block = np.asarray(block, dtype=np.float64)
+    return np.where(codes, np.nan, block) if (codes := negative_codes(block)).any() else block
 
 
 class Sizes(NamedTuple):
@@ -64,8 +78,8 @@ class Transform:
         return self.kind in ("cpm", "clr")
 
     @classmethod
-    def learn(cls, kind: str, data: Labelled) -> tuple["Transform", Indices]:
-        """The transform for this table, and the features from which it takes the samples' sizes."""
+    def learn(cls, kind: str, data: Labelled) -> tuple["Transform", Indices, Indices]:
+        """The transform, the features that give it the samples' sizes, and those with gaps."""
         (n, p), smallest, whole, zeros, logs = data.source.shape, np.inf, True, False, []
         for block in _checked(data, kind):
             smallest = min(smallest, block.min(initial=np.inf, where=block > 0))
@@ -75,17 +89,18 @@ class Transform:
                 logs.append(np.log(block).mean(axis=0))
         least = 1.0 if whole else float(smallest)  # that could have been measured
         transform = cls(kind, (least if whole else least / 2) * zeros, least / 2)
+        means = np.concatenate(logs)
+        with_gaps = np.flatnonzero(np.isnan(means))
         if not transform.is_relative:
-            return transform, np.arange(0)
+            return transform, np.arange(0), with_gaps
         totals = _totals(data, kind)
         transform = replace(transform, total=float(np.exp(np.log(totals).mean())))
-        means = np.concatenate(logs)
         complete = np.flatnonzero(np.isfinite(means))
         if kind == "clr" or len(complete) < _FEWEST_REFERENCES:
-            return transform, np.arange(p)
+            return transform, np.arange(p), with_gaps
         most = max(_MOST_REFERENCE_CELLS // n, _FEWEST_REFERENCES)
         chosen = np.sort(complete[np.argsort(-means[complete])[:most]])
-        return replace(transform, reference=means[chosen].tolist()), chosen
+        return replace(transform, reference=means[chosen].tolist()), chosen, with_gaps
 
     def sizes(self, data: Labelled) -> Sizes:
         """Those of any samples, from the features that `learn` chose."""
@@ -94,7 +109,7 @@ class Transform:
             return Sizes(np.ones(n), np.zeros(n))
         factors = _totals(data, self.kind) / self.total
         if self.reference:  # Anders and Huber's median of ratios, which a few large counts spare
-            values = data.source.take(np.arange(len(self.reference)))
+            values = _abundances(data.source.take(np.arange(len(self.reference))))
             medians = np.nanmedian(values / np.exp(self.reference), axis=1)
             factors = _above_zero(medians, data, self.kind)
         sizes = Sizes(factors, np.zeros(n))
@@ -106,7 +121,7 @@ class Transform:
 
     def applied(self, sizes: Sizes, block: Array) -> Floats:
         """The offset is added after scaling, so that a zero does not tell a sample's depth."""
-        scaled = block / sizes.factors[:, None] + self.offset
+        scaled = _abundances(block) / sizes.factors[:, None] + self.offset
         scaled[scaled == 0] = self.floor
         with np.errstate(invalid="ignore"):  # of columns that are set aside
             logs = np.log(scaled) if self.kind == "clr" else np.log2(scaled)
