@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import RidgeCV
 
 import xysieve as xs
+from xysieve.design.adjustment import Adjustment
 from xysieve.design.tails import Limits, beyond
+from xysieve.roles.wild import Tamed
 
 N = 200
 RARE = {  # what the others have, and what three carriers have
@@ -87,6 +89,15 @@ def test_stray_cells_are_gaps(side, cells):
         tables[side][: len(cells), :3] = values[:, None]
         predicted.append(xs.analyze(*tables.values()).predict(X))
     assert np.mean((predicted[0] - predicted[1]) ** 2) < 0.02
+
+
+def test_so_they_are_for_the_roles():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(100, 3)), rng.normal(size=(100, 8))
+    X[:3] = Y[:3] = -888
+    tamed = Tamed.of(X, Y, Adjustment.of(X[:, :0], 100), None)
+    assert (np.isnan(tamed.Y) == (Y == -888)).all()
+    assert np.abs(tamed.X).max() < 5
 
 
 @given(st.integers(0, 999), st.integers(60, 2000), st.integers(6, 15))

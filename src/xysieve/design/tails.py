@@ -95,8 +95,9 @@ class _Sorted(NamedTuple):
 
     def at(self, depth: Indices | int) -> Array:
         """The values so many places from the bottom, and from the top: (2, variables)."""
-        low, high = np.broadcast_to(depth, (2, len(self.rows)))
-        return self.rows[np.arange(len(self.rows)), [low, self.last - high]]
+        places = np.full((2, len(self.rows)), depth)
+        places[1] = self.last - places[1]
+        return self.rows[np.arange(len(self.rows)), places]
 
     def among(self, which: Indices) -> Self:
         return type(self)(*(x[which] for x in self))
@@ -119,8 +120,11 @@ class _Sorted(NamedTuple):
         few = np.maximum(np.minimum((self.last + 1) // 20, _FEW), self.outside)
         ends = np.abs(self.at(0) - self.median)
         least = _STRAY * _WIDE * np.abs(self.at(self.last // 4) - self.at(few)[::-1])
+        suspects = (ends > least) & ~self._may_be_dosages()
+        if not suspects.any():
+            return self
         limits = np.full(ends.shape, np.inf)
-        for side, which in enumerate(map(np.flatnonzero, (ends > least) & ~self._rare_dosages())):
+        for side, which in enumerate(map(np.flatnonzero, suspects)):
             limits[side, which] = self.among(which)._stray_distance(side, few[which])
         far = (ends > limits).any(axis=0)
         cells = self.rows[far].T
@@ -144,21 +148,26 @@ class _Sorted(NamedTuple):
         bulk, ends = self.at(self.outside), self.at(0)
         depth = np.minimum(2 * self.outside + 1, self.last // 4)
         rare = np.flatnonzero(np.equal(*self.at(depth)) & (ends[0] < ends[1]))
-        some = self.among(rare)
-        values = np.vstack([some.at(np.minimum(x, depth[rare])) for x in range(2 * _FEW + 1)])
-        carriers = (values != some.median) & ~are_codes(values)
-        sizes = np.where(carriers, np.abs(values - some.median), np.nan)
-        ordered = _Sorted.of(np.sort(sizes.T, axis=1))
-        typical = ordered.at(ordered.last // 2)[0]
-        ordinary = np.where(sizes <= _ORDINARY * typical, values, some.median)
-        bulk[:, rare] = ordinary.min(axis=0), ordinary.max(axis=0)
-        return np.where(self._rare_dosages() & (bulk[1] - bulk[0] < _CARRIER), ends, bulk)
+        if len(rare):
+            bulk[:, rare] = self._ordinary_ends(rare, depth[rare])
+        # Imputation leaves those who lack a rare allele near 0 or 2, but not at it.
+        dosages = self._may_be_dosages() & (np.abs(self.median - 1) > 0.95)
+        missed = (bulk[1] - bulk[0] < _CARRIER) & (ends[1] - ends[0] > _CARRIER)
+        return np.where(dosages & missed, ends, bulk)
 
-    def _rare_dosages(self) -> Mask:
-        """Imputation leaves those who lack an allele near 0 or 2, but not at it."""
+    def _ordinary_ends(self, rare: Indices, depth: Indices) -> tuple[Array, Array]:
+        """Of rows that hold only their median from that depth on."""
+        places, median = np.minimum(np.arange(depth.max() + 1)[:, None], depth), self.median[rare]
+        values = self.rows[rare, np.vstack([places, self.last[rare] - places])]
+        sizes = np.where((values != median) & ~are_codes(values), np.abs(values - median), np.nan)
+        carriers = _Sorted.of(np.sort(sizes.T, axis=1))
+        typical = carriers.at(carriers.last // 2)[0]
+        ordinary = np.where(sizes <= _ORDINARY * typical, values, median)
+        return ordinary.min(axis=0), ordinary.max(axis=0)
+
+    def _may_be_dosages(self) -> Mask:
         low, high = self.at(0)
-        one_sided = np.abs(self.median - 1) > 0.95
-        return (low >= 0) & (high <= 2) & (high - low > _CARRIER) & one_sided
+        return (low >= 0) & (high <= 2)
 
     def _sorted_again(self, changed: Mask) -> Self:
         if not changed.any():

@@ -75,6 +75,8 @@ def with_differences(X: Array) -> csr_array:
     twins = np.abs(earlier).argmax(axis=1)
     r = earlier[np.arange(len(X)), twins]
     later = np.flatnonzero((np.abs(r) > _TWINS[0]) & (np.abs(r) < _TWINS[1]))
+    if not len(later):
+        return each
     slopes = (r * scales[twins] / scales)[later, None]
     return vstack([each, each[later] - each[twins[later]] * slopes], "csr")
 
