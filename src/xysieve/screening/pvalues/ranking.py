@@ -25,7 +25,8 @@ def best_first(keys: Floats) -> Indices:
     step = 1 << _NOISE_BITS
     rounded = (((-keys).view(np.int64) + step // 2) & -step).view(np.float64)
     order = np.argsort(rounded)
-    changes = rounded[order][1:] != rounded[order][:-1]
+    ordered = rounded[order]
+    changes = ordered[1:] != ordered[:-1]
     if changes.all():
         return order
     # Sorting (run of equal values, column) as one integer is much faster than a stable sort.
