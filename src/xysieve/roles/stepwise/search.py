@@ -16,6 +16,7 @@ from xysieve.roles.variances import EXACT, sum_of_squares
 # A column is used up when the members leave less than this share of its sum of squares. Candidates
 # are compared in single precision, which could not tell less from rounding error.
 _SPENT = 1e-5
+_SLACK = 1.5  # by which normal samples may look concentrated
 _BLOCK_CELLS = 2**18
 _FEWEST_IN_BLOCK = 64
 
@@ -116,9 +117,8 @@ class Search:
         directions = np.empty((len(rest), 0, rest.shape[1]))
         for count in range(members.shape[1]):
             left[left < _SPENT] = np.inf
-            rss = sum_of_squares(rest.T)
-            best, passes = self._best(products * products / left, rss, df[active] - count)
-            passes &= (rss > _SPENT) & (count < df[active] // 3)
+            best, passes = self._best(products * products / left, rest, pool, df[active] - count)
+            passes &= count < df[active] // 3
             if not passes.all():
                 active, best, rest = active[passes], best[passes], rest[passes]
                 directions = directions[passes]
@@ -137,15 +137,32 @@ class Search:
             products -= along.astype(np.float32) * shared
             left -= shared * shared
 
-    def _best(self, explained: Array, rss: Floats, df: Indices) -> tuple[Indices, Mask]:
+    def _best(
+        self, explained: Array, rest: Floats, pool: Floats, df: Indices
+    ) -> tuple[Indices, Mask]:
         """Each target's best candidate, and whether it passes."""
-        each, best = np.arange(len(rss)), explained.argmax(axis=1)
-        passes = explained[each, best] > rss * self._cutoffs(self.level, df)
-        if self.favoured is not None and len(self.favoured):
-            first = self.favoured[explained[:, self.favoured].argmax(axis=1)]
-            goes_first = explained[each, first] > rss * self._cutoffs(self.favoured_level, df)
-            return np.where(goes_first, first, best), passes | goes_first
-        return best, passes
+        each, rss = np.arange(len(rest)), sum_of_squares(rest.T)
+
+        def passes(candidates: Indices, level: float) -> Mask:
+            r2 = explained[each, candidates] / np.where(rss > _SPENT, rss, np.inf)
+            return r2 > _inflation(rest, pool[candidates], r2) * self._cutoffs(level, df)
+
+        best = explained.argmax(axis=1)
+        if self.favoured is None or not len(self.favoured):
+            return best, passes(best, self.level)
+        first = self.favoured[explained[:, self.favoured].argmax(axis=1)]
+        goes_first = passes(first, self.favoured_level)
+        return np.where(goes_first, first, best), goes_first | passes(best, self.level)
+
+
+def _inflation(targets: Floats, candidates: Floats, r2: Floats) -> Floats:
+    """How far R² overstates the evidence of two rows that are large in the same few samples.
+
+    The mean product of their standardised squares is 1 + 2R² if they are normal.
+    """
+    squares = targets * targets
+    products = np.einsum("ij,ij,ij->i", squares, candidates, candidates) * squares.shape[1]
+    return np.maximum(products / (_SLACK * (1 + 2 * r2) * squares.sum(axis=1) + EXACT), 1.0)
 
 
 @dataclass(frozen=True)
