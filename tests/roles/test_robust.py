@@ -154,6 +154,22 @@ def test_rare_values_that_share_a_batch_are_not_linked():
     assert np.mean(select_responses(x, Y, covariates=batch).pvalues < 0.01) < 0.017
 
 
+@pytest.mark.parametrize(("batch", "elsewhere"), [(40, 0.002), (150, 0.03)])
+def test_rare_values_that_coincide_make_no_neighbours(batch, elsewhere):
+    rng, level = np.random.default_rng(0), groups(300, batch)
+    present = rng.random((300, 400)) < np.where(level, 2 / batch, elsewhere)
+    fit = select_responses(
+        groups(300, 4), present * rng.lognormal(size=(300, 400)), covariates=level
+    )
+    assert not len(fit.dynamic)
+
+
+def test_noisy_samples_that_include_the_carriers_show_no_effect():
+    draws = np.random.default_rng(0).normal(size=(40, 60, 300))
+    draws[:, :10] *= 3
+    assert sum(len(select_responses(groups(60, 5), Y).dynamic) > 0 for Y in draws) <= 2
+
+
 def test_neighbours_in_a_tight_chain_add_power_and_no_false_findings():
     def draw(rng):
         noise = signal.lfilter([0.19**0.5], [1, -0.9], rng.normal(size=(80, 130)))[:, 30:]

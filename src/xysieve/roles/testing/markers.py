@@ -13,7 +13,8 @@ from xysieve.design.regression import Design
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.testing.scales import Scales
 
-_FAR = 2  # times as far from the median as any other value on that side
+_FAR = 25  # median absolute deviations, which samples that are just noisier do not reach
+_APART = 2  # times as far from the median as any other value on that side
 _SLIGHT = 0.05  # of the second farthest: nearer values are all alike
 _ALONE = 4  # times the chance is the p-value of a response by itself
 _SURE = 0.01  # a q-value
@@ -57,7 +58,8 @@ def _far_off(values: Floats) -> Mask:
     ordered = -np.sort(-np.maximum(sides, 0), axis=1)[:, 1:]
     ratios = ordered[:, :-1] / (ordered[:, 1:] + _SLIGHT * ordered[:, :1] + 1e-300)
     nearest = np.take_along_axis(ordered, ratios.argmax(axis=1)[:, None], axis=1)[:, 0]
-    nearest[ratios.max(axis=1) < _FAR] = 0
+    spreads = np.nanmedian(np.abs(values), axis=0)
+    nearest[(ratios.max(axis=1) < _APART) | (nearest < _FAR * spreads)] = 0
     far = (sides >= nearest[:, None]) & (nearest[:, None] > 0)
     return np.where(nearest[0] >= nearest[1], far[0], far[1])
 
