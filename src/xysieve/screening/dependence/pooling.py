@@ -23,6 +23,7 @@ from xysieve.screening.null.analytic import fisher
 from xysieve.screening.statistics.single import ALL, Cells, Columns, Comparison, size_of
 
 _MARGIN = 0.85  # by which a rough z² may fall short of the exact one
+_TELLING_RESPONSES = 6  # against which a predictor is judged
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Strata:
         return any(stratum.columns.heavy for stratum in self.each.values())
 
     @cached_property
+    def gappy(self) -> bool:
+        return not self.series.seen.all()
+
+    @cached_property
     def of_forms(self) -> Floats:
         """(3, 2) the excess of the canonical part, and of the sum."""
         alone, given = np.hsplit(self.excess, 2)
@@ -69,6 +74,13 @@ class Strata:
             x.loadings.T * scales[k] * (x.columns.df - 1.5) ** 0.5 for k, x in self.each.items()
         ]
         return np.vstack(parts, dtype=np.float32).T
+
+    @cached_property
+    def telling(self) -> Indices:
+        """The columns that depart most, one to a response: alone, or given the others."""
+        sizes, ties = self.excess.sum(axis=0).round(9), self.precisions.sum(axis=0).round(6)
+        columns = np.arange(q := self.responses) + q * (sizes[q:] > sizes[:q])
+        return columns[np.lexsort([ties[columns], -sizes[columns]])[:_TELLING_RESPONSES]]
 
     @cached_property
     def by_subject(self) -> list[Blocks]:
@@ -96,19 +108,19 @@ class Pairs(NamedTuple):
 
 
 class Evidence:
-    """Some predictors in both strata."""
+    """Some predictors in both strata. Their deviations take the place of their values."""
 
     def __init__(self, strata: Strata, x: Scaled) -> None:
         assert isinstance(x, ScaledRows)
         self.gaps = (
             None if x.gaps is None else x.gaps.astype(bool).toarray()[:, strata.layers.order]
         )
-        self.gappy = x.gaps is not None or not strata.series.seen.all()
+        self.gappy = x.gaps is not None or strata.gappy
         parts = split(x, self.gaps, strata.layers)
         self.strata, self.sides = strata, {k: Side(y, *parts[k]) for k, y in strata.each.items()}
         self.squares = np.zeros((2, len(x.powers[0])))
         self.squares[list(self.sides)] = [side.squares for side in self.sides.values()]
-        self.forms = {k: side.modelled_forms() for k, side in self.sides.items()}
+        self.forms = {k: side.modelled_forms().T for k, side in self.sides.items()}
 
     def series(self, rows: Indices) -> Series:
         """Some of the predictors, written out."""
@@ -118,25 +130,25 @@ class Evidence:
         )
 
     def joint_log_p(self, rows: Indices | slice, excess: Floats) -> Floats:
-        """Of the two joint parts, (rows, 2), given an `excess` for each part, or for each row too.
+        """Of the two joint parts, (2, rows), given their `excess`, (3, 2, rows or 1).
 
         Fisher's rule joins the strata, weighted by the predictors' spread in each. Two correlated
         χ² add up as independent ones do whose weights are further apart.
         """
         mean, sides = 1 + excess, self.sides.items()
-        log_p = np.array([x.log_p(self.forms[k][rows] / mean[k]) for k, x in sides])
+        log_p = np.array([x.log_p(self.forms[k][:, rows] / mean[k]) for k, x in sides])
         if len(log_p) == 1:
             return log_p[0]
-        weights = np.sqrt(self.squares[:, rows, None])
+        weights = np.sqrt(self.squares[:, None, rows])
         weights /= np.maximum(weights.sum(axis=0), 1e-300)
         apart = np.sqrt(np.abs(1 - 4 * weights.prod(axis=0) * (1 - excess[2])))
         both = (weights * log_p).sum(axis=0)
-        return fisher(np.array([both, both]), np.array([1 + apart, 1 - apart]))
+        return fisher(np.broadcast_to(both, log_p.shape), np.array([1 + apart, 1 - apart]))
 
     def contenders(self, least: Floats) -> tuple[Indices, Indices]:
         """The pairs whose z may pass the `least` of their q columns, or be the best among those."""
         strata, sides, q = self.strata, self.sides.values(), self.strata.responses
-        x = np.hstack([side.along * side.squares[:, None] ** 0.5 for side in sides], dtype="f4")
+        x = np.hstack([side.rough_products() for side in sides])
         # A score is linear in r, and so falls short of z where degrees of freedom are few.
         dfs = [side.stratum.columns.df for side in sides]
         bars = np.array([(df - 1.5) * size_of(least**2, df) ** 2 for df in dfs])

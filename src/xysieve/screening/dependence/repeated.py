@@ -96,34 +96,41 @@ class Repeated(Omnibus):
         alone = min(contending, kept) if self.pair_cut else contending, min(notable, _STRONG)
         return np.repeat(np.transpose([alone, (contending, notable)]), q, axis=1)
 
+    def log_p_by_formula(self, x: Scaled, gain: Floats) -> Floats:
+        """On a copy, as `compare` overwrites it."""
+        return super().log_p_by_formula(x.written_out(np.arange(len(x.powers[0]))), gain)
+
     def compare(self, x: Scaled) -> Compared:
-        """A pair is left at zero if it surely does not count, and is not its predictor's best."""
+        """A pair is left at zero if it surely does not count, and is not its predictor's best.
+
+        x is overwritten, since a second tile would not stay in the cache.
+        """
         evidence, q, (least, notable) = Evidence(self.strata, x), len(self.lengths), self._bars
         rows, columns = evidence.contenders(least[[0, q]])
         excess, heavy = self.strata.excess.take(columns, axis=1), self.strata.heavy
-        log_p = evidence.joint_log_p(ALL, self.strata.of_forms)
+        log_p = evidence.joint_log_p(ALL, self.strata.of_forms[..., None])
         z = evidence.pairs(rows, columns).z(excess)
         if heavy and (some := z > least[columns]).any():
             z[some] = evidence.pairs(rows[some], columns[some], discounted=True).z(excess[:, some])
 
         # Suspects are picked as if nothing departed, since they may do so less than is typical.
         some = z**2 * (1 + np.maximum(*excess[:2])) > notable[columns] ** 2
-        undeparted = np.minimum(*log_p.T) * (1 + self.strata.of_forms[:2].max())
+        undeparted = np.minimum(*log_p) * (1 + self.strata.of_forms[:2].max())
         jointly = np.flatnonzero(undeparted < np.log(self.notable))
         if len(suspects := np.union1d(rows[some], jointly)):
             scrutiny = Scrutiny(evidence, suspects)
-            log_p[jointly] = scrutiny.joint_log_p(jointly)
+            log_p[:, jointly] = scrutiny.joint_log_p(jointly)
             z[some] = scrutiny.z(rows[some], columns[some], discounted=heavy)
 
-        forms = [tail.value_with(x) for tail, x in zip(self.joint.tails, log_p.T, strict=True)]
-        sizes = np.zeros((len(log_p), 2 * q))
-        sizes[rows, columns] = size_of(z**2, self.responses.df)
+        forms = [tail.value_with(x) for tail, x in zip(self.joint.tails, log_p, strict=True)]
+        sizes = np.zeros((2, len(undeparted), q))
+        sizes[columns // q, rows, columns % q] = size_of(z**2, self.responses.df)
         return Compared(
             np.column_stack(forms),
-            Pooled(self.responses, sizes[:, :q], evidence, 0),
-            Pooled(self.given_others, sizes[:, q:], evidence, q),
+            Pooled(self.responses, sizes[0], evidence, 0),
+            Pooled(self.given_others, sizes[1], evidence, q),
             evidence.squares.sum(axis=0) > 0,
-            np.zeros(len(log_p), np.int16),
+            np.zeros(len(undeparted), np.int16),
         )
 
 

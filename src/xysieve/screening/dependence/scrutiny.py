@@ -10,7 +10,6 @@ from xysieve.screening.dependence.pooling import Evidence, Pairs, Strata
 from xysieve.screening.dependence.strata import BETWEEN, WITHIN
 from xysieve.screening.engine.scaled import Scaled
 
-_TELLING_RESPONSES = 6  # those that depart most, against which a predictor is judged
 _SLIGHT = 0.1  # an excess that says little of how responses compare
 
 
@@ -47,14 +46,12 @@ class Scrutiny(_Residuals):
     def __init__(self, evidence: Evidence, rows: Indices) -> None:
         super().__init__(evidence, rows)
         # A predictor's course shows only with responses that have one, so those weigh most.
-        excess, q = self.strata.excess, self.strata.responses
-        sizes, ties = excess.sum(axis=0).round(9), self.strata.precisions.sum(axis=0).round(6)
-        columns = np.arange(q) + q * (sizes[q:] > sizes[:q])  # alone, or given the others
-        self.telling = columns[np.lexsort([ties[columns], -sizes[columns]])[:_TELLING_RESPONSES]]
-        sizes = sizes[self.telling]
+        self.telling = self.strata.telling
+        excess = self.strata.excess[:, self.telling]
+        sizes = excess.sum(axis=0).round(9)
         weights = (sizes + _SLIGHT) / (sizes + _SLIGHT).sum()
         self.effective_number = max(sizes.sum() ** 2 / max(sizes @ sizes, 1e-30), 1)
-        self.typical = excess[:, self.telling] @ weights[:, None]
+        self.typical = excess @ weights[:, None]
         self.found = self.departures(np.arange(len(rows))[:, None], self.telling)
         own, noise = self.found.excess(weights)
         self.own = bounded(self.typical + significant(own - self.typical, noise))
@@ -73,20 +70,22 @@ class Scrutiny(_Residuals):
         no more of the random-intercept model's evidence than the telling pairs do.
         """
         places = np.searchsorted(self.rows, rows)
-        excess = np.stack([self._excess(places, x[:, None]) for x in self.strata.of_forms.T], 2)
+        excess = np.stack([self._excess(places, x[:, None]) for x in self.strata.of_forms.T], 1)
         if side := self.evidence.sides.get(WITHIN):
-            X, raw = np.ascontiguousarray(self.series.deviations[places].T), side.forms[rows]
-            own = np.transpose([blocks.forms(X).sum(axis=0) for blocks in self.strata.by_subject])
-            own /= np.where(side.squares > 0, side.squares, np.inf)[rows, None]
+            X, raw = np.ascontiguousarray(self.series.deviations[places].T), side.forms[rows].T
+            own = np.array([blocks.forms(X).sum(axis=0) for blocks in self.strata.by_subject])
+            own /= np.where(side.squares > 0, side.squares, np.inf)[rows]
             # A real effect adds to each subject's term, by the square of its share of x.
-            leverage = self.found.leverage[WITHIN, places, :1]
+            leverage = self.found.leverage[WITHIN, places, 0]
             own = (own - leverage * raw) / np.maximum(1 - leverage, 1e-6)
             modelled = side.stratum.joint.eigenvalues.sum(axis=0) / side.stratum.columns.df
-            modelled = modelled * raw / self.evidence.forms[WITHIN][rows]
+            modelled = modelled[:, None] * raw / self.evidence.forms[WITHIN][:, rows]
             excess[WITHIN] = np.fmax(excess[WITHIN], own / modelled - 1)
-        log_p = self.evidence.joint_log_p(rows, excess)
-        modelled = self.evidence.joint_log_p(rows, np.zeros(3))
-        return np.maximum(log_p, modelled * self._kept(places)[:, None])
+        both = self.evidence.joint_log_p(
+            np.tile(rows, 2), np.dstack([excess, np.zeros(excess.shape)])
+        )
+        log_p, modelled = both[:, : len(rows)], both[:, len(rows) :]
+        return np.maximum(log_p, modelled * self._kept(places))
 
     def _kept(self, places: Indices) -> Floats:
         """The share of its telling pairs' z² that each predictor keeps."""

@@ -12,7 +12,7 @@ from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import sparse_gaps
 from xysieve.screening.engine.scaled import ScaledRows, project
-from xysieve.screening.kernels.subjects import Layers, Series, Split, paired_products, split_rows
+from xysieve.screening.kernels.subjects import Layers, Profile, Series, paired_products, split_rows
 from xysieve.screening.statistics.base import Tuning
 from xysieve.screening.statistics.joint import Joint
 from xysieve.screening.statistics.omnibus import Omnibus
@@ -95,16 +95,28 @@ class Correlations(NamedTuple):
     share: Floats | None  # of the stratum's degrees of freedom, if there are gaps
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Deviations(ScaledRows):
+    """They add up to zero in each subject, so a product can do without the first layer."""
+
+    layers: Layers
+
+    def products(self, table: Floats, squared: bool = False) -> Floats:
+        if squared:
+            return super().products(table, squared)
+        later = slice(self.layers.subjects, None)
+        return self.rows[:, later] @ (table[later] - table[self.layers.codes[later]])
+
+
 class Side:
     """Some predictors in one stratum."""
 
-    def __init__(self, stratum: Stratum, part: Split, gaps: Mask | None) -> None:
-        self.stratum, self.profile = stratum, part.profile
-        self.x = ScaledRows(part.rows, part.powers, None if gaps is None else sparse_gaps(gaps))
+    def __init__(self, stratum: Stratum, x: ScaledRows, profile: Profile) -> None:
+        self.stratum, self.x, self.profile = stratum, x, profile
         self.fit = project(self.x, stratum.joint.design, stratum.table)
         self.along = np.ascontiguousarray(self.fit.correlations)  # with the axes
-        self.squares = part.powers[0] * self.fit.left * self.fit.varies
-        self.forms = self.along**2 @ stratum.joint.eigenvalues
+        self.squares = x.powers[0] * self.fit.left * self.fit.varies
+        self.forms = (stratum.joint.eigenvalues.T @ (self.along**2).T).T  # each form in one piece
 
     def residuals(self, rows: Indices) -> Floats:
         """Of some of the predictors."""
@@ -112,11 +124,19 @@ class Side:
         residuals[~self.fit.varies[rows]] = 0
         return residuals
 
+    def rough_products(self) -> Array:
+        """Of the predictors' residuals with the axes, in single precision."""
+        return self.along.astype(np.float32) * np.sqrt(self.squares, dtype=np.float32)[:, None]
+
     def modelled_forms(self) -> Floats:
         """The `forms`, (w, 2), less what they owe to gaps and to uneven spreads."""
         stratum, joint = self.stratum, self.stratum.joint
         forms = joint.allowing_for_gaps(self.forms, self.x)
-        overlap = np.transpose([self.profile @ spreads for spreads in stratum.spreads[-2:]])
+        rows = np.arange(len(forms))
+        means = (
+            self.profile.means(stratum.spreads[-2:], rows, np.full_like(rows, k)) for k in (0, 1)
+        )
+        overlap = np.transpose([*means])
         if stratum.columns.observed.min() < 1:  # x may spread most where responses were measured
             even = stratum.dimensions / stratum.dimensions.sum()
             squares = self.x.products(np.column_stack([joint.diagonals, even]), squared=True)
@@ -125,8 +145,9 @@ class Side:
         return np.fmin(joint.allowing_for_tails(forms, self.x, self.fit.shape), evened)
 
     def log_p(self, forms: Floats) -> Floats:
-        tails = zip(self.stratum.joint.tails, forms.T, strict=True)
-        return np.column_stack([tail(form) for tail, form in tails])
+        """Of forms (2, …)."""
+        tails = zip(self.stratum.joint.tails, forms, strict=True)
+        return np.array([tail(form) for tail, form in tails])
 
     def correlations(self, cells: tuple[Indices, Indices], shared: Floats | None) -> Correlations:
         """Where there are gaps, from the pairs' `shared_products`."""
@@ -156,23 +177,27 @@ class Side:
     def overlap(self, cells: tuple[Indices, Indices], gaps: bool) -> Floats:
         """The variance of z, which is large where both sides spread most in the same subjects."""
         stratum, (rows, columns) = self.stratum, cells
-        found = paired_products(self.profile, stratum.spreads, rows, columns)
+        found = self.profile.means(stratum.spreads, rows, columns)
         if gaps:  # z already has the predictor's spread in the subjects who have the response
             evenly = stratum.evenly
-            found /= paired_products(self.profile, evenly, rows, columns % len(evenly))
+            found /= self.profile.means(evenly, rows, columns % len(evenly))
         return np.fmax(found, stratum.least)
 
 
-def split(x: ScaledRows, gaps: Mask | None, layers: Layers) -> list[tuple[Split, Mask | None]]:
-    """The predictors between subjects and within them, each with its gaps."""
-    parts = split_rows(x.rows, gaps, layers)
-    if gaps is None:
-        return [(part, None) for part in parts]
-    subjects = Subjects(layers.codes)
-    counts = subjects.sums(~gaps.T).T
-    lone = (counts < 2) & (subjects.sizes > 1)
-    each = counts == 0, gaps | lone[:, subjects.codes]
-    return [(part, own if own.any() else None) for part, own in zip(parts, each, strict=True)]
+def split(x: ScaledRows, gaps: Mask | None, layers: Layers) -> list[tuple[ScaledRows, Profile]]:
+    """The predictors between subjects and within them, each with its profile. x is overwritten."""
+    between, within = split_rows(x.rows, gaps, layers)
+    absent = lost = None
+    if gaps is not None:
+        subjects = Subjects(layers.codes)
+        counts = subjects.sums(~gaps.T).T
+        lone = (counts < 2) & (subjects.sizes > 1)
+        each = counts == 0, gaps | lone[:, subjects.codes]
+        absent, lost = (sparse_gaps(own) if own.any() else None for own in each)
+    return [
+        (ScaledRows(between.rows, between.powers, absent), between.profile),
+        (_Deviations(within.rows, within.powers, lost, layers=layers), within.profile),
+    ]
 
 
 def as_series(rows: dict[int, Floats], gaps: Mask | None, layers: Layers) -> Series:

@@ -20,22 +20,33 @@ class Layers(NamedTuple):
 
     order: Indices
     widths: Array  # with no sign, so that places need no test for it
+    codes: Indices  # the subject at each place
 
     @classmethod
     def of(cls, codes: Indices) -> "Layers":
         sizes, grouped = np.bincount(codes), np.argsort(codes, kind="stable")
         layer = np.empty(len(codes), np.intp)
         layer[grouped] = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        return cls(np.lexsort((codes, -sizes[codes], layer)), np.bincount(layer).astype(np.uint64))
+        order, widths = np.lexsort((codes, -sizes[codes], layer)), np.bincount(layer)
+        return cls(order, widths.astype(np.uint64), np.concatenate([*map(np.arange, widths)]))
 
     @property
     def subjects(self) -> int:
         return int(self.widths[0])
 
-    @property
-    def codes(self) -> Indices:
-        """The subject at each place."""
-        return np.concatenate([np.arange(width) for width in self.widths.tolist()])
+
+class Profile(NamedTuple):
+    """Predictors' variance in each subject, over its mean: the base, plus a multiple of a shape."""
+
+    base: float
+    scales: Floats  # (w,)
+    shapes: Floats  # (w, subjects), or one for all
+
+    def means(self, shares: Floats, rows: Indices, others: Indices) -> Floats:
+        """Of some predictors, each weighted by its row of the subjects' `shares`."""
+        if len(self.shapes) == 1:
+            return self.base + self.scales[rows] * (shares @ self.shapes[0])[others]
+        return self.base + self.scales[rows] * paired_products(self.shapes, shares, rows, others)
 
 
 class Split(NamedTuple):
@@ -43,51 +54,45 @@ class Split(NamedTuple):
 
     rows: Floats  # centred, with zero at the gaps
     powers: Floats  # (3, w) the sums of their second, third and fourth powers
-    profile: Floats  # (w, subjects) their variance in each subject, over its mean
+    profile: Profile
 
 
 def split_rows(rows: Floats, gaps: Mask | None, layers: Layers) -> tuple[Split, Split]:
     """The subjects' means, and the deviations from them in the layers' order.
 
-    `rows` have zero at their gaps. `gaps` are in the layers' order already.
+    `rows` have zero at their gaps, and are overwritten. `gaps` are in the layers' order already.
     """
     (w, n), subjects = rows.shape, layers.subjects
-    between, within = (
-        Split(np.empty((w, width)), np.empty((3, w)), np.empty((w, subjects)))
-        for width in (subjects, n)
-    )
     seen = np.ones((1, n)) if gaps is None else np.ascontiguousarray(~gaps, float)
-    _split(
-        np.ascontiguousarray(rows),
-        seen,
-        layers.order.astype(np.uint32),
-        layers.widths,
-        between,
-        within,
-    )
+    of_means = Profile(1.0, np.empty(w), np.empty((len(seen), subjects)))
+    of_deviations = Profile(0.0, np.empty(w), np.empty((w, subjects)))
+    between = Split(np.empty((w, subjects)), np.empty((3, w)), of_means)
+    within = Split(np.ascontiguousarray(rows), np.empty((3, w)), of_deviations)
+    _split(seen, layers.order.astype(np.uint32), layers.widths, between, within)
     return between, within
 
 
 @jit_sums
-def _split(
-    rows: Floats, seen: Floats, order: Indices, widths: Indices, between: Split, within: Split
-) -> None:
+def _split(seen: Floats, order: Array, widths: Array, between: Split, within: Split) -> None:
+    x = np.empty(len(order))
     counts, inverse, per_df = np.empty((3, between.rows.shape[1]))
     subjects = samples = typical = 0.0
-    for k in range(len(rows)):
-        x, present, means = rows[k], seen[k % len(seen)], between.rows[k]
-        deviations, squares = within.rows[k], within.profile[k]
+    for k in range(len(within.rows)):
+        present, means = seen[k % len(seen)], between.rows[k]
+        deviations, squares = within.rows[k], within.profile.shapes[k]
         if k < len(seen):
             _add_layers(present, widths, counts)
-            inverse[:], per_df[:] = (
-                (counts > 0) / np.maximum(counts, 1),
-                1 / np.maximum(counts - 1, 1),
-            )
-            subjects, samples = max(float((counts > 0).sum()), 1.0), counts.sum()
+            subjects = 0.0
+            for s, count in enumerate(counts):
+                inverse[s], per_df[s] = (count > 0) / max(count, 1.0), 1 / max(count - 1, 1.0)
+                subjects += count > 0
+            subjects, samples = max(subjects, 1.0), counts.sum()
             typical = inverse.sum() / subjects
+            for s in range(len(counts)):
+                between.profile.shapes[k, s] = (counts[s] > 0) * (inverse[s] - typical)
         for i in range(len(x)):
-            deviations[i] = x[order[i]]
-        _add_layers(deviations, widths, means)
+            x[i] = deviations[order[i]]
+        _add_layers(x, widths, means)
         total = 0.0
         for s in range(len(means)):
             means[s], squares[s] = means[s] * inverse[s], 0.0
@@ -95,11 +100,12 @@ def _split(
         total, at = total / subjects, np.uint64(0)
         for width in widths:
             for s in range(width):
-                deviations[at + s] = deviation = (deviations[at + s] - means[s]) * present[at + s]
+                deviations[at + s] = deviation = (x[at + s] - means[s]) * present[at + s]
                 squares[s] += deviation * deviation
             at += width
         for s in range(len(means)):
             means[s] = (means[s] - total) * (counts[s] > 0)
+            squares[s] *= per_df[s]
         # A stratum in which the predictor is constant must not be left with rounding errors.
         across = _sum_powers(means, between.powers, k)
         inside = _sum_powers(deviations, within.powers, k)
@@ -110,10 +116,7 @@ def _split(
         # A mean of few samples varies more, by the predictor's variance within subjects.
         variance = max(inside / max(samples - subjects, 1), 1e-300)
         slope = variance / max(across / max(subjects - 1, 1), variance * typical, 1e-300)
-        of_means, scale = between.profile[k], 1 / variance
-        for s in range(len(means)):
-            of_means[s] = 1 + (counts[s] > 0) * (inverse[s] - typical) * slope
-            squares[s] *= per_df[s] * scale
+        between.profile.scales[k], within.profile.scales[k] = slope, 1 / variance
 
 
 @jit_inline
