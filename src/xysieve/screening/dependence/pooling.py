@@ -161,20 +161,24 @@ class Evidence:
         )
         return np.divmod(cells, 2 * q)
 
-    def correlations(self, rows: Indices, columns: Indices) -> dict[int, Correlations]:
-        """Of some pairs in each stratum, on the samples that each pair has."""
+    def correlations(
+        self, rows: Indices, columns: Indices, roughly: bool = False
+    ) -> dict[int, Correlations]:
+        """Of some pairs in each stratum: on the samples that each has, or `roughly` with zeros."""
         strata, cells = self.strata, (rows, columns)
-        if not self.gappy:
+        if roughly or not self.gappy or not len(rows):
             return {k: side.correlations(cells, None) for k, side in self.sides.items()}
         which, places = np.unique(rows, return_inverse=True)
         X, widths = self.series(which), strata.layers.widths
         shared = shared_products(X, strata.series, widths, places, columns.copy())
         return {k: side.correlations(cells, shared[:, k]) for k, side in self.sides.items()}
 
-    def pairs(self, rows: Indices, columns: Indices, discounted: bool = False) -> Pairs:
+    def pairs(
+        self, rows: Indices, columns: Indices, discounted: bool = False, roughly: bool = False
+    ) -> Pairs:
         """If `discounted`, less what heavy tails on both sides would explain."""
         information, z = np.zeros((2, 2, len(rows)))
-        for k, found in self.correlations(rows, columns).items():
+        for k, found in self.correlations(rows, columns, roughly).items():
             information[k] = found.squares * self.strata.precisions[k, columns]
             z[k] = self.sides[k].z((rows, columns), found, discounted)
         return Pairs(information, z)

@@ -109,9 +109,11 @@ class Repeated(Omnibus):
         rows, columns = evidence.contenders(least[[0, q]])
         excess, heavy = self.strata.excess.take(columns, axis=1), self.strata.heavy
         log_p = evidence.joint_log_p(ALL, self.strata.of_forms[..., None])
-        z = evidence.pairs(rows, columns).z(excess)
+        z = evidence.pairs(rows, columns, roughly=True).z(excess)
         if heavy and (some := z > least[columns]).any():
-            z[some] = evidence.pairs(rows[some], columns[some], discounted=True).z(excess[:, some])
+            z[some] = evidence.pairs(rows[some], columns[some], discounted=True, roughly=True).z(
+                excess[:, some]
+            )
 
         # Suspects are picked as if nothing departed, since they may do so less than is typical.
         some = z**2 * (1 + np.maximum(*excess[:2])) > notable[columns] ** 2

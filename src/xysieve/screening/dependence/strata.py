@@ -120,7 +120,8 @@ class Side:
 
     def residuals(self, rows: Indices) -> Floats:
         """Of some of the predictors."""
-        residuals = self.x.written_out(rows).residuals(self.stratum.joint.design)
+        x, design = self.x.written_out(rows), self.stratum.joint.design
+        residuals = x.residuals(design) if design.shape[1] > 1 else x.rows  # which are centred
         residuals[~self.fit.varies[rows]] = 0
         return residuals
 
