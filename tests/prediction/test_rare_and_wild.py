@@ -107,8 +107,26 @@ def test_a_far_group_is_no_mistake(seed, n, size):
     assert not wild(rng.normal(500, size=n) * (np.arange(n) >= size)).any()
 
 
-def test_nor_is_a_high_dose():
-    assert not wild(np.repeat([0.0, 1, 2, 100, 5000], 12)).any()
+@pytest.mark.parametrize(
+    ("levels", "counts"),
+    [
+        ([0.0, 1, 2, 100, 5000], 12),
+        ([0, 0.25, 0.5, 1, 24], 12),
+        ([0.0, 1, 2, 4, 168], 12),
+        ([0.0, 1, 2, 500], [19, 19, 19, 3]),
+    ],
+)
+def test_nor_is_a_high_dose_or_a_late_hour(levels, counts):
+    assert not wild(np.repeat(levels, counts)).any()
+
+
+def test_failed_samples_are_no_carriers():
+    X, Y, _ = three_carriers("indicator")
+    errors = []
+    for value in np.nan, -888:
+        X[:3], Y[:3] = value, value
+        errors.append(xs.analyze(X, Y).validation.model_error)
+    assert errors[1] == pytest.approx(errors[0], 0.1)
 
 
 @given(st.integers(0, 999), st.integers(20, 2000), st.integers(1, 12))
@@ -128,6 +146,15 @@ def test_twins_may_act_through_their_difference(apart, sign):
     error = np.mean((analysis.predict(X[150:]) - Y[150:]) ** 2 / Y[:150].var(axis=0))
     assert error < 1.15 * np.mean(noise**2 / Y[:150].var(axis=0))
     assert analysis.validation.model_error == pytest.approx(error, 0.25)
+
+
+def test_twins_whose_difference_does_nothing_bear_a_gap_in_new_samples():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(650, 200))
+    X[:, 100:140] = X[:, :40] + 0.003 * X[:, 100:140]
+    Y = X[:, :12] @ rng.normal(size=(12, 4)) / 2 + rng.normal(size=(650, 4))
+    X[np.arange(150, 650), rng.integers(200, size=500)] = np.nan
+    assert np.mean((xs.analyze(X[:150], Y[:150]).predict(X[150:]) - Y[150:]) ** 2) < 1.25
 
 
 def test_a_total_may_act_through_what_its_main_parts_leave():

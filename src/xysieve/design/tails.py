@@ -23,6 +23,8 @@ _STRAY = 15  # the same, for cells that would be in the bulk: about 80 standard 
 _FEW = 5  # samples on each side
 _ORDINARY = 4  # times as far from the median as the typical carrier
 _CARRIER = 0.75  # a dosage that surely stands for an allele
+_REPDIGITS = np.outer([111, 1111, 11111, 111111], range(1, 10))
+_ODD_CODES = np.r_[77, 88, 98, 99, 997, 998, 9997, 9998, _REPDIGITS.ravel()]
 _OUTWARD = np.array([[-1], [1]], np.int8)
 
 
@@ -63,6 +65,11 @@ class Covariates(NamedTuple):
 def beyond(values: Array, limits: Array) -> Mask:
     """Which cells of (samples, variables) lie outside a pair of limits."""
     return (values < limits[0]) | (values > limits[1])
+
+
+def may_be_codes(values: Array) -> Mask:
+    """Whole numbers that, far off, stand for "missing" sooner than for a dose, a time or a cap."""
+    return ((values < 0) & (values == np.floor(values))) | np.isin(values, _ODD_CODES)
 
 
 def apart_from_bulk(values: Array) -> Mask:
@@ -116,7 +123,7 @@ class _Sorted(NamedTuple):
         return self._sorted_again(blank_codes(self.rows, lone=True, ends=(low, high)))
 
     def without_strays(self) -> Self:
-        """Less the cells that are few, or all one number, and lie very far from the others."""
+        """Less the cells that are few, or all one code, and lie very far from the others."""
         few = np.maximum(np.minimum((self.last + 1) // 20, _FEW), self.outside)
         ends = np.abs(self.at(0) - self.median)
         least = _STRAY * _WIDE * np.abs(self.at(self.last // 4) - self.at(few)[::-1])
@@ -133,15 +140,19 @@ class _Sorted(NamedTuple):
         return self._sorted_again(far)
 
     def _stray_distance(self, side: int, few: Indices) -> Array:
-        """From the median, by a bulk without the `few`, or without a number that may be a code."""
+        """From the median, by a bulk without the `few`, or without a number that may be a code.
+
+        Any other number that is repeated, among others that are too, is a level such as a dose.
+        """
         end, depth = self.at(0)[side], np.array([few, few])
         alike = np.count_nonzero(self.rows == end[:, None], axis=1)
-        coded = np.isin(end % 5, (1, 2, 3, 4))  # whole, but not round as a dose or a zero is
-        coded &= (alike > self.outside) & (alike <= self.last // 4)
+        repeated = alike > self.outside
+        coded = repeated & may_be_codes(end) & (alike <= self.last // 4)
         depth[side, coded] = alike[coded]
         bulk = self.at(depth)
         reach = np.where(coded, _WIDE * (bulk[1] - bulk[0]), self.reach(bulk, depth)[side])
-        return np.where(reach > 0, _STRAY * reach, np.inf)
+        level = repeated & ~coded & (bulk == self.at(depth + 1))[side]
+        return np.where((reach > 0) & ~level, _STRAY * reach, np.inf)
 
     def bulk_with_carriers(self) -> Array:
         """The bulk, widened to the ordinary ones among the few samples that differ at all."""

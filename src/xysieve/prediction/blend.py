@@ -14,7 +14,7 @@ from xysieve.core.linalg import is_constant
 from xysieve.core.memory import require_memory
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.data import Data
-from xysieve.design.tails import Covariates
+from xysieve.design.tails import Covariates, may_be_codes
 from xysieve.options import Progress
 from xysieve.prediction.assembly import as_linear_map
 from xysieve.prediction.carriers import of_carriers
@@ -76,6 +76,7 @@ def _both_sides(data: Data, scan: Scan, most: int | None) -> tuple[Responses, Po
     responses = Responses.of(data, _FOLDS_OF_FEW if data.n <= _FEW_SAMPLES else _FOLDS)
     pool = gather(data, responses, scan, most).widened_if_collinear(responses.design)
     far = (responses.tamed != data.Y) & ~np.isnan(data.Y)
+    far[far] = ~may_be_codes(data.Y[far])
     spared = of_carriers(far[responses.order], pool.rows)[np.argsort(responses.order)]
     return responses.sparing(data.Y, spared) if spared.any() else responses, pool
 

@@ -161,8 +161,8 @@ class SharedSelection:
     def _solve(self, fold: Fold) -> tuple[Smoother, Indices, Array]:
         places = self.rankings.best(fold.number, self.count)
         training, held_out = fold.split(self.pool.wide(places))
-        candidates = with_differences(training)
         df = np.array([len(fold.Y) - fold.basis.shape[1]])
+        candidates = with_differences(training, fold.Y, df[0])
         sizes = np.ceil(np.geomspace(1, self.most, _SIZES))
         (steps,) = forward((candidates @ training)[None], fold.Y[None], df, self.most, 0).directions
         steps = steps @ candidates
