@@ -298,6 +298,14 @@ def test_ids_on_either_side_of_a_matrix_are_used(study, tmp_path, ids, pedigree)
             assert xs.screen(predictors, Y, kinship=kinship).study.kinship == pytest.approx(K)
 
 
+def test_the_row_numbers_that_r_writes_are_no_ids(study, tmp_path):
+    _, G, Y = study
+    K, numbers = kinship_of(G)[:40, :40], range(1, 41)
+    pd.DataFrame(K, numbers, numbers).add_prefix("V").to_csv(tmp_path / "K.csv")
+    X, Y = (pd.DataFrame(x[:40, :3], numbers[::-1]) for x in (G, Y))
+    assert xs.screen(X, Y, kinship=tmp_path / "K.csv").study.kinship == pytest.approx(K)
+
+
 def test_a_header_of_other_ids_is_refused(study):
     path, G, Y = study
     with pytest.raises(xs.InputError, match="lacks 300 samples"):

@@ -306,6 +306,20 @@ def test_measurements_and_counts_with_a_few_ties_are_no_subjects(tables):
     assert xs.screen(X, Y).study.grouping is None
 
 
+@pytest.mark.parametrize("name", ["patients", "num_participants", "donor"])
+def test_small_counts_and_rounded_measurements_are_no_subjects(tables, name):
+    X, Y, _, _ = tables
+    counts = np.random.default_rng(0).poisson(6, len(Y))
+    Y = Y.assign(**{name: Y["y0"].round(1) if name == "donor" else counts})
+    assert name in xs.screen(X, Y).study.response_names
+
+
+def test_numbers_in_any_order_are_subjects_if_equally_frequent():
+    X, Y, subjects = repeated([3] * 20, p=5)
+    labels = np.random.default_rng(0).permutation(subjects)
+    assert xs.screen(X, pd.DataFrame(Y).assign(patients=labels)).study.grouping is not None
+
+
 def test_the_estimators_use_the_subjects_that_x_names(tables):
     X, Y, subjects, expected = tables
     with pytest.warns(xs.XysieveWarning, match="40 subjects"):

@@ -31,9 +31,10 @@ def read_kinship(given: Any, cohort: Cohort, encoding: str | None) -> Floats | N
     matrix, ids = _from_file(Path(given), encoding) if is_file else _from_object(given, name)
     x, labelled = cohort.x, [side for side in (cohort.x, cohort.y) if not side.table.grid.is_bare]
     spellings = [wanted for side in labelled or [x] for wanted in _spellings(side)]
-    shared = max((wanted.isin(own).mean() for own in ids for wanted in spellings), default=0)
+    shared = [max(wanted.isin(own).mean() for wanted in spellings) for own in ids] or [0]
     # Ids yield to the order if they merely number the matrix, or if X and Y have none to match.
-    if (not shared and all(map(_is_numbering, ids))) or (shared < 1 and not labelled):
+    # Under a header V1, V2, …, the rows' 1, 2, … are a program's too.
+    if (not min(shared) and all(map(_is_numbering, ids))) or (max(shared) < 1 and not labelled):
         samples = x.table.axis.samples
         return kinship_in_order(matrix, len(samples), np.searchsorted(samples, x.samples), name)
     candidates = [(own, wanted) for own in ids if own.is_unique for wanted in spellings]

@@ -21,6 +21,7 @@ from xysieve.study.infer.vocabulary import PLURAL, SUBJECT, SURELY_SUBJECT, fitt
 from xysieve.study.table import Table
 
 _FEWEST_FOUND = 3  # a column "patient" with two values tells patients from controls
+_MOST = 0.75
 
 
 def as_table(subjects: Any) -> Any:
@@ -88,15 +89,22 @@ def labels_of(column: Input) -> Array:
 
 
 def _repeat(name: str, labels: Array) -> bool:
-    """Whether some labels repeat. Of numbers that could be measured or counted, half must."""
-    sizes = pd.Series([x for x in labels if x.lower() not in MISSING]).value_counts()
-    if len(sizes) < _FEWEST_FOUND:
+    """Whether some labels repeat. Numbers that could be measured or counted must do so by design.
+
+    Most of their repeats then stand together, or most values are equally frequent.
+    """
+    labels = labels[[x.lower() not in MISSING for x in labels]]
+    sizes = pd.Series(labels).value_counts()
+    if len(sizes) < _FEWEST_FOUND or sizes.max() == 1:
         return False
     numbers = fitting(sizes.index, NUMBER)
     if not PLURAL.fullmatch(name):
         numbers &= ~fitting(sizes.index, WHOLE)
-    may_be_data = numbers.mean() >= 0.5 and not SURELY_SUBJECT.fullmatch(name)
-    return bool((sizes > 1).mean() >= 0.5 if may_be_data else sizes.max() > 1)
+    if numbers.mean() < 0.5 or SURELY_SUBJECT.fullmatch(name):
+        return True
+    together = (labels[1:] == labels[:-1]).sum() / (sizes - 1).sum()
+    alike = sizes[sizes > 1].value_counts().max() / len(sizes)
+    return bool((sizes > 1).mean() >= 0.5 and max(together, alike) >= _MOST)
 
 
 def grouping_of(column: Input, found: bool) -> Grouping:
