@@ -140,6 +140,26 @@ def test_a_negative_one_among_abundances_is_a_gap_however_near_or_lone(side, kin
         run(coded, xs.screen, missing="error")
 
 
+@pytest.mark.parametrize("kind", [np.int8, float])
+@pytest.mark.parametrize("share", [0.002, 0.15])
+def test_minus_nine_among_dosages_is_a_gap(share, kind):
+    rng = np.random.default_rng(0)
+    G, Y = rng.binomial(2, 0.3, (200, 60)), rng.normal(size=(200, 3))
+    Y[:, 0] += G[:, 0]
+    gaps = rng.random(G.shape) < share
+    calls, coded = np.where(gaps, np.nan, G), np.where(gaps, -9, G).astype(kind)
+    clean, found = xs.analyze(calls, Y), xs.analyze(coded, Y)
+    assert_allclose(xs.screen(coded, Y).pvalues, xs.screen(calls, Y).pvalues)
+    pd.testing.assert_frame_equal(found.effects, clean.effects)
+    with pytest.warns(xs.XysieveWarning, match="Took cells for missing"):
+        assert_allclose(found.predict(coded), clean.predict(calls))
+
+
+def test_minus_nine_among_other_numbers_is_a_value():
+    X = np.resize([[-9, -9, -9], [-6, 0, -1], [-5, 1, 0], [-4, 3, 1]], (40, 3))
+    assert_array_equal(xs.screen(X, np.sqrt(np.arange(40))).n_observed, 40)
+
+
 def test_all_samples_decide_what_is_a_code_among_some():
     X = np.random.default_rng(0).normal(size=(10, 4))
     X[:2, 1:] = np.nan

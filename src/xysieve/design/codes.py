@@ -13,17 +13,19 @@ from xysieve.core.source import Loader, Source
 _CODES = np.array([-99, -999, -9999, -99999, 999, 9999, 99999])
 _FAR = 4.5  # times the range of the other values, from their middle
 SMALLEST_CODE = int(np.abs(_CODES).min())
+NO_CALL = -9  # a code only among dosages, which lie from 0 to 2
 
 
 def blank_codes(rows: Array, lone: bool = False, ends: tuple[Array, Array] | None = None) -> Mask:
     """Put NaN, in place, for the codes that lie far from the other values of their row.
 
     Returns which rows had any. Unless `lone` is set, a row needs two such cells: one may be a
-    true value, and is left to ranks and to the limits of `tails`. `ends` are the rows' least and
-    greatest values, if they are known.
+    true value, and is left to ranks and to the limits of `tails`. A lone `NO_CALL` is enough.
+    `ends` are the rows' least and greatest values, if they are known.
     """
-    blanked = np.zeros(len(rows), bool)
-    suspects = np.flatnonzero(are_codes(np.array(ends or _ends(rows))).any(axis=0))
+    least, greatest = ends or _ends(rows)
+    blanked = _blank_calls(rows, (least == NO_CALL) & (greatest <= 2))
+    suspects = np.flatnonzero(are_codes(least) | are_codes(greatest))
     if not len(suspects):
         return blanked
     values = rows[suspects]
@@ -32,7 +34,19 @@ def blank_codes(rows: Array, lone: bool = False, ends: tuple[Array, Array] | Non
     with np.errstate(invalid="ignore"):  # an infinite cell is refused later
         far = codes & (high > low) & (np.abs(values - low / 2 - high / 2) > _FAR * (high - low))
     blanked[suspects] = enough = far.sum(axis=1) >= (1 if lone else 2)
-    rows[blanked] = np.where(far, np.nan, values)[enough]
+    rows[suspects[enough]] = np.where(far, np.nan, values)[enough]
+    return blanked
+
+
+def _blank_calls(rows: Array, suspects: Mask) -> Mask:
+    """Do so for −9 in those of the suspected rows that hold no other negative value."""
+    blanked = suspects.copy()
+    if suspects.any():
+        values = rows[suspects]
+        calls = values == NO_CALL
+        blanked[suspects] = dosages = (calls == (values < 0)).all(axis=1)
+        values[calls & dosages[:, None]] = np.nan
+        rows[suspects] = values
     return blanked
 
 

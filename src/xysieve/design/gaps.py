@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.jit import jit, jit_inline, jit_sums
 from xysieve.core.linalg import magnitudes
-from xysieve.design.codes import SMALLEST_CODE
+from xysieve.design.codes import NO_CALL, SMALLEST_CODE
 
 _TOLERANCE = 1e-11  # of a fit's residual in its normal equations
 
@@ -46,14 +46,14 @@ def value_at(ordered: Floats, rows: Indices, places: Floats) -> Floats:
 def survey(rows: Floats, observed: Array, use_median: bool) -> tuple[Mask, Mask, Mask]:
     """Count each row's finite cells.
 
-    Returns which rows still have gaps, which an infinity, and which values as large as a code.
+    Returns which rows still have gaps, which an infinity, and which values that may be codes.
     With `use_median`, gaps are filled at once where the median is a common value, as in a genotype.
     """
     w, n = rows.shape
-    unfilled, infinite, large = np.zeros(w, np.bool_), np.zeros(w, np.bool_), np.zeros(w, np.bool_)
+    unfilled, infinite, coded = np.zeros(w, np.bool_), np.zeros(w, np.bool_), np.zeros(w, np.bool_)
     for k in range(w):
         x = rows[k]
-        gaps, infinities, large[k] = _count_odd(x)
+        gaps, infinities, coded[k] = _count_odd(x)
         observed[k] = n - gaps - infinities
         infinite[k] = infinities > 0
         unfilled[k] = gaps > 0
@@ -62,17 +62,17 @@ def survey(rows: Floats, observed: Array, use_median: bool) -> tuple[Mask, Mask,
             for i in range(n):
                 x[i] = median if x[i] != x[i] else x[i]
             unfilled[k] = False
-    return unfilled, infinite, large
+    return unfilled, infinite, coded
 
 
 @jit_inline
 def _count_odd(x: Floats) -> tuple[int, int, bool]:
-    gaps = infinities = large = 0
+    gaps = infinities = coded = 0
     for i in range(len(x)):
         gaps += x[i] != x[i]
         infinities += abs(x[i]) == np.inf
-        large += abs(x[i]) >= SMALLEST_CODE
-    return gaps, infinities, large > 0
+        coded += (abs(x[i]) >= SMALLEST_CODE) | (x[i] == NO_CALL)
+    return gaps, infinities, coded > 0
 
 
 @jit_inline

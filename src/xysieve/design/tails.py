@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
-from xysieve.design.codes import are_codes, blank_codes
+from xysieve.design.codes import NO_CALL, are_codes, blank_codes
 
 # In widths of the bulk. For a normal variable the three limits lie about 3, 6 and 17 standard
 # deviations from the middle.
@@ -42,7 +42,9 @@ class Limits(NamedTuple):
         bulk = ordered.bulk_with_carriers()
         median, reach = ordered.median, _OUTWARD * ordered.reach(bulk, ordered.outside)
         narrow = bulk + _OUTWARD * (bulk[1] - bulk[0]) * _NARROW
-        limits = narrow, median + reach, median + _WILD * reach
+        wild = median + _WILD * reach
+        wild[0, ordered.may_be_dosages() & (wild[0] <= NO_CALL)] = NO_CALL + 1
+        limits = narrow, median + reach, wild
         return cls(*(x.astype(bulk.dtype) for x in limits)), median
 
 
@@ -127,7 +129,7 @@ class _Sorted(NamedTuple):
         few = np.maximum(np.minimum((self.last + 1) // 20, _FEW), self.outside)
         ends = np.abs(self.at(0) - self.median)
         least = _STRAY * _WIDE * np.abs(self.at(self.last // 4) - self.at(few)[::-1])
-        suspects = (ends > least) & ~self._may_be_dosages()
+        suspects = (ends > least) & ~self.may_be_dosages()
         if not suspects.any():
             return self
         limits = np.full(ends.shape, np.inf)
@@ -162,7 +164,7 @@ class _Sorted(NamedTuple):
         if len(rare):
             bulk[:, rare] = self._ordinary_ends(rare, depth[rare])
         # Imputation leaves those who lack a rare allele near 0 or 2, but not at it.
-        dosages = self._may_be_dosages() & (np.abs(self.median - 1) > 0.95)
+        dosages = self.may_be_dosages() & (np.abs(self.median - 1) > 0.95)
         missed = (bulk[1] - bulk[0] < _CARRIER) & (ends[1] - ends[0] > _CARRIER)
         return np.where(dosages & missed, ends, bulk)
 
@@ -176,7 +178,7 @@ class _Sorted(NamedTuple):
         ordinary = np.where(sizes <= _ORDINARY * typical, values, median)
         return ordinary.min(axis=0), ordinary.max(axis=0)
 
-    def _may_be_dosages(self) -> Mask:
+    def may_be_dosages(self) -> Mask:
         low, high = self.at(0)
         return (low >= 0) & (high <= 2)
 

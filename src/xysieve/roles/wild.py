@@ -13,7 +13,6 @@ from xysieve.roles.doubtful import far_among_few, likelier_responses, typos
 from xysieve.roles.outliers import lone_outliers
 
 _FEWEST = 20  # values, from which their bulk is known well enough
-_NO_CALL = -9  # in place of a dosage
 
 
 class Tamed(NamedTuple):
@@ -55,12 +54,11 @@ def _wild_regressors(A: Floats, Y: Floats, adjustment: Adjustment) -> Mask:
     Among few samples, a far value may be a typo or a high dose. The responses tell which.
     """
     sound, limits = _without_codes(A)
-    no_call = sound == _NO_CALL
-    dosages = ~(((sound < 0) | (sound > 2)) & ~no_call).any(axis=0)
+    dosages = ~((sound < 0) | (sound > 2)).any(axis=0)
     far = beyond(sound, limits.wild) & (len(A) >= _FEWEST)
     if (doubtful := far_among_few(sound) & ~dosages & ~far).any():
         far |= typos(doubtful, sound, _without_codes(Y)[0], adjustment)
-    return np.isnan(sound) | np.where(dosages, no_call, far)
+    return np.isnan(sound) | (far & ~dosages)
 
 
 def _sound_responses(Y: Floats, regressors: Floats) -> Floats:

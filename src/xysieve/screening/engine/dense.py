@@ -58,8 +58,8 @@ class DenseTile(Tile):
         step = n if self.raw.strides[0] <= self.raw.strides[1] else _SAMPLES_AT_ONCE
         for at in range(0, n, step):
             rows[:, at : at + step] = self.raw[at : at + step].T
-        unfilled, infinite, large = survey(rows, self.observed, use_median)
-        if heed_codes and large.any():
+        unfilled, infinite, coded = survey(rows, self.observed, use_median)
+        if heed_codes and coded.any():
             self.with_codes = blank_codes(rows)
             if self.with_codes.any():
                 unfilled, infinite, _ = survey(rows, self.observed, use_median)
