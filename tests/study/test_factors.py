@@ -28,6 +28,8 @@ MEASURED = {
     "limit": ["<0.01"] * 20 + ["0.5", "0.5", "0.7", "0.7"],
     "limit alone": ["<0.01"] * 24,
     "infinite": [*range(23), np.inf],
+    "logs of zero": ["0", "-inf", "inf"],
+    "failed formulas": ["0", "#DIV/0!", "#VALUE!"],
 }
 
 
@@ -76,6 +78,33 @@ def test_two_samples_to_a_dose_are_enough(sheet, Y, write):
     given = write(with_column(sheet, LABELS[0])[:6])
     assert list(in_use(given, Y[:6], predictors="dose")) == ["dose[5mg]", "dose[10mg]"]
     assert load_study(given, Y[:6], "dose", options=DIET).covariates.shape == (6, 2)
+
+
+@pytest.mark.parametrize("cells", [["0"] * 21 + ["5mg"] * 3, ["5mg"] * 22 + ["10mg", "20mg"]])
+def test_few_samples_may_have_a_dose(cells, sheet, Y, write):
+    given = with_column(sheet, cells)
+    for X in given, write(given):
+        with pytest.warns(xs.XysieveWarning, match="set apart: 'diet', 'dose'"):
+            assert list(in_use(X, Y)) == ["age", "group", "weight"]
+        assert set(load_study(X, Y, "dose", options=DIET).coding.levels["dose"]) == set(cells)
+
+
+def test_a_wide_table_of_percentages_is_badly_written(Y, refusal):
+    shares = np.random.default_rng(0).choice(["0%", "50%", "100%"], (24, 300))
+    assert "is not a number" in refusal(pd.DataFrame(shares, Y.index).add_prefix("g"), Y)
+
+
+def test_a_table_that_was_read_sets_doses_apart(sheet, write):
+    table = xs.read_table(write(with_column(sheet, LABELS[0])))
+    assert list(table.to_frame()) == ["age", "group", "weight"]
+
+
+@pytest.mark.parametrize("kind", [list, set, np.array, dict.fromkeys])
+def test_a_column_of_lists_is_set_apart(kind, X, Y):
+    tags = [kind([1, 2]), kind([3])] * 12
+    with pytest.warns(xs.XysieveWarning, match="set apart: 'tags'"):
+        found = xs.screen(X.assign(tags=tags), Y.assign(tags=tags))
+    assert_allclose(found.pvalues, xs.screen(X, Y).pvalues)
 
 
 def test_labels_beside_the_responses_are_none(X, Y, write):

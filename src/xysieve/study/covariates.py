@@ -17,15 +17,12 @@ from xysieve.io.names import default_names, natural_order
 from xysieve.study.infer import plink
 from xysieve.study.infer.axes import Axis, Trust
 from xysieve.study.infer.inputs import open_grid
-from xysieve.study.infer.levels import level_keys, usual_spellings
+from xysieve.study.infer.levels import are_doses, level_keys, usual_spellings
 from xysieve.study.infer.vocabulary import fitting
 from xysieve.study.table import Table
 
 # By name, each covariate's values: floats, or else strings with None for a gap.
 Covariates = Mapping[str, Array]
-
-# So few repeating values with a unit, such as "5 mg" and "10 mg", are levels.
-_MOST_DOSES = 5
 
 
 @dataclass(frozen=True)
@@ -190,9 +187,9 @@ def is_text(table: Table, variable: int) -> bool:
     samples = table.axis.positions
     if not (non_numbers := table.non_numbers(samples, np.array([variable]))):
         return False
-    cells = {cell for cell in table.text(variable)[samples] if not is_gap(cell)}
-    if not (faults := set(non_numbers.faults().text())):
+    cells = [cell for cell in table.text(variable)[samples] if not is_gap(cell)]
+    if not non_numbers.faults():
         return not cells  # all say "none" or "missing", which are then levels
-    numbers = int(fitting(cells, NUMBER_LIKE).sum())
-    doses = cells == faults and len(cells) <= _MOST_DOSES and len(samples) > 2 * len(cells)
-    return doses or 2 * numbers <= len(cells)
+    levels = set(cells)
+    numbers = int(fitting(levels, NUMBER_LIKE).sum())
+    return len(levels) == 1 or 2 * numbers <= len(levels) or are_doses(cells)

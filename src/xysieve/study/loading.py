@@ -38,7 +38,6 @@ from xysieve.study.text_predictors import (
     predictor_coding,
     read_text_predictors,
     warn_of_text,
-    with_doses_apart,
     with_group_codes,
 )
 from xysieve.study.transforms import Transform
@@ -67,9 +66,6 @@ def load_study(
     if options.id_column and not any(a[0].grid.label(options.id_column) for a in (x_axes, y_axes)):
         raise InputError(f"neither X nor Y has the id column {options.id_column!r}")
     cohort = Cohort.of(align_samples(x_axes, y_axes, options.match_ids))
-    for side in cohort.x, cohort.y:
-        side.table = with_doses_apart(side.table)
-        side.variables = side.table.feature_positions
     only = options.only_samples
     cohort.check_samples(None if only is None else Wanted.of(only, options.encoding))
     tables, names = tables_and_names(covariates)

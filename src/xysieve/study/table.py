@@ -6,7 +6,7 @@ position. It holds ids, or is a feature, or describes the samples and is set apa
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from xysieve.study.infer import apart
 from xysieve.study.infer.axes import Axis
 from xysieve.study.infer.grid import Grid, NonNumbers
 from xysieve.study.infer.labels import positions_of
+from xysieve.study.infer.levels import WIDEST_SHEET
 from xysieve.study.infer.recognition import class_label
 from xysieve.study.infer.vocabulary import POSITION
 
@@ -140,15 +141,18 @@ class Table:
         variables = as_indices(without(range(self._variable_count), self._id_variables))
         non_numbers = self.non_numbers(samples, variables)
         owners = non_numbers.rows if flipped else non_numbers.columns
-        # Only those are worth reading in which many cells are text, or that are text throughout.
-        worded = np.flatnonzero(4 * np.bincount(owners) > len(samples))
+        # Only those are worth reading in which many cells are text, that are text throughout,
+        # or that were kept as written.
+        worded = np.flatnonzero(4 * np.bincount(owners) >= len(samples))
         throughout = self.grid.text_rows if flipped else self.grid.text_columns
-        variables = np.union1d(worded, np.intersect1d(throughout, owners))
+        written = NOWHERE if flipped else positions_of(self.grid.labels)
+        variables = np.union1d(worded, np.intersect1d(np.append(throughout, written), owners))
         if not len(variables):
             return NOWHERE
         numbers = self._whole.subset(samples).take(variables).T
         texts, places = non_numbers.text(), pd.Series(owners).groupby(owners).indices
-        return variables[[*map(apart.are_words, (texts[places[x]] for x in variables), numbers)]]
+        are_words = partial(apart.are_words, doses=len(variables) <= WIDEST_SHEET)
+        return variables[[*map(are_words, (texts[places[x]] for x in variables), numbers)]]
 
     def non_numbers(self, samples: Indices, variables: Selection) -> NonNumbers:
         """The cells of these samples and variables that are neither numbers nor gaps."""

@@ -12,12 +12,12 @@ from xysieve.core.arrays import Array, Indices
 from xysieve.core.errors import InputError, XysieveWarning, listing
 from xysieve.io.cells import as_text
 from xysieve.io.names import fold
-from xysieve.io.stores import NOWHERE, without
+from xysieve.io.stores import without
 from xysieve.study.covariates import Coding, Covariates, is_text, read_covariates
 from xysieve.study.gathering import column_beside
 from xysieve.study.infer import plink
 from xysieve.study.infer.labels import positions_of
-from xysieve.study.infer.levels import are_doses, by_amount, level_key, plain_code
+from xysieve.study.infer.levels import by_amount, level_key, plain_code
 from xysieve.study.table import Table
 
 _MOST_CATEGORIES = 200  # of a table's text variables, so many are read unasked
@@ -34,26 +34,6 @@ class Place(NamedTuple):
 
 
 Places = dict[str, Place]  # by name
-
-
-def with_doses_apart(table: Table) -> Table:
-    """The table in which labels such as 5mg and <40 are text, as words are."""
-    if not len(doses := _doses(table)):
-        return table
-    grid = table.grid.setting_apart(**{"rows" if table.axis.flipped else "columns": doses})
-    return replace(table, axis=replace(table.axis, grid=grid))
-
-
-def _doses(table: Table) -> Indices:
-    if not table.grid.non_numbers or table.grid.is_bare:
-        return NOWHERE
-    samples, variables = table.axis.positions, np.union1d(table.feature_positions, table.set_apart)
-    cells = table.non_numbers(samples, np.setdiff1d(variables, table.text_variables))
-    counts = np.bincount(cells.rows if table.axis.flipped else cells.columns)
-    worded = np.flatnonzero(4 * counts >= len(samples)).tolist()
-    if len(worded) > _MOST_CATEGORIES:  # a table of measurements, which are all badly written
-        return NOWHERE
-    return np.array([x for x in worded if are_doses(table.text(x)[table.axis.samples])], np.intp)
 
 
 def find_text_predictors(table: Table, wanted: Sequence[str] | None, covariates: Indices) -> Places:
@@ -73,14 +53,13 @@ def find_text_predictors(table: Table, wanted: Sequence[str] | None, covariates:
     others = sorted({*table.set_apart.tolist(), *sound.tolist(), *_categoricals(table)})
     by_name = {name(table.names[x]): x for name in (fold, str) for x in others}
     places: Places = {}
-    features, doses = set(table.features[table.features.isin(wanted)]), _doses(table)
+    features = set(table.features[table.features.isin(wanted)])
     for name in wanted:
         variable = by_name.get(name, None if name in features else by_name.get(fold(name)))
         if variable is not None and variable in covariates:
             raise InputError(f"{name!r} cannot be both predictor and covariate")
         if variable is not None:
-            has_levels = variable in doses or is_text(table, variable)
-            places[table.names[variable]] = Place(table, variable, has_levels)
+            places[table.names[variable]] = Place(table, variable, is_text(table, variable))
         elif name not in features and (beside := column_beside(name, table)):
             places[beside.names[0]] = Place(beside, 0, is_text(beside, 0))
     return places
@@ -115,7 +94,7 @@ def _text(table: Table, in_use: Indices) -> list[int]:
     """The text variables that are not in use, and that do not name the samples."""
     samples = table.axis.positions
     declared = np.intersect1d(_declared_categories(table), table.set_apart)
-    variables = np.union1d(table.text_variables, np.append(declared, _doses(table)))
+    variables = np.union1d(table.text_variables, declared)
     unused = np.setdiff1d(variables, in_use)[:_MOST_CATEGORIES].tolist()
     return [x for x in unused if table.text(x)[samples].nunique() <= _MOST_DISTINCT * len(samples)]
 
@@ -143,10 +122,10 @@ def warn_of_text(table: Table, role: str, in_use: Indices) -> None:
     """Categories were perhaps meant as variables. A file of responses may hold anything."""
     if role == "Y" and (table.grid.is_file or table.axis.flipped):
         return
-    if not (len(doses := _doses(table)) or len(table.text_variables)):
+    if not len(table.text_variables):
         return
     declared = table.grid.apart[not table.axis.flipped]  # as no data, by the table's own format
-    declared = np.append(np.setdiff1d(declared, doses), plink.family(table.grid))
+    declared = np.append(declared, plink.family(table.grid))
     if len(names := table.names[_text(table, np.append(in_use, declared))]):
         advice = ": to test them, name them in --predictors (predictors in Python)" * (role == "X")
         message = f"{role} has text columns, which are set apart: {listing(names)}{advice}"

@@ -10,12 +10,18 @@ from xysieve.study.infer import plink
 from xysieve.study.infer.axes import Axis
 from xysieve.study.infer.grid import Grid
 from xysieve.study.infer.labels import Label, counts_from, positions_of
+from xysieve.study.infer.levels import are_doses
 from xysieve.study.infer.vocabulary import TOTAL, fitting
 
 
-def are_words(texts: pd.Index, numbers: Floats) -> bool:
-    """Whether a variable's text outweighs its numbers, and whatever was meant as one."""
+def are_words(texts: pd.Index, numbers: Floats, doses: bool) -> bool:
+    """Whether a variable's text outweighs its numbers, and whatever was meant as one.
+
+    With `doses`, labels such as 5mg and <40 count as words.
+    """
     numbers = numbers[~np.isnan(numbers)]
+    if doses and not numbers.any() and are_doses([*texts, *["0"] * len(numbers)]):
+        return True
     if 2 * fitting(texts, NUMBER_LIKE).sum() > len(texts):
         return False
     words = [text for text in texts if not is_gap(text)]

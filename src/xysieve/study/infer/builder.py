@@ -18,11 +18,9 @@ from xysieve.io.text.rows import Chunk, Layout, RowParser
 from xysieve.study.infer.grid import Grid, NonNumbers, is_mostly_text
 from xysieve.study.infer.header import find_labels, find_layout, find_notation, take_rows_above
 from xysieve.study.infer.labels import Label
-from xysieve.study.infer.levels import are_doses
+from xysieve.study.infer.levels import WIDEST_SHEET, are_doses
 from xysieve.study.infer.tools import QIIME_DIRECTIVE, QIIME_TYPES, plain_names, tool_of
 from xysieve.study.infer.vocabulary import SAMPLE_ID
-
-_WIDEST_SHEET = 200  # columns, of a table that describes the samples
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class GridBuilder:
         self._head, layout = head, head.layout
         rows = [record.text.split(JOINT) for record in layout.body(head.body, request.name)]
         labels = set(find_labels(layout.header, rows, request.labels))
-        if layout.width <= _WIDEST_SHEET:
+        if layout.width <= WIDEST_SHEET:
             labels |= {i for i in range(layout.width) if are_doses(row[i] for row in rows)}
         labels |= {
             i for i, kind in head.types.items() if kind == "categorical" and i < layout.width
@@ -144,8 +142,7 @@ class GridBuilder:
         cells = pd.Index(self._labels[position], dtype=object)
         if (code := self.parser.notation.gap_code) is not None and position:
             cells = cells.where(cells != str(code), "")
-        declared = self._head.types.get(position)
-        is_category = declared == "categorical" or (not declared and are_doses(cells.tolist()))
+        is_category = self._head.types.get(position) == "categorical"
         return Label(name, cells, position, categorical=is_category)
 
 

@@ -66,7 +66,7 @@ def _labels_beside(matrix: Matrix) -> Iterator[Label]:
         yield Label(as_text(index.name), index, is_index=True)
     if matrix.row_annotations is not None:
         for name, column in matrix.row_annotations.items():
-            yield Label(str(name), pd.Index(column))
+            yield Label(str(name), _as_labels(column))
     yield from (Label("IID", ids) for ids in matrix.other_ids)
 
 
@@ -81,11 +81,20 @@ def _labels_within(matrix: Matrix, request: Request) -> Iterator[Label]:
     if asked := set(map(fold, request.labels)):
         labels |= {i for i, name in enumerate(names) if fold(name) in asked}
     for position, column in zip(sorted(labels), matrix.read_columns(sorted(labels)), strict=True):
-        values = pd.Index(column, dtype=object if column.dtype.kind == "S" else None)
+        values = _as_labels(column)
         # Categories, and strings that repeat, stay categories even where they look like numbers.
         repeats = values.inferred_type == "string" and 2 * values.nunique() <= len(values)
         categorical = repeats or isinstance(column.dtype, pd.CategoricalDtype)
         yield Label(names[position], values, position, categorical=categorical, typed=True)
+
+
+def _as_labels(column: Any) -> pd.Index:
+    """Cells that cannot be compared, such as lists, become their text."""
+    values = pd.Index(column, dtype=object if column.dtype.kind == "S" else None)
+    if values.dtype != object or values.inferred_type == "string":
+        return values
+    is_plain = np.fromiter(map(pd.api.types.is_hashable, values), bool)
+    return values if is_plain.all() else values.where(is_plain, [*map(str, values)])
 
 
 def _with_words(grid: Grid, columns: Indices, request: Request) -> Grid:

@@ -11,19 +11,24 @@ from xysieve.io.cells import NUMBER, NUMBER_LIKE, WHOLE, is_gap
 _CODE = re.compile(r"(?!no$|wt$|ko$)[\W\d]*(\w\W*\w?|(?:(\w)\W?\2+[\W\d]*)+)?[\W\d]*")
 _INITIALS = ({"m", "f"}, {"y", "n"})  # which, in these pairs, stand for words
 _AMOUNT = re.compile(r"([<≤]?)[>≥=~\s]*(-?\d*[.,]?\d+)")  # with which a dose or a band begins
+_FAILED = re.compile(r"(?i)#.*|[+−-]?inf(inity)?")  # what a calculation leaves, such as #DIV/0!
 _MOST_DOSES = 8
+_FEW_DOSES = 5
+WIDEST_SHEET = 200  # variables. More than that of such labels are badly written measurements
 
 
 def are_doses(cells: Iterable[str]) -> bool:
     """Whether cells that look like measurements are a few repeated labels, as 5mg and <40 are.
 
-    The only plain number among them is the 0 of a control. One label may be a single sample's.
+    The only plain number among them is the 0 of a control. One label may be a single sample's,
+    or several if there are five at most, with over two samples each on average.
     """
     counts = {cell: n for cell, n in Counter(map(str.strip, cells)).items() if not is_gap(cell)}
-    if not 2 <= len(counts) <= _MOST_DOSES or sorted(counts.values())[1] < 2:
+    sizes, labels = sorted(counts.values()), counts.keys() - {"0"}
+    if not 2 <= len(sizes) <= _MOST_DOSES or not any(map(NUMBER_LIKE.fullmatch, labels)):
         return False
-    labels = counts.keys() - {"0"}
-    if any(map(NUMBER.fullmatch, labels)) or not any(map(NUMBER_LIKE.fullmatch, labels)):
+    repeat = sizes[1] > 1 or (len(sizes) <= _FEW_DOSES and sum(sizes) > 2 * len(sizes))
+    if not repeat or any(NUMBER.fullmatch(x) or _FAILED.fullmatch(x) for x in labels):
         return False
     # Zeros and one bound, such as <0.01, are a measurement that was never made.
     return len(labels) > 1 or labels.pop()[0].isdigit()
