@@ -157,6 +157,15 @@ def test_twins_whose_difference_does_nothing_bear_a_gap_in_new_samples():
     assert np.mean((xs.analyze(X[:150], Y[:150]).predict(X[150:]) - Y[150:]) ** 2) < 1.25
 
 
+def test_so_does_a_total_whose_remainder_does_nothing():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 30))
+    X[:, 29] = X[:, :4].sum(axis=1) + 0.003 * X[:, 29]
+    Y = X @ rng.normal(size=(30, 4)) / 2 + rng.normal(size=(700, 4))
+    X[np.arange(200, 700), rng.integers(30, size=500)] = np.nan
+    assert np.mean((xs.analyze(X[:200], Y[:200]).predict(X[200:]) - Y[200:]) ** 2) < 1.7
+
+
 def test_a_total_may_act_through_what_its_main_parts_leave():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1200, 20))

@@ -86,21 +86,23 @@ class _Sorted(NamedTuple):
 
     rows: Array
     last: Indices  # the place of each one's largest value
+    outside: Indices  # how many samples lie outside the bulk, on each side
     median: Array
+    low: Array
+    high: Array
 
     @classmethod
     def of(cls, rows: Array) -> Self:
         last, gappy = np.full(len(rows), rows.shape[1] - 1), np.isnan(rows[:, -1])
         last[gappy] -= np.isnan(rows[gappy]).sum(axis=1)
         last = np.maximum(last, 0)
-        middle = rows[np.arange(len(rows)), [last // 2, last - last // 2]]
-        return cls(rows, last, (middle / 2).sum(axis=0))
+        outside = np.minimum(np.clip(np.log2(last + 1).astype(int) - 4, 1, _FEW), last // 4)
+        *middle, high = rows[np.arange(len(rows)), [last // 2, last - last // 2, last]]
+        return cls(rows, last, outside, middle[0] / 2 + middle[1] / 2, rows[:, 0].copy(), high)
 
     @property
-    def outside(self) -> Indices:
-        """How many samples lie outside the bulk, on each side."""
-        count = np.clip(np.log2(self.last + 1).astype(int) - 4, 1, _FEW)
-        return np.minimum(count, self.last // 4)
+    def ends(self) -> Array:
+        return np.array([self.low, self.high])
 
     def at(self, depth: Indices | int) -> Array:
         """The values so many places from the bottom, and from the top: (2, variables)."""
@@ -121,21 +123,20 @@ class _Sorted(NamedTuple):
 
     def without_codes(self) -> Self:
         """However common, they are no bulk. This and the next work in place."""
-        low, high = self.at(0)
-        return self._sorted_again(blank_codes(self.rows, lone=True, ends=(low, high)))
+        return self._sorted_again(blank_codes(self.rows, lone=True, ends=(self.low, self.high)))
 
     def without_strays(self) -> Self:
         """Less the cells that are few, or all one code, and lie very far from the others."""
         few = np.maximum(np.minimum((self.last + 1) // 20, _FEW), self.outside)
-        ends = np.abs(self.at(0) - self.median)
+        spans = np.abs(self.ends - self.median)
         least = _STRAY * _WIDE * np.abs(self.at(self.last // 4) - self.at(few)[::-1])
-        suspects = (ends > least) & ~self.may_be_dosages()
+        suspects = (spans > least) & ~self.may_be_dosages()
         if not suspects.any():
             return self
-        limits = np.full(ends.shape, np.inf)
+        limits = np.full(spans.shape, np.inf)
         for side, which in enumerate(map(np.flatnonzero, suspects)):
             limits[side, which] = self.among(which)._stray_distance(side, few[which])
-        far = (ends > limits).any(axis=0)
+        far = (spans > limits).any(axis=0)
         cells = self.rows[far].T
         strays = beyond(cells, self.median[far] + _OUTWARD * limits[:, far])
         self.rows[far] = np.where(strays, np.nan, cells).T
@@ -146,7 +147,7 @@ class _Sorted(NamedTuple):
 
         Any other number that is repeated, among others that are too, is a level such as a dose.
         """
-        end, depth = self.at(0)[side], np.array([few, few])
+        end, depth = self.ends[side], np.array([few, few])
         alike = np.count_nonzero(self.rows == end[:, None], axis=1)
         repeated = alike > self.outside
         coded = repeated & may_be_codes(end) & (alike <= self.last // 4)
@@ -158,15 +159,15 @@ class _Sorted(NamedTuple):
 
     def bulk_with_carriers(self) -> Array:
         """The bulk, widened to the ordinary ones among the few samples that differ at all."""
-        bulk, ends = self.at(self.outside), self.at(0)
+        bulk = self.at(self.outside)
         depth = np.minimum(2 * self.outside + 1, self.last // 4)
-        rare = np.flatnonzero(np.equal(*self.at(depth)) & (ends[0] < ends[1]))
+        rare = np.flatnonzero(np.equal(*self.at(depth)) & (self.low < self.high))
         if len(rare):
             bulk[:, rare] = self._ordinary_ends(rare, depth[rare])
         # Imputation leaves those who lack a rare allele near 0 or 2, but not at it.
         dosages = self.may_be_dosages() & (np.abs(self.median - 1) > 0.95)
-        missed = (bulk[1] - bulk[0] < _CARRIER) & (ends[1] - ends[0] > _CARRIER)
-        return np.where(dosages & missed, ends, bulk)
+        missed = (bulk[1] - bulk[0] < _CARRIER) & (self.high - self.low > _CARRIER)
+        return np.where(dosages & missed, self.ends, bulk)
 
     def _ordinary_ends(self, rare: Indices, depth: Indices) -> tuple[Array, Array]:
         """Of rows that hold only their median from that depth on."""
@@ -179,8 +180,7 @@ class _Sorted(NamedTuple):
         return ordinary.min(axis=0), ordinary.max(axis=0)
 
     def may_be_dosages(self) -> Mask:
-        low, high = self.at(0)
-        return (low >= 0) & (high <= 2)
+        return (self.low >= 0) & (self.high <= 2)
 
     def _sorted_again(self, changed: Mask) -> Self:
         if not changed.any():

@@ -74,7 +74,7 @@ def fit_blend(data: Data, scan: Scan, most: int | None, progress: Progress | Non
 def _both_sides(data: Data, scan: Scan, most: int | None) -> tuple[Responses, Pool]:
     """Y within its limits, but for the effects of rare predictors, which only X can show."""
     responses = Responses.of(data, _FOLDS_OF_FEW if data.n <= _FEW_SAMPLES else _FOLDS)
-    pool = gather(data, responses, scan, most).widened_if_collinear(responses.design)
+    pool = gather(data, responses, scan, most).widened_if_collinear(responses)
     far = (responses.tamed != data.Y) & ~np.isnan(data.Y)
     far[far] = ~may_be_codes(data.Y[far])
     spared = of_carriers(far[responses.order], pool.rows)[np.argsort(responses.order)]

@@ -4,13 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import sger
-from scipy.sparse import csr_array, eye_array, vstack
 
-from xysieve.core.arrays import Array, Indices
+from xysieve.core.arrays import Array
 
 _COLLINEAR = 1e-3  # of a predictor's sum of squares, which earlier ones must leave unexplained
-_TWINS = 0.98, 1 - 1e-6  # correlations; beyond the second, a difference is rounding
-_BY_CHANCE = 0.01  # at most, that any difference without an effect is offered
 _STAGE = 0.125  # of the step that least squares would take
 
 
@@ -59,36 +56,6 @@ def forward(X: Array, Y: Array, df: Array, most: int, least_f: float) -> Steps:
         products -= images[:, step, :, None] * effects[:, step, None]
         unexplained -= images[:, step] ** 2
     return Steps(directions, effects, f)
-
-
-def with_differences(X: Array, Y: Array, df: int) -> csr_array:
-    """Combinations of the predictors (m, n): each itself, then the differences that show in Y.
-
-    Two that nearly repeat each other may act through their difference, as two weighings do. Neither
-    shows that alone, so a selection would take the first only by chance. The evidence must be
-    clear, since a difference has huge coefficients, and a new sample may lack one of the two.
-    """
-    each = eye_array(len(X), dtype=np.float32, format="csr")
-    later, twins, slopes = _twins(X)
-    if not len(later):
-        return each
-    differences = each[later] - each[twins] * slopes[:, None]
-    values = differences @ X
-    sizes = np.linalg.norm(values, axis=1)[:, None] * np.linalg.norm(Y, axis=0)
-    r = values @ Y / np.maximum(sizes, 1e-8)
-    clear = (1 - r**2).min(axis=1) < (_BY_CHANCE / r.size) ** (2 / max(df, 1))
-    return vstack([each, differences[np.flatnonzero(clear)]], "csr")
-
-
-def _twins(X: Array) -> tuple[Indices, Indices, Array]:
-    """The rows that nearly repeat an earlier one, those earlier ones, and the slopes on them."""
-    some = X[:, :: X.shape[1] // 256 + 1]
-    scales = 1 / np.maximum(np.linalg.norm(some, axis=1), 1e-4)
-    earlier = np.tril(some @ some.T * scales * scales[:, None], -1)  # correlations
-    twins = np.abs(earlier).argmax(axis=1) if len(X) else np.empty(0, np.intp)
-    r = earlier[np.arange(len(X)), twins]
-    later = np.flatnonzero((np.abs(r) > _TWINS[0]) & (np.abs(r) < _TWINS[1]))
-    return later, twins[later], (r * scales[twins] / scales)[later]
 
 
 def stagewise(X: Array, Y: Array, stops: tuple[int, ...]) -> Array:

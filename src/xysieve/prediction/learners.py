@@ -16,10 +16,11 @@ from scipy.sparse import coo_array
 
 from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.prediction.folds import Contrasts, Fold
-from xysieve.prediction.forward import forward, stagewise, with_differences
+from xysieve.prediction.forward import forward, stagewise
 from xysieve.prediction.pool import Pool
 from xysieve.prediction.rankings import Rankings
 from xysieve.prediction.smoother import Smoother
+from xysieve.prediction.twins import with_differences
 
 _PENALTIES = np.geomspace(100, 0.001, 11, dtype=np.float32)  # times the kernel's mean diagonal
 _TINY_PENALTIES = np.append(_PENALTIES, np.geomspace(1e-4, 1e-10, 7))  # for a collinear pool

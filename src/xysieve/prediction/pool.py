@@ -19,6 +19,7 @@ from xysieve.design.data import Data
 from xysieve.design.tails import Limits, beyond
 from xysieve.prediction.folds import Responses
 from xysieve.prediction.shortlist import Rater, shortlists
+from xysieve.prediction.twins import clearly_related
 
 POOL_CELLS = 2**26
 _NARROWEST_POOL = 1500
@@ -30,6 +31,7 @@ _TILE_CELLS = 2**18
 # Reads X once. Each tile goes to the first function, which must pickle. Its columns' positions and
 # its result go to the second. Then come the widths of a tile of numbers, and of packed calls.
 Scan = Callable[[Callable[[Any], Any], Callable[[Indices, Any], None], int, int | None], None]
+_Cells = tuple[Array, Indices, Indices]  # values, rows and samples
 
 
 class Standard(NamedTuple):
@@ -44,7 +46,7 @@ class Standard(NamedTuple):
 
 class _Tile(NamedTuple):
     rows: Array
-    excess: tuple[Array, Indices, Indices]  # values, rows and samples
+    excess: _Cells
     standard: Standard
 
 
@@ -66,17 +68,17 @@ class Pool:
         rows[excess.coords] += excess.data
         return rows.reshape(*places.shape, rows.shape[1])
 
-    def widened_if_collinear(self, design: Floats) -> "Pool":
+    def widened_if_collinear(self, responses: Responses) -> "Pool":
         """Where predictors nearly repeat each other, their small differences may hold the signal.
 
         Clipping one of them, or rounding, would swamp those.
         """
-        varying = np.flatnonzero(np.isfinite(self.standard.scale))
+        design, varying = responses.design, np.flatnonzero(np.isfinite(self.standard.scale))
         k, df = len(varying), len(design) - design.shape[1]
         few = k < 0.75 * df and k * k * df < _CHEAP
         if not (
             _mostly_collinear(self.wide(varying[:: k // 256 + 1]), df)
-            or (few and _nearly_singular(self.wide(varying)))
+            or (few and _acts_through_remainder(self.wide(varying), responses.folds[-1].Y, df))
         ):
             return self
         rows = self.rows.astype(float) + self.excess
@@ -99,11 +101,20 @@ def _mostly_collinear(rows: Array, df: int) -> bool:
     return len(sizes) > 1 and sizes[(len(sizes) + 1) // 2 :].sum() < _COLLINEAR * sizes.sum()
 
 
-def _nearly_singular(rows: Array) -> bool:
-    """Whether some predictor is almost a combination of others, as a total is of its main parts."""
+def _acts_through_remainder(rows: Array, Y: Array, df: int) -> bool:
+    """Whether a predictor is almost a combination of others, and what they leave of it shows in Y.
+
+    A total and its main parts are an example.
+    """
     rows = rows.astype(float)
-    sizes = np.linalg.eigvalsh(rows @ rows.T)
-    return bool(((sizes > _NEARLY_NONE[0]) & (sizes < _NEARLY_NONE[1])).any())
+    gram = rows @ rows.T
+    if not (np.linalg.eigvalsh(gram) < _NEARLY_NONE[1]).any():
+        return False
+    sizes, vectors = np.linalg.eigh(gram)
+    components, main = vectors.T @ rows, sizes >= _NEARLY_NONE[1]
+    left = Y - components[main].T @ (components[main] @ Y / sizes[main, None])
+    faint = components[~main & (sizes > _NEARLY_NONE[0])]
+    return bool(clearly_related(faint, left, df - int(main.sum())).any())
 
 
 def gather(data: Data, responses: Responses, scan: Scan, most: int | None) -> Pool:
@@ -146,7 +157,7 @@ class _Filling:
 
     def __init__(self, columns: Indices, n: int) -> None:
         self.columns, self.rows = columns, np.empty((len(columns), n), np.float32)
-        self.excess: list[tuple[Array, Indices, Indices]] = []
+        self.excess: list[_Cells] = []
         self.standards: list[Standard] = []
 
     def add(self, columns: Indices, tile: _Tile) -> None:
@@ -177,7 +188,7 @@ def _as_rows(block: Array, order: Indices) -> tuple[Array, Limits, Array]:
 
 def _standardised(order: Indices, design: Array, block: Array) -> _Tile:
     values, limits, fill = _as_rows(block, order)
-    odd, excess, mostly_missing, has_wild = _tame(values, limits, fill)
+    (excess, odd, samples), mostly_missing, has_wild = _tame(values, limits, fill)
     width = limits.narrow[1] - limits.narrow[0]
     usable = (width > 0) & ~mostly_missing
 
@@ -191,29 +202,27 @@ def _standardised(order: Indices, design: Array, block: Array) -> _Tile:
     scale = norms * width.astype(float)
     bounds = np.array(limits, float).transpose(2, 0, 1)
     standard = Standard(fill.astype(float), scale, explained, bounds, has_wild & usable)
-    samples, among_odd = np.nonzero((excess != 0) & usable[odd])
-    sizes = (excess[samples, among_odd] / scale[odd[among_odd]]).astype(np.float32)
-    return _Tile(rows, (sizes, odd[among_odd], samples), standard)
+    kept = (excess != 0) & usable[odd]
+    sizes = (excess[kept] / scale[odd[kept]]).astype(np.float32)
+    return _Tile(rows, (sizes, odd[kept], samples[kept]), standard)
 
 
-def _tame(values: Array, limits: Limits, fill: Array) -> tuple[Indices, Array, Mask, Mask]:
+def _tame(values: Array, limits: Limits, fill: Array) -> tuple[_Cells, Mask, Mask]:
     """Fill gaps and wild cells, and clip to the narrow limits, in place.
 
-    Returns the rows that needed it, with what the wide limits would add to them, (n, rows). Then
-    come which of all rows are mostly missing, and which had a wild cell.
+    Returns what the wide limits would add, the mostly missing rows, and those with a wild cell.
     """
-    low, high = limits.narrow
-    odd = np.flatnonzero(~((values.min(axis=1) >= low) & (values.max(axis=1) <= high)))
-    cells = values[odd].T
-    wild = beyond(cells, limits.wild[:, odd])
+    (k, n), (low, high) = values.shape, limits.narrow
+    inside = (values >= low[:, None]) & (values <= high[:, None])
+    rows, samples = np.divmod(np.flatnonzero(~inside), n)
+    cells = values[rows, samples]
+    wild = beyond(cells, limits.wild.take(rows, axis=1))
     gaps = np.isnan(cells) | wild
-    mostly_missing, has_wild = np.zeros((2, len(values)), bool)
-    mostly_missing[odd] = 2 * gaps.sum(axis=0) > len(cells)
-    has_wild[odd] = wild.any(axis=0)
-    cells = np.where(gaps, fill[odd], cells)
-    narrow = np.clip(cells, low[odd], high[odd])
-    values[odd] = narrow.T
-    return odd, np.clip(cells, *limits.wide[:, odd]) - narrow, mostly_missing, has_wild
+    missing, wilds = (np.bincount(rows[x], minlength=k) for x in (gaps, wild))
+    values[rows, samples] = np.where(gaps, fill[rows], np.clip(cells, low[rows], high[rows]))
+    rows, samples = rows[~gaps], samples[~gaps]
+    excess = np.clip(cells[~gaps], *limits.wide[:, rows]) - values[rows, samples]
+    return (excess, rows, samples), 2 * missing > n, wilds > 0
 
 
 def _to_unit_residuals(rows: Array, design: Array) -> tuple[Array, Array]:
