@@ -59,6 +59,23 @@ def noisy_response(carriers, sd, q):
     return draw
 
 
+def heavy_tailed(carriers, sd):
+    def draw(rng):
+        x, noise = groups(rng, 200, carriers), rng.standard_t(4, (200, 200))
+        return planted(rng, x, noise * np.where(x * (np.arange(200) < 20), sd, 1), 10, 8)
+
+    return draw
+
+
+def rare(rng):
+    return groups(rng, 100, 5), 1.0 * (rng.random((100, 300)) < 0.03), np.zeros(300)
+
+
+def dropouts(rng):
+    amounts = rng.lognormal(0, 0.3, (6, 500)) * rng.lognormal(5, 1, 500)
+    return groups(rng, 6), amounts * (rng.random((6, 500)) > 0.3), np.zeros(500)
+
+
 def chain(n, count):
     def draw(rng):
         noise = lfilter([0.19**0.5], [1, -0.9], rng.normal(size=(n, 250)))[:, 50:]
@@ -138,6 +155,7 @@ DESIGNS = {
     "6 carriers in 200, with thrice the sd": unequal(200, 6, 3, size=12),
     "The same beside 7 other predictors": unequal(200, 6, 3, others=7, size=12),
     "6 carriers in 200, with thrice the sd in 5% of responses": unequal(200, 6, 3, 0.05),
+    "6 carriers in 200, t₄ errors, ten times the sd in 10%": heavy_tailed(6, 10),
     "3 carriers in 200, with equal sd and one effect of 7": lone_effect(3, 7),
     "2 carriers in 200, with equal sd and one effect of 8.5": lone_effect(2, 8.5),
     "3 carriers in 100, with thrice the sd in 2% and no effect": unequal(100, 3, 3, 0.02, size=0),
@@ -164,6 +182,8 @@ DESIGNS = {
     "The same with one cell of 50 sd in each response": altered(y=with_outlier(50)),
     "70% zeros on both sides, effects of 7": zeros(0.7, 7),
     "90% zeros on both sides, effects of 10": zeros(0.9, 10),
+    "5 carriers in 100, 300 outcomes in 3% of samples, no effect": rare,
+    "3 against 3, 500 amounts with 30% zeros, no effect": dropouts,
     "2 against 2, q = 1000, 100 effects of 7": few(4, 2),
     "3 against 3, the same": few(6, 3),
     "The same with exp(Y/1.5)": amounts(few(6, 3)),

@@ -170,6 +170,18 @@ def test_noisy_samples_that_include_the_carriers_show_no_effect():
     assert sum(len(select_responses(groups(60, 5), Y).dynamic) > 0 for Y in draws) <= 2
 
 
+@pytest.mark.parametrize("carriers", [4, 6])
+def test_heavy_tailed_responses_that_are_noisier_in_the_carriers_are_not_dynamic(carriers):
+    def draw(rng):
+        x, noise = groups(200, carriers), rng.standard_t(4, (200, 200))
+        noise[:carriers, -20:] *= 10
+        return x, noise + 100 * x * (np.arange(200) < 5), np.arange(200) < 5
+
+    fdr, power = fdr_and_power(draw, 20)
+    assert fdr <= 0.05
+    assert power >= 0.9
+
+
 def test_neighbours_in_a_tight_chain_add_power_and_no_false_findings():
     def draw(rng):
         noise = signal.lfilter([0.19**0.5], [1, -0.9], rng.normal(size=(80, 130)))[:, 30:]
@@ -291,6 +303,13 @@ def test_a_noisy_response_with_few_others_is_found_no_more_often_than_by_welch(c
     ours = np.mean([len(select_responses(x, Y).dynamic) > 0 for Y in draws])
     welch = stats.ttest_ind(*np.split(draws[..., 0], [carriers], 1), axis=1, equal_var=False)
     assert ours <= np.mean(welch.pvalue < 0.05) + 0.01
+
+
+@pytest.mark.parametrize(("carriers", "size"), [(2, 16), (3, 7), (6, 4.5)])
+def test_a_lone_response_shows_a_strong_effect_in_a_few_carriers(carriers, size):
+    x, draws = groups(100, carriers), np.random.default_rng(0).normal(size=(50, 100, 1))
+    found = [len(select_responses(x, Y + x * size / carriers**0.5).dynamic) for Y in draws]
+    assert np.mean(found) >= 0.8
 
 
 @pytest.mark.parametrize("q", [1, 20])

@@ -104,6 +104,20 @@ def test_positive_values_with_normal_errors_are_not_logged():
     assert not select_responses(x, Y + 10).logged
 
 
+def test_amounts_in_proportion_to_a_covariate_do_not_follow_its_correlate():
+    rng = np.random.default_rng(0)
+    weight = rng.lognormal(size=(24, 1))
+    Y, x = weight * rng.lognormal(0, 0.2, (24, 200)), np.log(weight) + rng.normal(0, 0.5, (24, 1))
+    assert not len(select_responses(x, Y, covariates=weight).dynamic)
+
+
+def test_stray_zeros_do_not_hide_amounts_that_are_switched_off():
+    rng = np.random.default_rng(0)
+    Y = rng.lognormal(0, 0.1, (8, 500)) * rng.lognormal(5, 1, 500) * (rng.random((8, 500)) > 0.015)
+    Y[:4, :10] = 0
+    assert np.sum(select_responses(treated(4), Y).dynamic < 10) >= 9
+
+
 @pytest.mark.parametrize("absent", [12, 300])
 def test_amounts_that_are_often_absent_do_not_part_two_groups_by_chance(absent):
     def finds(rng):

@@ -18,11 +18,11 @@ from xysieve.core.linalg import COLLINEAR, column_dots
 from xysieve.design.evidence import Evidence
 from xysieve.design.regression import Design, Factor, Regression
 from xysieve.roles.ols import LeastSquares
+from xysieve.roles.testing.floors import floor_of_signs, floor_of_zeros
 from xysieve.roles.testing.logs import fit_on_logs
 from xysieve.roles.testing.markers import marker_pvalues
 from xysieve.roles.testing.scales import Scales, choose_scales
 from xysieve.roles.testing.unequal import Lean, Squares, unequal_f_test
-from xysieve.roles.testing.zeros import least_pvalues
 from xysieve.roles.variances import (
     EXACT,
     Variance,
@@ -90,17 +90,18 @@ class Tests:
     values: Floats  # (n, q) what is tested in each response's place
     fits: tuple[_Fits, ...]  # for each of the scales' designs
     markers: Floats  # (q,) see `marker_pvalues`
-    least: Floats  # (q,) see `least_pvalues`
+    floor: Floats  # (q,) the least p-value of each
     logged: bool  # whether the responses were replaced by their logs
 
     @classmethod
     def of(cls, ols: LeastSquares, Y: Floats, evidence: Evidence | None) -> "Tests":
-        least, on_logs = least_pvalues(ols, Y), fit_on_logs(ols, Y)
+        floor, on_logs = floor_of_zeros(ols, Y), fit_on_logs(ols, Y)
         ols, Y = on_logs or (ols, Y)
         scales = choose_scales(ols, Y)
         fits = tuple(_Fits.blank(len(ols.df)) for _ in scales.designs)
         markers = marker_pvalues(ols, scales)
-        tests = cls(ols, scales, evidence, scales.values, fits, markers, least, bool(on_logs))
+        floor = np.maximum(floor, np.minimum(floor_of_signs(ols, scales), markers))
+        tests = cls(ols, scales, evidence, scales.values, fits, markers, floor, bool(on_logs))
         return tests._refitted(ols.candidates)
 
     def on(self, values: Floats) -> "Tests":
@@ -124,7 +125,7 @@ class Tests:
             each = [self._joined(joint.of(tested), best.of(tested)) for joint, best in self.fits]
             as_given = np.where(self.scales.ranked[tested], _VALUES_AGAINST_RANKS, 0.5)
             pvalues[tested] = np.maximum(simes(each[0], each[-1], as_given), SMALLEST_P)
-        return np.maximum(pvalues, self.least)[self.ols.original]
+        return np.maximum(pvalues, self.floor)[self.ols.original]
 
     def _refitted(self, responses: Indices) -> "Tests":
         fits = deepcopy(self.fits)

@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from xysieve.core.arrays import Floats
+from xysieve.design.regression import Design
 from xysieve.roles.ols import LeastSquares, fit_least_squares
-from xysieve.roles.variances import FEWEST_TO_MODERATE
+from xysieve.roles.variances import FEWEST_TO_MODERATE, sum_of_squares
 
 _SMALL_GROUP = 12  # samples
 _MOST_ZEROS = 0.02  # of the cells; with more, logs would often part two groups by chance
@@ -23,8 +24,7 @@ def fit_on_logs(ols: LeastSquares, Y: Floats) -> tuple[LeastSquares, Floats] | N
     That takes the covariates alone, so the choice does not favour any effect of the predictors.
     """
     design, tested = ols.design, ols.candidates
-    has_small_group = design.shared.leverage.max() * _SMALL_GROUP > 1 + 1e-9
-    if design.errors or not has_small_group or len(tested) < FEWEST_TO_MODERATE:
+    if len(tested) < FEWEST_TO_MODERATE or not _suits_logs(design):
         return None
     amounts = Y[:, tested]
     if (amounts < 0).any() or np.mean(amounts == 0) > _MOST_ZEROS:
@@ -34,6 +34,14 @@ def fit_on_logs(ols: LeastSquares, Y: Floats) -> tuple[LeastSquares, Floats] | N
     logs[:, tested] = np.log(amounts + offsets)
     fit = fit_least_squares(design, logs)
     gains = np.log(ols.scales / fit.scales) - fit.means
-    if np.median(gains[tested]) < _BETTER:
+    if np.median(gains[tested]) < _BETTER or not fit.df[tested].all():
         return None
-    return replace(fit, df=np.minimum(fit.df, ols.df), original=ols.original), logs
+    return replace(fit, df=ols.df, original=ols.original), logs
+
+
+def _suits_logs(design: Design) -> bool:
+    """Whether the predictors have a small group, and no covariate a slope that logs would bend."""
+    predictors = design.shared.basis[:, design.shared.nuisance :]
+    leverage = sum_of_squares(predictors.T).max() + 1 / len(predictors)
+    are_levels = all(len(np.unique(x)) <= 2 for x in design.columns[:, : design.nuisance].T)
+    return are_levels and not design.errors and leverage * _SMALL_GROUP > 1 + 1e-9

@@ -16,6 +16,7 @@ from xysieve.roles.testing.scales import Scales
 _FAR = 25  # median absolute deviations, which samples that are just noisier do not reach
 _APART = 2  # times as far from the median as any other value on that side
 _SLIGHT = 0.05  # of the second farthest: nearer values are all alike
+_NEARLY_ALL = 0.8
 _ALONE = 4  # times the chance is the p-value of a response by itself
 _SURE = 0.01  # a q-value
 _SAME_LEVEL = 0.25  # of a covariate, in standard deviations
@@ -29,9 +30,9 @@ def marker_pvalues(ols: LeastSquares, scales: Scales) -> Floats:
     a batch.
     """
     pvalues, among = np.ones(len(scales.ranked)), ols.candidates[scales.ranked[ols.candidates]]
-    if ols.design.errors or not among.size or not (groupings := [*_groupings(ols.design)]):
+    if ols.design.errors or not among.size or not (each := [*groupings(ols.design)]):
         return pvalues
-    far, groups = _far_off(_from_the_median(ols, among)), np.array(groupings)
+    far, groups = _far_off(_from_the_median(ols, among)), np.array(each)
     covariates = ols.design.columns[:, : ols.design.nuisance] * len(far) ** 0.5
     several, chances = far.any(axis=0), np.full(len(pvalues), np.inf)
     for response, own in zip(among[several], far.T[several], strict=True):
@@ -44,12 +45,15 @@ def marker_pvalues(ols: LeastSquares, scales: Scales) -> Floats:
 
 
 def _chance(codes: Indices, far: Mask) -> float:
-    """That so many samples make up half or more of one group; infinity if these do not."""
+    """That so many samples make up nearly all of one group; infinity if these do not.
+
+    Half of a group that is much noisier may well lie far to one side.
+    """
     sizes, drawn = np.bincount(codes), np.arange(far.sum())
-    if not far.any() or sizes[codes[far][0]] > 2 * len(drawn):
+    are_filled = (sizes >= len(drawn)) & (_NEARLY_ALL * sizes <= len(drawn))
+    if not far.any() or not are_filled[codes[far][0]]:
         return np.inf
-    small = sizes[(sizes >= len(drawn)) & (sizes <= 2 * len(drawn)), None]
-    return float(np.prod((small - drawn) / (len(codes) - drawn), axis=1).sum())
+    return float(np.prod((sizes[are_filled, None] - drawn) / (len(codes) - drawn), axis=1).sum())
 
 
 def _far_off(values: Floats) -> Mask:
@@ -90,7 +94,7 @@ def _at_their_levels(covariates: Floats, some: Mask) -> Mask:
     return np.asarray(near[:, are_levels].all(axis=1))
 
 
-def _groupings(design: Design) -> Iterator[Indices]:
+def groupings(design: Design) -> Iterator[Indices]:
     """Each sample's group, for every predictor that repeats its values or keeps near three."""
     X = design.columns[:, design.nuisance :]
     dosages = 2 * (X - X.min(axis=0)) / np.maximum(np.ptp(X, axis=0), 1e-300)

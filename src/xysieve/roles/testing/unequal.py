@@ -20,10 +20,8 @@ _LONE = 0.1  # degrees of freedom: such a group is one sample, and shows nothing
 _LARGEST_RATIO = 1e4  # of the two groups' variances
 _COARSEST_STEP = 0.7  # between the logs of the ratios that are tried
 _IMAGINED = 4  # responses, whose number at each ratio falls with a power of it
-_POWER = 0.4
-# With no power, the test is Welch's. Each further response lowers the level at which a noisy one is
-# rejected, and that leaves room for so much power.
-_POWER_PER_LOG = 0.2
+_POWERS = 0.05, 0.4  # the least gives about the level of Welch's test
+_POWER_PER_LOG = 0.2  # of the number of responses, which lowers the level at which one is rejected
 _FAR = 10  # the ratio beyond which a response is far noisier
 _UNSEEN = 0.2, 1.0  # the mean likelihood ratios at which their room to hide is 0 and 1
 _MANY = 50, 300  # the numbers of responses at which the floor of that room is 1 and 0
@@ -127,7 +125,7 @@ def _likely_variances(squares: Squares) -> tuple[Floats, Floats]:
         return others, np.exp(logs - logs.max(axis=0))
 
     steepness = squares.steepness[part_df > 0].mean()
-    power = steepness + min(steepness + _POWER_PER_LOG * np.log(len(part)), _POWER)
+    power = steepness + np.clip(steepness + _POWER_PER_LOG * np.log(len(part)), *_POWERS)
     guess = ratios[:, 0] ** -power
     imagined, far = _IMAGINED * guess / guess.sum(), ratios[:, 0] > _FAR
     _, likelihood = given(squares.whole)
