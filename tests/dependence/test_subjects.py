@@ -75,6 +75,22 @@ def test_predictors_that_spread_most_outside_the_gaps_make_no_evidence(whole, sp
     assert 0.004 < np.mean(xs.screen(X, Y, subjects=subjects).pvalues < 0.01) < 0.014
 
 
+@pytest.mark.parametrize("seen", ["in few subjects", "once each", "unchanging"])
+def test_a_response_that_says_nothing_of_a_predictor_does_not_hide_it(seen):
+    X, Y, subjects = repeated([4] * 60, p=20, x_share=1)
+    covariates, visits = None, np.arange(len(Y)) % 4
+    if seen == "in few subjects":  # whose means the covariates explain
+        Y[subjects > 2, 0], covariates = np.nan, repeated([4] * 60, p=3, seed=1)[0]
+    else:
+        X[:, 0] = visits % 2
+        Y[:, 0] = np.where((visits == 0) | (seen == "unchanging"), Y[::4, 0][subjects], np.nan)
+    Y[:, 1] += 1.5 * X[:, 0]
+    found, without = (
+        xs.screen(X, A, covariates=covariates, subjects=subjects).scores for A in (Y, Y[:, 1:])
+    )
+    assert np.isfinite(found).all() and found[0] == pytest.approx(without[0], rel=0.1)
+
+
 def with_slopes(columns, subjects, samples, following, among, seed):
     """Some columns, the first ones, have subjects' own slopes, which may follow their levels."""
     rng, labels = np.random.default_rng(seed), np.repeat(range(subjects), samples)

@@ -57,14 +57,19 @@ class Departures(NamedTuple):
         one, less is put down to chance.
         """
         own = weights * np.sqrt(self.found / self.expected / (1 + excess[:2]))
-        allowed, shares = variance(weights, excess[2] ** 0.5), weights**2
+        allowed, shares = allowed_variance(weights, excess), weights**2
         noise = (shares**2 * self.noise / self.expected**2).sum(axis=0)
         noise += 4 * shares.prod(axis=0) * self.chance
-        more = np.maximum(variance(own, self.correlation) - allowed, 0)
+        more = np.maximum(_variance(own, self.correlation) - allowed, 0)
         return 1 + significant(more, noise * caution) / allowed
 
 
-def variance(spreads: Floats, correlation: Floats) -> Floats:
+def allowed_variance(weights: Floats, excess: Floats) -> Floats:
+    """Of the weighted sum of the strata's z. It is one for a pair that neither says anything of."""
+    return np.maximum(_variance(weights, excess[2] ** 0.5), 1)
+
+
+def _variance(spreads: Floats, correlation: Floats) -> Floats:
     """Of the sum of two variables with these standard deviations."""
     return spreads[0] ** 2 + spreads[1] ** 2 + 2 * correlation * spreads[0] * spreads[1]
 

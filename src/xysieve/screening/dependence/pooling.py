@@ -8,7 +8,7 @@ import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.design.dependence.subjects import Blocks, Subjects
-from xysieve.screening.dependence.departures import variance
+from xysieve.screening.dependence.departures import allowed_variance
 from xysieve.screening.dependence.strata import (
     WITHIN,
     Correlations,
@@ -104,7 +104,7 @@ class Pairs(NamedTuple):
         """Without its sign."""
         weights = self.weights(excess)
         total = (weights * self.each / np.sqrt(1 + excess[:2])).sum(axis=0)
-        return np.abs(total) / np.sqrt(np.maximum(variance(weights, excess[2] ** 0.5), 1))
+        return np.abs(total) / np.sqrt(allowed_variance(weights, excess))
 
 
 class Evidence:

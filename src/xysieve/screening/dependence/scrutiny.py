@@ -5,7 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices
-from xysieve.screening.dependence.departures import Departures, bounded, significant, variance
+from xysieve.screening.dependence.departures import (
+    Departures,
+    allowed_variance,
+    bounded,
+    significant,
+)
 from xysieve.screening.dependence.pooling import Evidence, Pairs, Strata
 from xysieve.screening.dependence.strata import BETWEEN, WITHIN
 from xysieve.screening.engine.scaled import Scaled
@@ -113,7 +118,7 @@ class Scrutiny(_Residuals):
         widening = found.widening(weights, excess, caution=_SLIGHT / (_SLIGHT + unusual))
         squares = pairs.z(excess) ** 2 / widening
         modelled = (weights**2 / (1 + excess[:2])).sum(axis=0)
-        modelled /= np.maximum(variance(weights, excess[2] ** 0.5), 1)
+        modelled /= allowed_variance(weights, excess)
         share = (1 - modelled) / np.sqrt(self.effective_number)  # of the responses that measured it
         leverage = (weights**2 * found.leverage).sum(axis=0)
         return np.sqrt(_as_normal(squares, 1 - (1 - share) / widening, leverage))
