@@ -91,6 +91,15 @@ def test_a_response_that_says_nothing_of_a_predictor_does_not_hide_it(seen):
     assert np.isfinite(found).all() and found[0] == pytest.approx(without[0], rel=0.1)
 
 
+@pytest.mark.parametrize("q", [2, 3, 4, 5])
+def test_a_predictor_that_was_measured_at_one_of_two_visits_is_tested(q):
+    X, Y, subjects = repeated([2] * 120, p=20, q=q, x_share=1)
+    Y[:, 0] += X[:, 0]
+    complete = xs.screen(X, Y, subjects=subjects).scores
+    X[1::2, :5] = np.nan
+    assert xs.screen(X, Y, subjects=subjects).scores == pytest.approx(complete, abs=0.3)
+
+
 def with_slopes(columns, subjects, samples, following, among, seed):
     """Some columns, the first ones, have subjects' own slopes, which may follow their levels."""
     rng, labels = np.random.default_rng(seed), np.repeat(range(subjects), samples)

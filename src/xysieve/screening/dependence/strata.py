@@ -132,7 +132,7 @@ class Side:
     def modelled_forms(self) -> Floats:
         """The `forms`, (w, 2), less what they owe to gaps and to uneven spreads."""
         stratum, joint = self.stratum, self.stratum.joint
-        forms = joint.allowing_for_gaps(self.forms, self.x)
+        forms = np.where(self.fit.varies[:, None], joint.allowing_for_gaps(self.forms, self.x), 0)
         rows = np.arange(len(forms))
         means = (
             self.profile.means(stratum.spreads[-2:], rows, np.full_like(rows, k)) for k in (0, 1)
