@@ -46,6 +46,16 @@ def test_gaps_on_both_sides_and_covariates_make_no_evidence():
     assert 0.005 < np.mean(pvalues < 0.02) < 0.03
 
 
+@pytest.mark.parametrize("visits", [2, 4])
+def test_shared_gaps_and_a_covariate_that_acts_only_within_subjects_make_no_evidence(visits):
+    X, Y, subjects = repeated([visits] * 300, p=1000)
+    covariate = repeated([visits] * 300, p=1, seed=1)[0]
+    X, Y = X + covariate, Y + Subjects(subjects).deviations(covariate)
+    lost = np.random.default_rng(0).random(len(Y)) < 0.3
+    X[lost], Y[lost, :3] = np.nan, np.nan
+    assert np.mean(xs.screen(X, Y, covariates=covariate, subjects=subjects).pvalues < 0.01) < 0.02
+
+
 def lost_samples(subjects, whole):
     return subjects % 2 == 0 if whole else np.random.default_rng(1).random(len(subjects)) < 0.45
 

@@ -61,6 +61,9 @@ class Repeated(Omnibus):
         of_means = sizes / np.maximum(sizes * shares + 1 - shares, 1e-9)
         of_samples = (~gaps & (sizes > 1)[subjects.codes] & changing) / np.fmax(1 - shares, 1e-9)
         across, inside = subjects.between(basis), subjects.within(basis)
+        if gaps.any():  # they mix the strata, in which a covariate may have different slopes
+            both = np.hstack([across[subjects.codes], inside])
+            Y = Adjustment.of(both, len(Y)).residuals(Y, gaps)
         between = Stratum.of(subjects.means(Y, ~gaps), of_means, across, None, tuning)
         within = Stratum.of(subjects.deviations(Y, ~gaps), of_samples, inside, subjects, tuning)
         if not (each := {k: x for k, x in enumerate([between, within]) if x}):
