@@ -52,3 +52,11 @@ def test_a_hit_that_is_no_lead_counts_towards_its_response():
     best_pair = np.log(np.r_[1e-30, 1e-12, np.full(28, 0.01)])
     evidence = evidence_of(np.eye(30, 1, dtype=bool), best_pair, hits=50)
     assert list(select_responses(X, Y, evidence=evidence).dynamic) == [0, 1]
+
+
+def test_skewed_responses_with_a_variant_each_are_found_among_many_leads():
+    rng = np.random.default_rng(0)
+    X, logs = rng.binomial(2, 0.25, (100, 400)).astype(float), rng.normal(size=(100, 100))
+    logs[:, :50] += 2 * X[:, :50]
+    roles = xs.analyze(X, np.exp(logs)).responses["role"]
+    assert (roles[:50] == "dynamic").sum() >= 48

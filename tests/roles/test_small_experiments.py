@@ -111,6 +111,22 @@ def test_amounts_in_proportion_to_a_covariate_do_not_follow_its_correlate():
     assert not len(select_responses(x, Y, covariates=weight).dynamic)
 
 
+def test_a_negative_cell_or_an_idle_covariate_does_not_rule_out_logs():
+    rng = np.random.default_rng(0)
+    Y = np.exp(rng.normal(size=(12, 300)) + 5 * treated(6) * (np.arange(300) < 10))
+    Y[0, -1] = -0.01
+    fit = select_responses(treated(6), Y, covariates=rng.normal(size=(12, 1)))
+    assert np.sum(fit.dynamic < 10) >= 9
+
+
+def test_levels_that_differ_beside_one_of_zeros_are_found_among_dropouts():
+    rng = np.random.default_rng(0)
+    Y = rng.lognormal(0, 0.05, (9, 300)) * rng.lognormal(5, 1, 300) * (rng.random((9, 300)) > 0.3)
+    Y[:, :10] = np.repeat([0, 50, 5000], 3)[:, None] * rng.lognormal(0, 0.05, (9, 10))
+    with warnings.catch_warnings(action="ignore"):
+        assert dynamic(levels(3, 3, 3), Y)[:10].all()
+
+
 def test_stray_zeros_do_not_hide_amounts_that_are_switched_off():
     rng = np.random.default_rng(0)
     Y = rng.lognormal(0, 0.1, (8, 500)) * rng.lognormal(5, 1, 500) * (rng.random((8, 500)) > 0.015)

@@ -223,6 +223,13 @@ def test_unrelated_covariates_cost_the_homozygotes_nothing(homozygotes):
         assert fit.pvalues[0] == pytest.approx(exact, rel=0.5)
 
 
+@pytest.mark.parametrize(("affected", "homozygotes"), [(3, 4), (4, 6), (7, 10)])
+def test_a_huge_effect_in_most_homozygotes_is_found(affected, homozygotes):
+    Y = np.random.default_rng(0).normal(size=(300, 100))
+    Y[:affected, 0] += 100
+    assert 0 in select_responses(groups(homozygotes, 60, 240 - homozygotes), Y).dynamic
+
+
 def test_the_effect_of_a_level_that_only_the_homozygotes_have_is_not_theirs():
     level = groups(4, 196)
     Y = np.random.default_rng(0).lognormal(size=(200, 100)) + 60 * level

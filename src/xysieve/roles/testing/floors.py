@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import comb
 
 from xysieve.core.arrays import Floats, Mask
+from xysieve.core.linalg import column_dots
 from xysieve.roles.ols import LeastSquares, fit_least_squares
 from xysieve.roles.testing.markers import groupings
 from xysieve.roles.testing.scales import Scales
@@ -21,7 +22,7 @@ _MOST_OF_FIT = 0.8  # of its length
 
 
 def floor_of_zeros(ols: LeastSquares, Y: Floats) -> Floats:
-    """For the responses in which the predictors say just which samples are zero.
+    """For the responses whose fit is that of their zeros, which the predictors foretell exactly.
 
     It is the chance that so many zeros fall there, times the share of responses that leap as far
     from as many zeros where nothing explains it.
@@ -32,7 +33,9 @@ def floor_of_zeros(ols: LeastSquares, Y: Floats) -> Floats:
     if not np.any((counts > 1) & (chances > _NEGLIGIBLE)):
         return least
     fit = fit_least_squares(ols.design, np.where(ols.observed, zeros, np.nan))
-    parted, leaps = (fit.df > 0) & ~fit.noisy, np.min(Y, axis=0, where=Y > 0, initial=np.inf)
+    fitted, leaps = ols.centred - ols.residuals, np.min(Y, axis=0, where=Y > 0, initial=np.inf)
+    along = np.abs(column_dots(fit.centred, fitted))
+    parted = ~fit.noisy & (along > _MOST_OF_FIT * np.sqrt(sum_of_squares(fitted)))
     for count in np.unique(counts[parted]):
         own = parted & (counts == count)
         least[own] = chances[own] * _share_as_large(leaps, own, fit.noisy & (counts >= count))
@@ -48,8 +51,11 @@ def floor_of_signs(ols: LeastSquares, scales: Scales) -> Floats:
     least, ranked = np.zeros(len(ols.df)), scales.ranked & ~scales.sparse
     if not ranked.any():
         return least
-    values, shared = scales.values, ols.design.shared
-    fits = np.sqrt(sum_of_squares(shared.basis[:, shared.nuisance :].T @ values))
+    values, fits = scales.values, np.zeros(len(least))
+    for regression in ols.design.regressions(ols.observed, np.flatnonzero(ranked)):
+        factor, at = regression.factor, regression.responses
+        effects = factor.basis[:, factor.nuisance :].T @ regression.take(values[:, at])
+        fits[at] = np.sqrt(sum_of_squares(effects))
     for codes in groupings(ols.design):
         for code in np.flatnonzero(np.isin(np.bincount(codes), _FEW)):
             group = values[codes == code]

@@ -9,12 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from xysieve.core.arrays import Floats
-from xysieve.design.regression import Design
+from xysieve.design.regression import Factor
 from xysieve.roles.ols import LeastSquares, fit_least_squares
 from xysieve.roles.variances import FEWEST_TO_MODERATE, sum_of_squares
 
 _SMALL_GROUP = 12  # samples
 _MOST_ZEROS = 0.02  # of the cells; with more, logs would often part two groups by chance
+_SLOPE = 1.5  # the median response's squared z, which is 0.45 by chance
 _BETTER = 0.03  # the median response's gain in log-likelihood, per sample
 
 
@@ -24,24 +25,30 @@ def fit_on_logs(ols: LeastSquares, Y: Floats) -> tuple[LeastSquares, Floats] | N
     That takes the covariates alone, so the choice does not favour any effect of the predictors.
     """
     design, tested = ols.design, ols.candidates
-    if len(tested) < FEWEST_TO_MODERATE or not _suits_logs(design):
+    if len(tested) < FEWEST_TO_MODERATE or design.errors or not _has_small_group(design.shared):
         return None
-    amounts = Y[:, tested]
-    if (amounts < 0).any() or np.mean(amounts == 0) > _MOST_ZEROS:
+    amounts = np.maximum(Y[:, tested], 0)
+    if np.mean(amounts == 0) > _MOST_ZEROS:
         return None
     logs = Y.copy()
     offsets = amounts[amounts > 0].min() * (amounts == 0).any(axis=0)
     logs[:, tested] = np.log(amounts + offsets)
     fit = fit_least_squares(design, logs)
     gains = np.log(ols.scales / fit.scales) - fit.means
-    if np.median(gains[tested]) < _BETTER or not fit.df[tested].all():
+    if np.median(gains[tested]) < _BETTER or not fit.df[tested].all() or _has_slope(fit):
         return None
     return replace(fit, df=ols.df, original=ols.original), logs
 
 
-def _suits_logs(design: Design) -> bool:
-    """Whether the predictors have a small group, and no covariate a slope that logs would bend."""
-    predictors = design.shared.basis[:, design.shared.nuisance :]
+def _has_small_group(factor: Factor) -> bool:
+    predictors = factor.basis[:, factor.nuisance :]
     leverage = sum_of_squares(predictors.T).max() + 1 / len(predictors)
-    are_levels = all(len(np.unique(x)) <= 2 for x in design.columns[:, : design.nuisance].T)
-    return are_levels and not design.errors and leverage * _SMALL_GROUP > 1 + 1e-9
+    return bool(leverage * _SMALL_GROUP > 1 + 1e-9)
+
+
+def _has_slope(fit: LeastSquares) -> bool:
+    """Whether the responses follow a continuous covariate, whose effect logs may bend."""
+    covariates = fit.design.columns[:, : fit.design.nuisance]
+    continuous = [k for k, x in enumerate(covariates.T) if len(np.unique(x)) > 2]
+    squares = fit.null_coef[continuous][:, fit.candidates] ** 2 * len(covariates)
+    return bool((np.median(squares, axis=1) > _SLOPE).any())

@@ -16,7 +16,6 @@ from xysieve.roles.testing.scales import Scales
 _FAR = 25  # median absolute deviations, which samples that are just noisier do not reach
 _APART = 2  # times as far from the median as any other value on that side
 _SLIGHT = 0.05  # of the second farthest: nearer values are all alike
-_NEARLY_ALL = 0.8
 _ALONE = 4  # times the chance is the p-value of a response by itself
 _SURE = 0.01  # a q-value
 _SAME_LEVEL = 0.25  # of a covariate, in standard deviations
@@ -45,12 +44,12 @@ def marker_pvalues(ols: LeastSquares, scales: Scales) -> Floats:
 
 
 def _chance(codes: Indices, far: Mask) -> float:
-    """That so many samples make up nearly all of one group; infinity if these do not.
+    """That so many samples outnumber the rest of a group by two; infinity if these do not.
 
     Half of a group that is much noisier may well lie far to one side.
     """
     sizes, drawn = np.bincount(codes), np.arange(far.sum())
-    are_filled = (sizes >= len(drawn)) & (_NEARLY_ALL * sizes <= len(drawn))
+    are_filled = (sizes >= len(drawn)) & (sizes < 2 * len(drawn) - 1)
     if not far.any() or not are_filled[codes[far][0]]:
         return np.inf
     return float(np.prod((sizes[are_filled, None] - drawn) / (len(codes) - drawn), axis=1).sum())
