@@ -119,6 +119,12 @@ def test_a_negative_cell_or_an_idle_covariate_does_not_rule_out_logs():
     assert np.sum(fit.dynamic < 10) >= 9
 
 
+def test_a_negative_response_among_amounts_keeps_its_effect():
+    Y = np.random.default_rng(0).lognormal(size=(12, 300))
+    Y[:, 0] = np.log(Y[:, 0]) * 0.3 - 0.2 - 10 * treated(6)[:, 0]
+    assert 0 in select_responses(treated(6), Y).dynamic
+
+
 def test_levels_that_differ_beside_one_of_zeros_are_found_among_dropouts():
     rng = np.random.default_rng(0)
     Y = rng.lognormal(0, 0.05, (9, 300)) * rng.lognormal(5, 1, 300) * (rng.random((9, 300)) > 0.3)

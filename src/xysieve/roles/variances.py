@@ -30,6 +30,11 @@ def sum_of_squares(A: Floats) -> Floats:
     return np.einsum("ij,ij->j", A, A)
 
 
+def of_norm_one(A: Floats) -> Floats:
+    """Each column over its norm, unless it is zero."""
+    return A / np.sqrt(np.maximum(sum_of_squares(A), EXACT))
+
+
 def sample_variances(factor: Factor, errors: Floats) -> Floats:
     """HC2's estimate of each sample's error variance, over the mean square of its column.
 

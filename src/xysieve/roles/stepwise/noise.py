@@ -14,7 +14,7 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import residualise
 from xysieve.design.regression import Factor
 from xysieve.roles.stepwise.search import Search, regress_each
-from xysieve.roles.variances import EXACT, sample_variances, sum_of_squares
+from xysieve.roles.variances import EXACT, of_norm_one, sample_variances, sum_of_squares
 
 _MOST_FACTORS = 30
 _RESPONSES_PER_FACTOR = 25
@@ -42,7 +42,7 @@ def less_factors(values: Floats, shared: Factor) -> tuple[Floats, Floats]:
     count = int(np.count_nonzero(variances > (1 + np.sqrt(q / shared.df)) ** 2))  # noise's edge
     if not count:
         return values, np.empty((q, 0))
-    noise = _unit(errors + _ordinary_effects(values, shared, components[:, :count]))
+    noise = of_norm_one(errors + _ordinary_effects(values, shared, components[:, :count]))
     loadings = noise.T @ _components(noise, noisiness, count)[1]
     folds = np.argsort(np.argsort(sum_of_squares(loadings.T))) % _FOLDS
     rest = values.copy()
@@ -53,13 +53,9 @@ def less_factors(values: Floats, shared: Factor) -> tuple[Floats, Floats]:
     return rest, loadings
 
 
-def _unit(A: Floats) -> Floats:
-    return A / np.sqrt(np.maximum(sum_of_squares(A), EXACT))
-
-
 def _components(A: Floats, noisiness: Floats, count: int) -> tuple[Floats, Floats]:
     """The variances of the leading principal components, and an orthonormal basis of them."""
-    A = _unit(A / noisiness[:, None])
+    A = of_norm_one(A / noisiness[:, None])
     wide = len(A) <= A.shape[1]
     gram = A @ A.T if wide else A.T @ A
     variances, vectors = eigh(gram, subset_by_index=(len(gram) - count, len(gram) - 1))

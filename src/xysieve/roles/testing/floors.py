@@ -4,21 +4,21 @@ A few samples often agree by chance in a way that an F test takes for a sure eff
 zero, or all at the top of the ranks. The responses in which they disagree show how often.
 """
 
-from math import sqrt
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import comb
 
-from xysieve.core.arrays import Floats, Mask
+from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import column_dots
 from xysieve.roles.ols import LeastSquares, fit_least_squares
 from xysieve.roles.testing.markers import groupings
 from xysieve.roles.testing.scales import Scales
-from xysieve.roles.variances import sum_of_squares
+from xysieve.roles.variances import of_norm_one
 
 _NEGLIGIBLE = 1e-6  # of a chance
 _FEW = range(2, 13)  # samples in a group
-_MOST_OF_FIT = 0.8  # of its length
+_MOST_OF_FIT = 0.8  # a cosine
 
 
 def floor_of_zeros(ols: LeastSquares, Y: Floats) -> Floats:
@@ -30,15 +30,15 @@ def floor_of_zeros(ols: LeastSquares, Y: Floats) -> Floats:
     least, zeros = np.zeros(Y.shape[1]), (Y == 0) & (np.fmin.reduce(Y) == 0)
     counts = zeros.sum(axis=0)
     chances = 2 / comb(ols.observed.sum(axis=0), counts)
-    if not np.any((counts > 1) & (chances > _NEGLIGIBLE)):
+    if not (may_meet := (counts > 1) & (chances > _NEGLIGIBLE)).any():
         return least
     fit = fit_least_squares(ols.design, np.where(ols.observed, zeros, np.nan))
-    fitted, leaps = ols.centred - ols.residuals, np.min(Y, axis=0, where=Y > 0, initial=np.inf)
-    along = np.abs(column_dots(fit.centred, fitted))
-    parted = ~fit.noisy & (along > _MOST_OF_FIT * np.sqrt(sum_of_squares(fitted)))
+    cosines = column_dots(fit.centred, of_norm_one(ols.centred - ols.residuals))
+    parted = may_meet & ~fit.noisy & (np.abs(cosines) > _MOST_OF_FIT)
+    leaps = np.min(Y, axis=0, where=Y > 0, initial=np.inf)
     for count in np.unique(counts[parted]):
-        own = parted & (counts == count)
-        least[own] = chances[own] * _share_as_large(leaps, own, fit.noisy & (counts >= count))
+        own, peers = parted & (counts == count), fit.noisy & (counts >= count)
+        least[own] = chances[own] * _count_as_large(leaps, own, peers) / len(ols.candidates)
     return least
 
 
@@ -49,23 +49,26 @@ def floor_of_signs(ols: LeastSquares, scales: Scales) -> Floats:
     share of responses in which they lie as far out on both sides.
     """
     least, ranked = np.zeros(len(ols.df)), scales.ranked & ~scales.sparse
-    if not ranked.any():
+    if ols.design.errors or not ranked.any():
         return least
-    values, fits = scales.values, np.zeros(len(least))
+    fitted = np.zeros_like(scales.values)
     for regression in ols.design.regressions(ols.observed, np.flatnonzero(ranked)):
-        factor, at = regression.factor, regression.responses
-        effects = factor.basis[:, factor.nuisance :].T @ regression.take(values[:, at])
-        fits[at] = np.sqrt(sum_of_squares(effects))
-    for codes in groupings(ols.design):
-        for code in np.flatnonzero(np.isin(np.bincount(codes), _FEW)):
-            group = values[codes == code]
-            far, agree = np.abs(group).sum(axis=0), np.ptp(np.sign(group), axis=0) < 2
-            own = ranked & agree & (far > _MOST_OF_FIT * sqrt(len(group)) * fits)
-            chance = _share_as_large(far, own, ranked & ~agree) / (2 ** (len(group) - 1) - 1)
-            least[own] = np.maximum(least[own], chance)
+        own = regression.take(scales.values[:, regression.responses])
+        regression.put(fitted, of_norm_one(own - regression.factor.residuals(own)))
+    for group in _small_groups(ols):
+        values, sizes = scales.values[group], ols.observed[group].sum(axis=0)
+        far, agree = np.abs(values).sum(axis=0), np.ptp(np.sign(values), axis=0) < 2
+        leaning = agree & (sizes > 1) & (fitted[group].sum(axis=0) ** 2 > _MOST_OF_FIT**2 * sizes)
+        share = _count_as_large(far, leaning, ranked & ~agree) / max(len(ols.candidates), 1)
+        least[leaning] = np.maximum(least[leaning], share / (2.0 ** (sizes[leaning] - 1) - 1))
     return least
 
 
-def _share_as_large(sizes: Floats, own: Mask, peers: Mask) -> Floats:
-    """For each `own` response, the share of all responses that are `peers` of its size or more."""
-    return (peers.sum() - np.searchsorted(np.sort(sizes[peers]), sizes[own])) / len(sizes)
+def _small_groups(ols: LeastSquares) -> Iterator[Mask]:
+    for codes in groupings(ols.design):
+        yield from codes == np.flatnonzero(np.isin(np.bincount(codes), _FEW))[:, None]
+
+
+def _count_as_large(sizes: Floats, own: Mask, peers: Mask) -> Indices:
+    """For each `own` response, how many `peers` are of its size or more."""
+    return peers.sum() - np.searchsorted(np.sort(sizes[peers]), sizes[own])

@@ -15,7 +15,7 @@ from xysieve.roles.variances import FEWEST_TO_MODERATE, sum_of_squares
 
 _SMALL_GROUP = 12  # samples
 _MOST_ZEROS = 0.02  # of the cells; with more, logs would often part two groups by chance
-_SLOPE = 1.5  # the median response's squared z, which is 0.45 by chance
+_SLOPE = 1.5  # the median response's F statistic, which is under 1 by chance
 _BETTER = 0.03  # the median response's gain in log-likelihood, per sample
 
 
@@ -28,7 +28,7 @@ def fit_on_logs(ols: LeastSquares, Y: Floats) -> tuple[LeastSquares, Floats] | N
     if len(tested) < FEWEST_TO_MODERATE or design.errors or not _has_small_group(design.shared):
         return None
     amounts = np.maximum(Y[:, tested], 0)
-    if np.mean(amounts == 0) > _MOST_ZEROS:
+    if np.mean(amounts == 0) > _MOST_ZEROS or np.sum(Y[:, tested] < 0, axis=0).max() > 1:
         return None
     logs = Y.copy()
     offsets = amounts[amounts > 0].min() * (amounts == 0).any(axis=0)
@@ -50,5 +50,6 @@ def _has_slope(fit: LeastSquares) -> bool:
     """Whether the responses follow a continuous covariate, whose effect logs may bend."""
     covariates = fit.design.columns[:, : fit.design.nuisance]
     continuous = [k for k, x in enumerate(covariates.T) if len(np.unique(x)) > 2]
-    squares = fit.null_coef[continuous][:, fit.candidates] ** 2 * len(covariates)
-    return bool((np.median(squares, axis=1) > _SLOPE).any())
+    slopes = covariates[:, continuous] @ fit.null_coef[continuous][:, fit.candidates]
+    df = len(covariates) - covariates.shape[1]
+    return bool(np.median(sum_of_squares(slopes)) * df > _SLOPE * len(continuous))

@@ -40,7 +40,8 @@ def marker_pvalues(ols: LeastSquares, scales: Scales) -> Floats:
             chances[response] = min(chances[response], _chance(codes[alike], own[alike]))
     # Few responses have such values at all. That counts too, until a finding is sure.
     in_table = 2 * max(several.sum(), 1) / len(ols.candidates) * chances  # ranks are tested too
-    return np.minimum(np.clip(_SURE / len(ols.candidates), in_table, _ALONE * chances), pvalues)
+    until_sure = np.maximum(in_table, _SURE / len(ols.candidates))
+    return np.minimum(until_sure, np.minimum(_ALONE * chances, 1))
 
 
 def _chance(codes: Indices, far: Mask) -> float:
@@ -49,7 +50,7 @@ def _chance(codes: Indices, far: Mask) -> float:
     Half of a group that is much noisier may well lie far to one side.
     """
     sizes, drawn = np.bincount(codes), np.arange(far.sum())
-    are_filled = (sizes >= len(drawn)) & (sizes < 2 * len(drawn) - 1)
+    are_filled = (sizes >= len(drawn)) & (sizes <= 2 * len(drawn) - 2)
     if not far.any() or not are_filled[codes[far][0]]:
         return np.inf
     return float(np.prod((sizes[are_filled, None] - drawn) / (len(codes) - drawn), axis=1).sum())
