@@ -22,6 +22,7 @@ _COARSEST_STEP = 0.7  # between the logs of the ratios that are tried
 _IMAGINED = 4  # responses, whose number at each ratio falls with a power of it
 _POWERS = 0.05, 0.4  # the least gives about the level of Welch's test
 _POWER_PER_LOG = 0.2  # of the number of responses, which lowers the level at which one is rejected
+_SCANT = 2  # degrees of freedom
 _FAR = 10  # the ratio beyond which a response is far noisier
 _UNSEEN = 0.2, 1.0  # the mean likelihood ratios at which their room to hide is 0 and 1
 _MANY = 50, 300  # the numbers of responses at which the floor of that room is 1 and 0
@@ -136,8 +137,9 @@ def _likely_variances(squares: Squares) -> tuple[Floats, Floats]:
     mean_log = counts @ np.log1p(squares.share * (ratios - 1)) / counts.sum()
     others, likelihood = given(squares.whole + squares.borrowed * np.expm1(-mean_log))
     chances = _posterior(_counts(likelihood, imagined, counts, _EM_STEPS // 4)[:, None], likelihood)
-    # A response's own errors must not count twice, unless they alone can show a far ratio.
-    prior = (imagined + chances.sum(axis=1))[:, None] - room * chances
+    # Two or three samples' errors must not count twice, unless they alone can show a far ratio.
+    own = chances * room / np.maximum(part_df / _SCANT, 1) ** 2
+    prior = (imagined + chances.sum(axis=1))[:, None] - own
     return others / df * (1 + squares.weight * (ratios - 1)), _posterior(prior, likelihood)
 
 
