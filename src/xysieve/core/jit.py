@@ -14,6 +14,8 @@ from numba.extending import intrinsic as _intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+WORTH_COMPILING = 2**17  # cells, for a kernel that only does faster what NumPy can do
+
 # An intrinsic is called without its first parameter, which type checkers cannot follow.
 intrinsic: Any = _intrinsic
 

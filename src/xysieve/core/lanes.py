@@ -9,12 +9,15 @@ this file, so after one, delete the ``__pycache__`` folders.
 import operator
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 from xysieve.core.jit import intrinsic
+
+# Kernels are right at any width, and fastest at that of the processor's registers.
+VECTOR_BYTES = 64 if binding.get_host_cpu_features().get("avx512f") else 32
 
 
 class Lanes(types.Type):
@@ -55,6 +58,44 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic(prefer_literal=True)
+def transpose_square(
+    _: Any, source: Any, at: Any, step: Any, target: Any, to: Any, target_step: Any, width: Any
+) -> Any:
+    """`load` so many rows, a `step` apart, and `store` their columns, a `target_step` apart."""
+    lanes = Lanes(source.dtype, width.literal_value)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        def addresses(kind: Any, array: Any, first: Any, apart: Any) -> list[Any]:
+            places = (
+                builder.add(first, builder.mul(apart, apart.type(i))) for i in range(lanes.width)
+            )
+            return [_address(context, builder, kind, array, place, lanes) for place in places]
+
+        rows = [builder.load(address, align=4) for address in addresses(source, *args[:3])]
+        columns = _transposed(builder, rows)
+        for column, address in zip(columns, addresses(target, *args[3:6]), strict=True):
+            builder.store(column, address, align=4)
+        return context.get_dummy_value()
+
+    place = types.intp
+    return types.void(source, place, place, target, place, place, width), emit
+
+
+def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    """Each round trades one bit of a cell's row number for the same bit of its lane number."""
+    width, rows = len(rows), list(rows)
+    picks = ir.VectorType(ir.IntType(32), width)
+    for bit in (2**k for k in range(width.bit_length() - 1)):
+        # A shuffle numbers the lanes of its second vector on from those of its first.
+        low = picks([width + lane - bit if lane & bit else lane for lane in range(width)])
+        high = picks([width + lane if lane & bit else lane + bit for lane in range(width)])
+        for i in (i for i in range(width) if not i & bit):
+            a, b = rows[i], rows[i + bit]
+            rows[i], rows[i + bit] = (builder.shuffle_vector(a, b, x) for x in (low, high))
+    return rows
 
 
 def _define(function: Any, instruction: str) -> None:

@@ -8,17 +8,16 @@ from functools import lru_cache
 import numpy as np
 
 from xysieve.core.arrays import Array
-from xysieve.core.jit import jit, jit_inline
-from xysieve.core.lanes import load, ordered, store
+from xysieve.core.jit import WORTH_COMPILING, jit, jit_inline
+from xysieve.core.lanes import VECTOR_BYTES, load, ordered, store, transpose_square
 
-_LANES = 8
+_LANES = VECTOR_BYTES // 4
 _LONGEST = 2**13  # beyond this, the network's n·log²n comparisons lose to quicksort
-_WORTH_COMPILING = 2**17  # cells
 
 
 def sort_rows(rows: Array) -> None:
     """``rows.sort(axis=1)``, for a C-contiguous matrix."""
-    if rows.dtype == np.int32 and rows.shape[1] <= _LONGEST and rows.size >= _WORTH_COMPILING:
+    if rows.dtype == np.int32 and _LANES <= rows.shape[1] <= _LONGEST and rows.size >= WORTH_COMPILING:
         _sort_in_lanes(rows, _network(rows.shape[1]))
         rows = rows[len(rows) // _LANES * _LANES :]
     rows.sort(axis=1)
@@ -54,14 +53,13 @@ def _sort_in_lanes(rows: Array, network: Array) -> None:
     for lane in range(_LANES):
         lanes[n * _LANES + lane] = np.iinfo(np.int32).max
     for first in range(0, len(rows) - _LANES + 1, _LANES):
-        some = rows[first : first + _LANES]
-        for i in range(n):
-            for lane in range(_LANES):
-                lanes[i * _LANES + lane] = some[lane, i]
+        for left in range(0, n, _LANES):
+            i = min(left, n - _LANES)  # the last square overlaps the one before
+            transpose_square(rows, first * n + i, n, lanes, i * _LANES, _LANES, _LANES)
         _run(network, lanes)
-        for i in range(n):
-            for lane in range(_LANES):
-                some[lane, i] = lanes[i * _LANES + lane]
+        for left in range(0, n, _LANES):
+            i = min(left, n - _LANES)
+            transpose_square(lanes, i * _LANES, _LANES, rows, first * n + i, n, _LANES)
 
 
 @jit_inline

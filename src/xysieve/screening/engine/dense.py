@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 from xysieve.core.arrays import Array, Floats, Mask
 from xysieve.core.linalg import cells_where, midranks, unit_columns
+from xysieve.core.transposing import copy_transposed
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.codes import blank_codes
 from xysieve.design.gaps import fitted_gaps, sparse_gaps, survey, value_at
@@ -15,8 +16,6 @@ from xysieve.screening.kernels.moments import kurtoses, safe_squares
 from xysieve.screening.kernels.ranks import GAP, Ranks, rank_rows
 from xysieve.screening.kernels.scores import score_rows
 from xysieve.screening.kernels.scratch import Scratch
-
-_SAMPLES_AT_ONCE = 512  # a transposing copy stays in cache when it takes this many
 
 
 class DenseTile(Tile):
@@ -55,9 +54,7 @@ class DenseTile(Tile):
         """One predictor to a row, in float64, and which still have gaps. Unusable ones are zero."""
         n, w = self.raw.shape
         rows = self.scratch("rows", (w, n))
-        step = n if self.raw.strides[0] <= self.raw.strides[1] else _SAMPLES_AT_ONCE
-        for at in range(0, n, step):
-            rows[:, at : at + step] = self.raw[at : at + step].T
+        copy_transposed(self.raw, rows)
         unfilled, infinite, coded = survey(rows, self.observed, use_median)
         if heed_codes and coded.any():
             self.with_codes = blank_codes(rows)

@@ -1,10 +1,10 @@
 """Each predictor's sum of squares and kurtosis."""
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from xysieve.core.arrays import Array, Floats
 from xysieve.core.jit import jit, jit_sums
+from xysieve.core.transposing import flattened
 
 # Products with centred directions lose the digits of an offset: allow this many sd at most.
 _LARGEST_OFFSET = 3000
@@ -17,14 +17,10 @@ def safe_squares(rows: Array) -> Floats | None:
     """
     by_sample = rows.strides[1] != 8
     lines = rows.T if by_sample else rows
-    step, along = lines.strides
-    if rows.dtype != np.float64 or along != 8 or step < 0 or step % 8 or not rows.flags.aligned:
+    if (flat := flattened(lines)) is None:
         return None
-    flat = as_strided(
-        lines, ((len(lines) - 1) * step // 8 + lines.shape[1],), (8,), writeable=False
-    )
-    squares = np.empty(len(rows))
-    return squares if _squares(flat, step // 8, by_sample, rows.shape[1], squares) else None
+    squares, step = np.empty(len(rows)), lines.strides[0] // 8
+    return squares if _squares(flat, step, by_sample, rows.shape[1], squares) else None
 
 
 @jit

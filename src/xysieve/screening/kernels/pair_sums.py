@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from xysieve.core.arrays import Floats
-from xysieve.core.jit import jit, jit_sums
+from xysieve.core.jit import jit, jit_inline, jit_sums
 from xysieve.core.lanes import absolute, load, store
 from xysieve.screening.kernels.scratch import Scratch
 
@@ -131,11 +131,22 @@ def _sum_distances(G: Floats, x: Floats, totals: Floats) -> None:
                 first = group * n * _LANES
                 total = load(totals, group * _LANES, _LANES)
                 for i in range(top, min(top + _SQUARE, n)):
-                    own = load(x, first + i * _LANES, _LANES)
-                    for k in range(max(left, i + 1), min(left + _SQUARE, n)):
-                        distance = absolute(own - load(x, first + k * _LANES, _LANES))
-                        total = total + distance * G[np.uint64(i), np.uint64(k)]
+                    own, g = load(x, first + i * _LANES, _LANES), G[i]
+                    k, stop = max(left, i + 1), min(left + _SQUARE, n)
+                    while k + 4 <= stop:  # four at once, or each would wait for the total
+                        four = _term(own, x, first, g, k) + _term(own, x, first, g, k + 1)
+                        four = four + _term(own, x, first, g, k + 2)
+                        total = total + (four + _term(own, x, first, g, k + 3))
+                        k += 4
+                    while k < stop:
+                        total = total + _term(own, x, first, g, k)
+                        k += 1
                 store(totals, group * _LANES, total)
+
+
+@jit_inline
+def _term(own: Any, x: Floats, first: int, g: Floats, k: int) -> Any:
+    return absolute(own - load(x, first + k * _LANES, _LANES)) * g[np.uint64(k)]
 
 
 @jit
