@@ -9,15 +9,17 @@ this file, so after one, delete the ``__pycache__`` folders.
 import operator
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import models, overload, register_model
 
 from xysieve.core.jit import intrinsic
 
-# Kernels are right at any width, and fastest at that of the processor's registers.
-VECTOR_BYTES = 64 if binding.get_host_cpu_features().get("avx512f") else 32
+# Kernels are right at any width, and fastest at that of the processor's registers. It is read
+# from the key of numba's cache, so that a cached kernel never meets another width than its own.
+VECTOR_BYTES = 64 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 32
 
 
 class Lanes(types.Type):

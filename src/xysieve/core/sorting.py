@@ -4,6 +4,8 @@ All rows go through the same network of comparisons, so there is no branch to mi
 """
 
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -12,12 +14,15 @@ from xysieve.core.jit import WORTH_COMPILING, jit, jit_inline
 from xysieve.core.lanes import VECTOR_BYTES, load, ordered, store, transpose_square
 
 _LANES = VECTOR_BYTES // 4
+_SHORTEST = 513 if VECTOR_BYTES == 64 else _LANES  # with AVX-512, NumPy sorts 512 in registers
 _LONGEST = 2**13  # beyond this, the network's n·log²n comparisons lose to quicksort
+_BLOCK_BITS = 9  # 2⁹ places stay in the first cache
 
 
 def sort_rows(rows: Array) -> None:
     """``rows.sort(axis=1)``, for a C-contiguous matrix."""
-    if rows.dtype == np.int32 and _LANES <= rows.shape[1] <= _LONGEST and rows.size >= WORTH_COMPILING:
+    suits = rows.dtype == np.int32 and _SHORTEST <= rows.shape[1] <= _LONGEST
+    if suits and rows.size >= WORTH_COMPILING:
         _sort_in_lanes(rows, _network(rows.shape[1]))
         rows = rows[len(rows) // _LANES * _LANES :]
     rows.sort(axis=1)
@@ -30,9 +35,10 @@ def _network(n: int) -> Array:
     It is Batcher's bitonic sort, three rounds at a time. Two sorted runs are merged by comparing
     the one with the other's mirror image, and then places whose numbers differ in one bit, from
     the highest bit down. The last three bits are always taken together: a repeat changes nothing.
+    Successive rounds that stay within blocks of places are done one block after the other.
     """
     bits = max((n - 1).bit_length(), 3)
-    rounds = []
+    rounds, within_blocks = [], []
     for run in range(3, bits + 1):
         places = np.arange(2**bits).reshape(-1, 2, 2 ** (run - 1))
         places = places[(places[:, 1, 0] < n) | (run == 3)]  # a run without a partner is done
@@ -41,7 +47,13 @@ def _network(n: int) -> Array:
         for top in range(run, 0, -3):
             sets = (mirrored if top == run else places).reshape(-1, 8, 2 ** max(top - 3, 0))
             rounds.append(np.sort(sets, axis=1).swapaxes(1, 2).reshape(-1, 8))
-    network = np.minimum(np.concatenate(rounds), n)
+            within_blocks.append(top <= _BLOCK_BITS)
+    stages = []
+    for within, alike in groupby(zip(within_blocks, rounds, strict=True), itemgetter(0)):
+        sets = np.concatenate([sets for _, sets in alike])
+        blocks = sets[:, 0] >> _BLOCK_BITS
+        stages.append(sets[np.argsort(blocks, kind="stable")] if within else sets)
+    network = np.minimum(np.concatenate(stages), n)
     return (_LANES * network[network[:, 1] < n]).astype(np.uint32)
 
 

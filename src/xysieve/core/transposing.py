@@ -11,14 +11,15 @@ _ROWS_AT_ONCE = 512  # NumPy's transposing copy stays in cache when it takes thi
 
 
 def copy_transposed(source: Array, target: Floats) -> None:
-    """``target[:] = source.T``, for a C-contiguous target."""
-    worth = source.size >= WORTH_COMPILING and min(source.shape) >= _SIDE
+    """Cut a matrix into parts of n rows, and transpose each into a C-contiguous (parts, w, n)."""
+    parts, w, n = target.shape
+    worth = source.size >= WORTH_COMPILING and min(w, n) >= _SIDE
     if worth and (flat := flattened(source)) is not None:
         _copy_in_squares(flat, source.strides[0] // 8, target)
         return
-    step = len(source) if source.strides[0] <= source.strides[1] else _ROWS_AT_ONCE
-    for at in range(0, len(source), step):
-        target[:, at : at + step] = source[at : at + step].T
+    step = n if source.strides[0] <= source.strides[1] else _ROWS_AT_ONCE
+    for at in range(0, n, step):
+        target[:, :, at : at + step] = source.reshape(parts, n, w)[:, at : at + step].mT
 
 
 def flattened(matrix: Array) -> Floats | None:
@@ -36,9 +37,10 @@ def flattened(matrix: Array) -> Floats | None:
 @jit
 def _copy_in_squares(flat: Floats, step: int, target: Floats) -> None:
     """The last squares overlap the ones before them, so that none is cut short."""
-    w, n = target.shape
-    for top in range(0, n, _SIDE):
-        i = min(top, n - _SIDE)
-        for left in range(0, w, _SIDE):
-            k = min(left, w - _SIDE)
-            transpose_square(flat, i * step + k, step, target, k * n + i, n, _SIDE)
+    parts, w, n = target.shape
+    for part in range(parts):
+        for top in range(0, n, _SIDE):
+            for left in range(0, w, _SIDE):
+                i, k = min(top, n - _SIDE), min(left, w - _SIDE)
+                at, to = (part * n + i) * step + k, (part * w + k) * n + i
+                transpose_square(flat, at, step, target, to, n, _SIDE)

@@ -54,7 +54,7 @@ class DenseTile(Tile):
         """One predictor to a row, in float64, and which still have gaps. Unusable ones are zero."""
         n, w = self.raw.shape
         rows = self.scratch("rows", (w, n))
-        copy_transposed(self.raw, rows)
+        copy_transposed(self.raw, rows[None])
         unfilled, infinite, coded = survey(rows, self.observed, use_median)
         if heed_codes and coded.any():
             self.with_codes = blank_codes(rows)

@@ -11,6 +11,7 @@ import numpy as np
 from xysieve.core.arrays import Floats
 from xysieve.core.jit import jit, jit_inline, jit_sums
 from xysieve.core.lanes import absolute, load, store
+from xysieve.core.transposing import copy_transposed
 from xysieve.screening.kernels.scratch import Scratch
 
 _LANES = 16
@@ -78,7 +79,7 @@ def _in_lanes(rows: Floats, scratch: Scratch) -> Floats:
     """(groups, n, lanes), with zeros in the lanes that are left over."""
     (w, n), whole = rows.shape, len(rows) // _LANES
     x = scratch("lanes", (-(-w // _LANES), n, _LANES))
-    x[:whole] = rows[: whole * _LANES].reshape(whole, _LANES, n).transpose(0, 2, 1)
+    copy_transposed(rows[: whole * _LANES], x[:whole])
     x[whole:] = 0
     x[whole:, :, : w % _LANES] = rows[whole * _LANES :].T
     return x

@@ -7,6 +7,7 @@ get a second look at their true values, and a predictor with few values is count
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from xysieve.core.arrays import Array, Floats, Mask
 from xysieve.core.jit import jit, jit_inline
@@ -16,6 +17,8 @@ from xysieve.screening.kernels.scratch import Scratch
 GAP = np.finfo(float).max  # stands for a missing value, and ranks above every other
 FEW_LEVELS = 4
 SHORT_WORDS_UP_TO = 2**14  # beyond this n, 32 bits leave the key so little room that most collide
+_AT_ONCE = 64  # words whose collisions are noted in the bits of one number
+_LONGEST_RUN = 8
 
 
 class Ranks(NamedTuple):
@@ -67,8 +70,8 @@ def rank_rows(
 
 def _may_be_few_valued(rows: Floats) -> bool:
     """From the first values alone. It spares continuous data the compilation of a kernel."""
-    first = np.sort(rows[:, : FEW_LEVELS + 4], axis=1)
-    return bool(((first[:, 1:] != first[:, :-1]).sum(axis=1) < FEW_LEVELS).any())
+    first = rows[:, : FEW_LEVELS + 1].T.copy()
+    return np.count_nonzero(first == first[:, None]) > first.size or len(first) <= FEW_LEVELS
 
 
 @jit
@@ -168,12 +171,27 @@ def _unpack(rows: Floats, many: Array, words: Array, sample_bits: int, ranks: Ra
         ranks.untied[k], ranks.squares[k] = n * (n - 1) / 2, n * (n * n - 1.0) / 3
         for t in range(n):
             order[t] = word[t] & samples
-        collide = False
-        for t in range(n - 1):
-            collide |= (word[t] | samples) == (word[t + 1] | samples)
-        if collide:
+        if not _untangle(rows[k], word, samples, order):
             jumbled[slot] = not _settle(rows[k], k, ranks, values)
     return jumbled
+
+
+@jit_inline
+def _untangle(x: Floats, word: Array, samples: int, order: Array) -> bool:
+    """Order by value the few samples whose keys collide. Gives up at a tie or a long run."""
+    for start in range(0, len(x) - 1, _AT_ONCE):
+        part, collisions = word[start : start + _AT_ONCE + 1], 0
+        for t in range(len(part) - 1):
+            collisions |= np.int64((part[t] | samples) == (part[t + 1] | samples)) << t
+        while collisions:
+            place = t = start + 1 + trailing_zeros(collisions)
+            collisions &= collisions - 1
+            while place > 0 and x[order[place]] <= x[order[place - 1]]:
+                if x[order[place]] == x[order[place - 1]] or t - place == _LONGEST_RUN:
+                    return False
+                order[place], order[place - 1] = order[place - 1], order[place]
+                place -= 1
+    return True
 
 
 @jit
