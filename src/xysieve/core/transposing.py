@@ -7,7 +7,7 @@ from xysieve.core.jit import WORTH_COMPILING, jit
 from xysieve.core.lanes import VECTOR_BYTES, transpose_square
 
 _SIDE = VECTOR_BYTES // 8
-_ROWS_AT_ONCE = 512  # NumPy's transposing copy stays in cache when it takes this many
+_ROWS_AT_ONCE = 256  # a transposing copy stays in cache when it takes this many
 
 
 def copy_transposed(source: Array, target: Floats) -> None:
@@ -39,8 +39,9 @@ def _copy_in_squares(flat: Floats, step: int, target: Floats) -> None:
     """The last squares overlap the ones before them, so that none is cut short."""
     parts, w, n = target.shape
     for part in range(parts):
-        for top in range(0, n, _SIDE):
+        for band in range(0, n, _ROWS_AT_ONCE):
             for left in range(0, w, _SIDE):
-                i, k = min(top, n - _SIDE), min(left, w - _SIDE)
-                at, to = (part * n + i) * step + k, (part * w + k) * n + i
-                transpose_square(flat, at, step, target, to, n, _SIDE)
+                for top in range(band, min(band + _ROWS_AT_ONCE, n), _SIDE):
+                    i, k = min(top, n - _SIDE), min(left, w - _SIDE)
+                    at, to = (part * n + i) * step + k, (part * w + k) * n + i
+                    transpose_square(flat, at, step, target, to, n, _SIDE)

@@ -75,7 +75,10 @@ class DenseTile(Tile):
 
     @once
     def rows(self) -> Floats:
-        """One predictor to a row, with its gaps filled."""
+        """One predictor to a row, with its gaps filled. For a statistic that is not `ranked`."""
+        return self._filled()
+
+    def _filled(self) -> Floats:
         rows, gappy = self._surveyed(use_median=not self.adjustment.rank)
         if gappy.any():
             part = rows[gappy]
@@ -86,7 +89,7 @@ class DenseTile(Tile):
 
     @once
     def ranks(self) -> Ranks:
-        return rank_rows(self.rows, self.scratch)
+        return rank_rows(self._filled(), self.scratch, in_place=True)
 
     @once
     def ordered(self) -> Floats:

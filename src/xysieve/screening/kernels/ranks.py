@@ -35,15 +35,20 @@ class Ranks(NamedTuple):
 
 
 def rank_rows(
-    rows: Floats, scratch: Scratch, count_levels: bool = True, centre_untied: bool = True
+    rows: Floats,
+    scratch: Scratch,
+    count_levels: bool = True,
+    centre_untied: bool = True,
+    in_place: bool = False,
 ) -> Ranks:
     """Rank each row of a finite, C-contiguous matrix.
 
     The `order` of a row without ties says all, so its `centred` ranks can be left unwritten.
+    `in_place`, they replace the values, which leaves less to keep in cache.
     """
     w, n = rows.shape
     ranks = Ranks(
-        centred=scratch("centred", (w, n)),
+        centred=rows if in_place else scratch("centred", (w, n)),
         untied=np.empty(w),
         squares=np.empty(w),
         distinct=np.zeros(w, bool),
@@ -92,7 +97,7 @@ def _rank_few_valued(rows: Floats, ranks: Ranks) -> None:
         r0, r1 = float(-above_a), float(n - above_a - above_b)
         r2, r3 = float(n - above_b - above_c), float(n - above_c)
         for i in range(n):
-            centred[i] = (r3 if x[i] > c else r2) if x[i] > b else (r1 if x[i] > a else r0)
+            centred[i] = (r3 if codes[i] > 2 else r2) if codes[i] > 1 else (r1 if codes[i] else r0)
         n0, n1, n2, n3 = n - above_a, above_a - above_b, above_b - above_c, above_c
         ranks.levels[k] = levels
         ranks.untied[k] = n0 * above_a + n1 * above_b + n2 * above_c

@@ -47,7 +47,7 @@ class Determination:
         return self.linear.unit
 
     def measure(self, tile: DenseTile) -> Measures:
-        ranks, (w, n) = tile.ranks, tile.rows.shape
+        ranks, (n, w) = tile.ranks, tile.raw.shape
         tied = 1 - ranks.untied / (n * (n - 1) / 2)
         x, weights = tile.scratch("scaled", (w, n)), tile.scratch("weights", (w, n))
         served, squares = weigh(ranks.centred, tied, self.reach, *self.untied, x, weights)
