@@ -8,29 +8,16 @@ bit 2i + 1 for that of the second: a sample's *slot* is its bit, plus 64 for eac
 from typing import Any
 
 import numpy as np
-from numba import types
 
 from xysieve.core.arrays import Array, Floats, Indices
-from xysieve.core.jit import intrinsic, jit
+from xysieve.core.bits import popcount, trailing_zeros
+from xysieve.core.jit import jit
 from xysieve.core.lanes import load, store
 
 LANES = 24  # columns of a table that one walk serves, in three vectors of eight
 _TWOS_AT_ONCE = 4  # whose 256 rows of a table stay in cache
 _LOW_BITS = np.uint64(0x5555_5555_5555_5555)
 _ONE = np.uint64(1)
-
-
-@intrinsic
-def _popcount(_: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
-
-
-@intrinsic
-def _lowest_bit(_: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.cttz(args[0], context.get_constant(types.boolean, True))
-
-    return types.uint64(types.uint64), emit
 
 
 @jit
@@ -50,7 +37,7 @@ def _other_than(code: int, low: Any, high: Any) -> Any:
 @jit
 def _lowest_call(marks: Any, low: Any, high: Any, two: int) -> tuple[Any, Any]:
     """The slot and the code of the first marked call."""
-    bit = _lowest_bit(marks)
+    bit = trailing_zeros(marks)
     return 64 * two + np.int64(bit), ((low >> bit) & _ONE) | (((high >> bit) & _ONE) << _ONE)
 
 
@@ -79,10 +66,10 @@ def count_codes(words: Array, used: Array) -> Array:
         samples = lows = highs = both = 0
         for two in range(len(used)):
             low, high = _marks(row, two)
-            samples += _popcount(used[two])
-            lows += _popcount(low & used[two])
-            highs += _popcount(high & used[two])
-            both += _popcount(low & high & used[two])
+            samples += popcount(used[two])
+            lows += popcount(low & used[two])
+            highs += popcount(high & used[two])
+            both += popcount(low & high & used[two])
         counts[k, 0], counts[k, 3] = samples - lows - highs + both, both
         counts[k, 1], counts[k, 2] = lows - both, highs - both
     return counts
@@ -98,7 +85,7 @@ def list_missing(words: Array, used: Array, sample_of: Indices, out: Array) -> N
             low, high = _marks(row, two)
             left = low & ~high & used[two]
             while left:
-                out[done] = sample_of[np.uint64(64 * two) + _lowest_bit(left)]
+                out[done] = sample_of[np.uint64(64 * two) + trailing_zeros(left)]
                 done += 1
                 left &= left - _ONE
 

@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba import types
 
 from xysieve.core.arrays import Array, Floats
+from xysieve.core.bits import popcount
 from xysieve.core.jit import intrinsic, jit
 from xysieve.screening.kernels.ranks import Ranks, rank_rows
 from xysieve.screening.kernels.scratch import Scratch
@@ -99,11 +100,6 @@ def _by_sample(places: Array, ranks: Ranks) -> tuple[Array, ...]:
         trees = np.arange(len(layers[0]))[:, None] * 64 * _FAN ** _tree_depth(n)
         groups.append((np.array(layers) + trees).transpose(2, 0, 1).astype(np.uint32, order="C"))
     return tuple(groups)
-
-
-@intrinsic
-def _popcount(_: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @intrinsic
@@ -216,17 +212,17 @@ def _count_by_bits(
                 if x_tied and y_untied[j] < pairs:
                     for b in part:
                         either = ties[b] | y_ties[j, b]
-                        tied += _popcount(either)
-                        discordant += _popcount((bits[b] ^ y_bits[j, b]) & ~either)
+                        tied += popcount(either)
+                        discordant += popcount((bits[b] ^ y_bits[j, b]) & ~either)
                 elif x_tied:
                     for b in part:
-                        discordant += _popcount((bits[b] ^ y_bits[j, b]) & ~ties[b])
+                        discordant += popcount((bits[b] ^ y_bits[j, b]) & ~ties[b])
                 elif y_untied[j] < pairs:
                     for b in part:
-                        discordant += _popcount((bits[b] ^ y_bits[j, b]) & ~y_ties[j, b])
+                        discordant += popcount((bits[b] ^ y_bits[j, b]) & ~y_ties[j, b])
                 else:
                     for b in part:
-                        discordant += _popcount(bits[b] ^ y_bits[j, b])
+                        discordant += popcount(bits[b] ^ y_bits[j, b])
                 counts[k, j] -= tied + 2 * discordant
 
 
@@ -269,7 +265,7 @@ def _count_inversions(x: Ranks, many: Array, places: Array, counts: Floats, firs
                     # A place is a leaf's number, then 6 bits within it. A level drops 4 more.
                     lower = (np.uint64(1) << np.uint64(place & 63)) - np.uint64(1)
                     leaf, parent = np.uint64(place >> 6), np.uint64(place >> 10)
-                    below[j] += _popcount(leaves[leaf] & lower) + nodes[0, leaf] + nodes[1, parent]
+                    below[j] += popcount(leaves[leaf] & lower) + nodes[0, leaf] + nodes[1, parent]
                 for level in range(2, depth):
                     for j in range(q):
                         child = np.uint64(places[sample, layer, j] >> (6 + 4 * level))

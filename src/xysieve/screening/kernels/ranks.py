@@ -7,9 +7,9 @@ get a second look at their true values, and a predictor with few values is count
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from xysieve.core.arrays import Array, Floats, Mask
+from xysieve.core.bits import trailing_zeros
 from xysieve.core.jit import jit, jit_inline
 from xysieve.core.sorting import sort_rows
 from xysieve.screening.kernels.scratch import Scratch
@@ -76,7 +76,8 @@ def rank_rows(
 def _may_be_few_valued(rows: Floats) -> bool:
     """From the first values alone. It spares continuous data the compilation of a kernel."""
     first = rows[:, : FEW_LEVELS + 1].T.copy()
-    return np.count_nonzero(first == first[:, None]) > first.size or len(first) <= FEW_LEVELS
+    repeats = np.count_nonzero(first == first[:, None]) - first.size
+    return len(first) <= FEW_LEVELS or bool(repeats)
 
 
 @jit
@@ -185,7 +186,7 @@ def _unpack(rows: Floats, many: Array, words: Array, sample_bits: int, ranks: Ra
 def _untangle(x: Floats, word: Array, samples: int, order: Array) -> bool:
     """Order by value the few samples whose keys collide. Gives up at a tie or a long run."""
     for start in range(0, len(x) - 1, _AT_ONCE):
-        part, collisions = word[start : start + _AT_ONCE + 1], 0
+        part, collisions = word[start : start + _AT_ONCE + 1], np.int64(0)
         for t in range(len(part) - 1):
             collisions |= np.int64((part[t] | samples) == (part[t + 1] | samples)) << t
         while collisions:
