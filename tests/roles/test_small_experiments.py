@@ -101,7 +101,7 @@ def test_the_effects_of_amounts_stay_in_their_units():
 
 def test_positive_values_with_normal_errors_are_not_logged():
     x, Y = small_experiment(3)
-    assert not select_responses(x, Y + 10).logged
+    assert not select_responses(x, Y + 10).logged.any()
 
 
 def test_amounts_in_proportion_to_a_covariate_do_not_follow_its_correlate():
@@ -117,6 +117,39 @@ def test_a_negative_cell_or_an_idle_covariate_does_not_rule_out_logs():
     Y[0, -1] = -0.01
     fit = select_responses(treated(6), Y, covariates=rng.normal(size=(12, 1)))
     assert np.sum(fit.dynamic < 10) >= 9
+
+
+def test_a_response_with_negative_cells_leaves_the_others_their_logs():
+    Y = np.exp(
+        np.random.default_rng(0).normal(size=(6, 2000)) + 5 * treated(3) * (np.arange(2000) < 50)
+    )
+    Y[[0, -1], -1] = -0.01
+    fit = select_responses(treated(3), Y)
+    assert np.sum(fit.dynamic < 50) >= 45
+    assert np.flatnonzero(~fit.logged).tolist() == [1999]
+
+
+def test_wide_negative_responses_among_amounts_borrow_no_variance_from_the_logs():
+    rng = np.random.default_rng(0)
+    Y = rng.lognormal(size=(6, 2000))
+    Y[:, :30] = rng.normal(-1000, 100, (6, 30))
+    fit = select_responses(treated(3), Y)
+    assert fit.logged[30:].all()
+    assert fit.pvalues[:30].min() > 1e-3
+
+
+def test_an_idle_covariate_that_follows_a_batch_does_not_rule_out_logs():
+    rng, batch = np.random.default_rng(0), np.tile([-1.0, 1], 6)
+    Y = np.exp(rng.normal(size=(12, 300)) + 4 * treated(6) * (np.arange(300) < 10))
+    covariates = np.column_stack([batch, batch + 0.3 * rng.normal(size=12)])
+    assert np.sum(select_responses(treated(6), Y, covariates=covariates).dynamic < 10) >= 8
+
+
+def test_copies_of_the_responses_change_no_p_value():
+    x = (np.arange(60) < 3)[:, None] * 1.0
+    Y = np.random.default_rng(1).standard_t(2, (60, 200)) * np.where(x, 6, 1)
+    once, thrice = (select_responses(x, np.tile(Y, k)).pvalues for k in (1, 3))
+    np.testing.assert_allclose(thrice, np.tile(once, 3), rtol=1e-6)
 
 
 def test_a_negative_response_among_amounts_keeps_its_effect():

@@ -139,7 +139,7 @@ def response_table(fit: ResponseFit, response_names: Sequence[object]) -> pd.Dat
     """One row for each response, in Y's column order."""
     names = _labels(response_names)
     plain = names.to_numpy()
-    unranked = "logs" if fit.logged else "values"
+    unranked = np.where(fit.logged, "logs", "values")
     return pd.DataFrame(
         {
             "response": names,

@@ -134,4 +134,5 @@ def _neighbours(tests: Tests, factors: int, responses: Indices) -> Neighbours:
     usable = np.isin(np.arange(len(tests.pvalues)), responses)
     usable &= ~_reacting(tests.pvalues, responses)
     shared = tests.scales.designs[0].shared
-    return Neighbours(tests.values, tests.ols.observed, shared.df + shared.tested - factors, usable)
+    df = shared.df + shared.tested - factors
+    return Neighbours(tests.values, tests.ols.observed, df, usable, len(responses))

@@ -104,6 +104,7 @@ class Neighbours:
     observed: Mask
     df: int
     usable: Mask  # (q,) as a neighbour
+    distinct: int  # responses, which set the price of a search
 
     def removed(self, targets: Indices, others: Floats, barred: Mask | bool = False) -> Floats:
         """A copy of `others`, with what their neighbours leave of the targets in their place.
@@ -119,13 +120,13 @@ class Neighbours:
         residuals, members = self._fit(targets, False)
         fit = len(residuals) * np.log(np.maximum(sum_of_squares(residuals), EXACT)).mean()
         picked = np.count_nonzero(members >= 0) / len(targets)
-        return float(fit - 2 * self.df + 2 * picked * np.log(len(self.usable)))
+        return float(fit - 2 * self.df + 2 * picked * np.log(self.distinct))
 
     def _fit(self, targets: Indices, barred: Mask | bool) -> tuple[Floats, Indices]:
         own, seen = self.values[:, targets], self.observed[:, targets]
         barred = barred | ~self.usable | (targets[:, None] == np.arange(len(self.usable)))
         most = min(_MOST_NEIGHBOURS, self.df // 4)
-        members = Search(self.values, self.df, most, _LEVEL / len(self.usable)).members(
+        members = Search(self.values, self.df, most, _LEVEL / self.distinct).members(
             own, seen, barred
         )
         return regress_each(self.values, members, own, seen).residuals, members

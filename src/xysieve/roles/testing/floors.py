@@ -38,7 +38,7 @@ def floor_of_zeros(ols: LeastSquares, Y: Floats) -> Floats:
     leaps = np.min(Y, axis=0, where=Y > 0, initial=np.inf)
     for count in np.unique(counts[parted]):
         own, peers = parted & (counts == count), fit.noisy & (counts >= count)
-        least[own] = chances[own] * _count_as_large(leaps, own, peers) / len(ols.candidates)
+        least[own] = chances[own] * _share_as_large(leaps, own, peers, ols.candidates)
     return least
 
 
@@ -59,7 +59,7 @@ def floor_of_signs(ols: LeastSquares, scales: Scales) -> Floats:
         values, sizes = scales.values[group], ols.observed[group].sum(axis=0)
         far, agree = np.abs(values).sum(axis=0), np.ptp(np.sign(values), axis=0) < 2
         leaning = agree & (sizes > 1) & (fitted[group].sum(axis=0) ** 2 > _MOST_OF_FIT**2 * sizes)
-        share = _count_as_large(far, leaning, ranked & ~agree) / max(len(ols.candidates), 1)
+        share = _share_as_large(far, leaning, ranked & ~agree, ols.candidates)
         least[leaning] = np.maximum(least[leaning], share / (2.0 ** (sizes[leaning] - 1) - 1))
     return least
 
@@ -69,6 +69,7 @@ def _small_groups(ols: LeastSquares) -> Iterator[Mask]:
         yield from codes == np.flatnonzero(np.isin(np.bincount(codes), _FEW))[:, None]
 
 
-def _count_as_large(sizes: Floats, own: Mask, peers: Mask) -> Indices:
-    """For each `own` response, how many `peers` are of its size or more."""
-    return peers.sum() - np.searchsorted(np.sort(sizes[peers]), sizes[own])
+def _share_as_large(sizes: Floats, own: Mask, peers: Mask, tested: Indices) -> Floats:
+    """For each `own` response, the share of those `tested` that are `peers` of its size or more."""
+    theirs = np.sort(sizes[tested[peers[tested]]])
+    return (len(theirs) - np.searchsorted(theirs, sizes[own])) / max(len(tested), 1)

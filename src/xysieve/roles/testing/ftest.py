@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri_exp
 
-from xysieve.core.arrays import Array, Floats, Indices
+from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.discoveries import SMALLEST_P
 from xysieve.core.linalg import COLLINEAR, column_dots
 from xysieve.design.evidence import Evidence
@@ -91,17 +91,17 @@ class Tests:
     fits: tuple[_Fits, ...]  # for each of the scales' designs
     markers: Floats  # (q,) see `marker_pvalues`
     floor: Floats  # (q,) the least p-value of each
-    logged: bool  # whether the responses were replaced by their logs
+    logged: Mask  # (q,) which responses were replaced by their logs
 
     @classmethod
     def of(cls, ols: LeastSquares, Y: Floats, evidence: Evidence | None) -> "Tests":
-        floor, on_logs = floor_of_zeros(ols, Y), fit_on_logs(ols, Y)
-        ols, Y = on_logs or (ols, Y)
+        floor = floor_of_zeros(ols, Y)
+        ols, Y, logged = fit_on_logs(ols, Y)
         scales = choose_scales(ols, Y)
         fits = tuple(_Fits.blank(len(ols.df)) for _ in scales.designs)
         markers = marker_pvalues(ols, scales)
         floor = np.maximum(floor, np.minimum(floor_of_signs(ols, scales), markers))
-        tests = cls(ols, scales, evidence, scales.values, fits, markers, floor, bool(on_logs))
+        tests = cls(ols, scales, evidence, scales.values, fits, markers, floor, logged)
         return tests._refitted(ols.candidates)
 
     def on(self, values: Floats) -> "Tests":
@@ -138,8 +138,9 @@ class Tests:
 
     def _joined(self, joint: _Fit, best: _Fit) -> Floats:
         ols, tested = self.ols, self.ols.candidates
-        own, unranked = Variance(joint.variance, joint.df), ~self.scales.ranked[tested]
-        variance = moderated_variances(own, ols.scales[tested], ols.means[tested], unranked)
+        alike = ~self.scales.ranked & (self.logged == self.logged.any())  # on one scale
+        own = Variance(joint.variance, joint.df)
+        variance = moderated_variances(own, ols.scales[tested], ols.means[tested], alike[tested])
         tried = len(np.unique(ols.design.terms))
         if self.evidence is not None:  # the screen has also seen the hits that are not leads
             tried = max(tried, self.evidence.hits)

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from xysieve.core.arrays import Floats
+from xysieve.core.arrays import Floats, Mask
+from xysieve.core.linalg import residualise
 from xysieve.design.regression import Factor
 from xysieve.roles.ols import LeastSquares, fit_least_squares
 from xysieve.roles.variances import FEWEST_TO_MODERATE, sum_of_squares
@@ -19,25 +20,28 @@ _SLOPE = 1.5  # the median response's F statistic, which is under 1 by chance
 _BETTER = 0.03  # the median response's gain in log-likelihood, per sample
 
 
-def fit_on_logs(ols: LeastSquares, Y: Floats) -> tuple[LeastSquares, Floats] | None:
-    """The fit of the logs and those logs, if Box and Cox's likelihood prefers them.
+def fit_on_logs(ols: LeastSquares, Y: Floats) -> tuple[LeastSquares, Floats, Mask]:
+    """The fit to test, its responses, and which of them are logs: none, unless those fit better.
 
-    That takes the covariates alone, so the choice does not favour any effect of the predictors.
+    Box and Cox's likelihood decides on the covariates alone, so that it favours no effect of the
+    predictors. A response with two negative cells is no amount, and stays as it is.
     """
-    design, tested = ols.design, ols.candidates
+    design, tested, as_given = ols.design, ols.candidates, (ols, Y, np.zeros(Y.shape[1], bool))
     if len(tested) < FEWEST_TO_MODERATE or design.errors or not _has_small_group(design.shared):
-        return None
-    amounts = np.maximum(Y[:, tested], 0)
-    if np.mean(amounts == 0) > _MOST_ZEROS or np.sum(Y[:, tested] < 0, axis=0).max() > 1:
-        return None
-    logs = Y.copy()
+        return as_given
+    if np.mean(Y[:, tested] <= 0) > _MOST_ZEROS:
+        return as_given
+    logged = np.sum(Y < 0, axis=0) < 2
+    if len(tested := tested[logged[tested]]) < FEWEST_TO_MODERATE:
+        return as_given
+    logs, amounts = Y.copy(), np.maximum(Y[:, tested], 0)
     offsets = amounts[amounts > 0].min() * (amounts == 0).any(axis=0)
     logs[:, tested] = np.log(amounts + offsets)
     fit = fit_least_squares(design, logs)
     gains = np.log(ols.scales / fit.scales) - fit.means
     if np.median(gains[tested]) < _BETTER or not fit.df[tested].all() or _has_slope(fit):
-        return None
-    return replace(fit, df=ols.df, original=ols.original), logs
+        return as_given
+    return replace(fit, df=ols.df, original=ols.original), logs, logged[ols.original]
 
 
 def _has_small_group(factor: Factor) -> bool:
@@ -51,5 +55,6 @@ def _has_slope(fit: LeastSquares) -> bool:
     covariates = fit.design.columns[:, : fit.design.nuisance]
     continuous = [k for k, x in enumerate(covariates.T) if len(np.unique(x)) > 2]
     slopes = covariates[:, continuous] @ fit.null_coef[continuous][:, fit.candidates]
+    slopes = residualise(slopes, np.linalg.qr(np.delete(covariates, continuous, axis=1))[0])
     df = len(covariates) - covariates.shape[1]
     return bool(np.median(sum_of_squares(slopes)) * df > _SLOPE * len(continuous))
