@@ -12,8 +12,17 @@ from scipy.stats import rankdata
 from xysieve.core.lanes import VECTOR_BYTES
 from xysieve.core.sorting import sort_rows
 from xysieve.core.transposing import copy_transposed
+from xysieve.screening.kernels.pair_sums import PairMatrix
 from xysieve.screening.kernels.ranks import rank_rows
 from xysieve.screening.kernels.scratch import Scratch
+
+
+def as_field(A):
+    """Rows that lie an odd number of bytes apart."""
+    records = np.zeros(len(A), [("values", float, A.shape[1:]), ("flag", bool)])
+    records["values"] = A
+    return records["values"]
+
 
 LAYOUTS = {
     "rows": lambda A: A,
@@ -23,6 +32,7 @@ LAYOUTS = {
     "reversed": lambda A: A[::-1],
     "columns": np.asfortranarray,
     "single": np.float32,
+    "a field of records": as_field,
     "swapped bytes": lambda A: A.astype(A.dtype.newbyteorder()),
 }
 
@@ -42,6 +52,8 @@ def test_many_rows_are_sorted_as_numpy_sorts_them(n, values, seed):
 @given(n=st.integers(1, 700), parts=st.integers(1, 3), layout=st.sampled_from(list(LAYOUTS)))
 @example(n=257, parts=2, layout="part of each row")
 @example(n=2**14 + 3, parts=1, layout="rows")
+@example(n=2**18, parts=1, layout="rows")
+@example(n=100, parts=1, layout="a field of records")
 def test_a_matrix_is_transposed_whatever_its_layout(n, parts, layout):
     w = 2**17 // (n * parts) + 3
     source = LAYOUTS[layout](np.random.default_rng(n).normal(size=(parts * n, w)))
@@ -69,6 +81,18 @@ def test_runs_of_values_too_close_for_their_keys_get_exact_ranks(n, run, apart, 
     ranks = rank_rows(rows, Scratch(), in_place=in_place)
     np.testing.assert_array_equal(ranks.centred, expected)
     np.testing.assert_array_equal(ranks.squares, (expected**2).sum(axis=1))
+    tied = [sum(k * (k - 1) / 2 for k in np.unique(row, return_counts=True)[1]) for row in expected]
+    np.testing.assert_array_equal(ranks.untied, n * (n - 1) / 2 - np.array(tied))
+    assert (ranks.levels[::3] > 0).all() or levels not in (2, 4)
+
+
+@given(n=st.integers(4, 220), w=st.integers(1, 40))
+def test_weighted_distances_add_up_as_in_the_formula(n, w):
+    rng = np.random.default_rng(n)
+    pairs = PairMatrix.from_points(rng.normal(size=(n, 2)), True, np.full((n, 1), n**-0.5))
+    rows = rng.normal(size=(w, n))
+    expected = [np.sum(pairs.matrix * np.abs(x - x[:, None])) / 2 for x in rows]
+    np.testing.assert_allclose(pairs.sum_distances(rows, Scratch()), expected, atol=1e-9)
 
 
 def test_all_that_holds_at_the_other_width_and_on_a_plain_processor(tmp_path):

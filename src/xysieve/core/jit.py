@@ -1,6 +1,7 @@
 """The one way in which a kernel is compiled.
 
 A kernel and its helpers must share a file, because numba's cache misses edits in other files.
+So after editing `lanes` or `bits`, which many share, delete the ``__pycache__`` folders.
 Callers fix dtype, layout and writability first, or each kind of array compiles again.
 """
 
@@ -14,7 +15,7 @@ from numba.extending import intrinsic as _intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-WORTH_COMPILING = 2**17  # cells, for a kernel that only does faster what NumPy can do
+WORTH_COMPILING = 3 * 2**15  # cells, for a kernel that only does faster what NumPy can do
 
 # An intrinsic is called without its first parameter, which type checkers cannot follow.
 intrinsic: Any = _intrinsic

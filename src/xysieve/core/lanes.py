@@ -2,8 +2,7 @@
 
 The compiler vectorises simple loops by itself, but will not hold several accumulators across
 one. Lanes of floats support ``+``, ``-`` and ``*``, also with scalars, and lanes of integers can
-be put in order. LLVM maps them to whatever the processor has. Numba's cache does not see edits to
-this file, so after one, delete the ``__pycache__`` folders.
+be put in order. LLVM maps them to whatever the processor has.
 """
 
 import operator

@@ -14,7 +14,8 @@ from xysieve.core.jit import WORTH_COMPILING, jit, jit_inline
 from xysieve.core.lanes import VECTOR_BYTES, load, ordered, store, transpose_square
 
 _LANES = VECTOR_BYTES // 4
-_SHORTEST = 513 if VECTOR_BYTES == 64 else _LANES  # with AVX-512, NumPy sorts 512 in registers
+# A row must fill a square. And with AVX-512, NumPy sorts up to 512 values in registers.
+_SHORTEST = 513 if VECTOR_BYTES == 64 else _LANES
 _LONGEST = 2**13  # beyond this, the network's n·log²n comparisons lose to quicksort
 _BLOCK_BITS = 9  # 2⁹ places stay in the first cache
 

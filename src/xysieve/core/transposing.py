@@ -23,7 +23,7 @@ def copy_transposed(source: Array, target: Floats) -> None:
 
 
 def flattened(matrix: Array) -> Floats | None:
-    """The memory from a matrix's first cell to its last, if each row is contiguous float64.
+    """The memory under a matrix, if its rows are aligned runs of float64 that ascend.
 
     A kernel that takes this, and the step between rows, compiles once for all such matrices.
     """

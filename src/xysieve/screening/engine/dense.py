@@ -75,7 +75,8 @@ class DenseTile(Tile):
 
     @once
     def rows(self) -> Floats:
-        """One predictor to a row, with its gaps filled. For a statistic that is not `ranked`."""
+        """One predictor to a row, with its gaps filled."""
+        assert not self.ranked  # the ranks take their place
         return self._filled()
 
     def _filled(self) -> Floats:

@@ -18,7 +18,7 @@ GAP = np.finfo(float).max  # stands for a missing value, and ranks above every o
 FEW_LEVELS = 4
 SHORT_WORDS_UP_TO = 2**14  # beyond this n, 32 bits leave the key so little room that most collide
 _AT_ONCE = 64  # words whose collisions are noted in the bits of one number
-_LONGEST_RUN = 8
+_LONGEST_RUN = 8  # of colliding keys, beyond which it pays to gather all values
 
 
 class Ranks(NamedTuple):
@@ -74,7 +74,7 @@ def rank_rows(
 
 
 def _may_be_few_valued(rows: Floats) -> bool:
-    """From the first values alone. It spares continuous data the compilation of a kernel."""
+    """From the first values alone. It spares data without ties a kernel's compilation."""
     first = rows[:, : FEW_LEVELS + 1].T.copy()
     repeats = np.count_nonzero(first == first[:, None]) - first.size
     return len(first) <= FEW_LEVELS or bool(repeats)
