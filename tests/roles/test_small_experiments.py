@@ -132,7 +132,9 @@ def test_a_response_with_negative_cells_leaves_the_others_their_logs():
 def test_wide_negative_responses_among_amounts_borrow_no_variance_from_the_logs():
     rng = np.random.default_rng(0)
     Y = rng.lognormal(size=(6, 2000))
-    Y[:, :30] = rng.normal(-1000, 100, (6, 30))
+    Y[:, :30] = rng.normal(500, 100, (6, 30))
+    Y[0, :30] -= 1000
+    Y[:, :15] -= 1500
     fit = select_responses(treated(3), Y)
     assert fit.logged[30:].all()
     assert fit.pvalues[:30].min() > 1e-3
@@ -145,11 +147,33 @@ def test_an_idle_covariate_that_follows_a_batch_does_not_rule_out_logs():
     assert np.sum(select_responses(treated(6), Y, covariates=covariates).dynamic < 10) >= 8
 
 
-def test_copies_of_the_responses_change_no_p_value():
+def test_among_many_samples_copies_of_the_responses_change_no_p_value():
     x = (np.arange(60) < 3)[:, None] * 1.0
     Y = np.random.default_rng(1).standard_t(2, (60, 200)) * np.where(x, 6, 1)
     once, thrice = (select_responses(x, np.tile(Y, k)).pvalues for k in (1, 3))
     np.testing.assert_allclose(thrice, np.tile(once, 3), rtol=1e-6)
+
+
+def test_one_negative_response_leaves_a_small_table_its_logs():
+    Y = np.random.default_rng(0).lognormal(0, 2, (6, 30))
+    Y[:, 0] *= -1
+    assert select_responses(treated(3), Y).logged.tolist() == [False] + [True] * 29
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_negated_copy_is_no_ancillary_of_its_original(seed):
+    rng = np.random.default_rng(seed)
+    Y = np.exp(rng.normal(size=(12, 200)) + 4 * treated(6)[::-1] * (np.arange(200) < 8))
+    fit = select_responses(treated(6), np.column_stack([Y, -Y[:, 0]]))
+    assert 0 in fit.dynamic
+    assert 200 not in fit.ancillaries[0]
+
+
+def test_a_repeat_is_said_to_be_tested_as_its_original_is():
+    Y = np.random.default_rng(0).lognormal(size=(30, 200))
+    fit = select_responses((np.arange(30) < 3)[:, None] * 1.0, np.tile(Y, 2))
+    assert fit.logged.all()
+    np.testing.assert_array_equal(*np.split(fit.ranked, 2))
 
 
 def test_a_negative_response_among_amounts_keeps_its_effect():

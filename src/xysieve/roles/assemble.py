@@ -49,7 +49,7 @@ def assemble(
         roles=roles,
         pvalues=discoveries.pvalues,
         qvalues=discoveries.qvalues,
-        ranked=tests.scales.ranked,
+        ranked=tests.scales.ranked[ols.original],
         logged=tests.logged,
         inconclusive=~dynamic & ~(discoveries.pvalues > DOUBT),
         regressors=layout.regressors,

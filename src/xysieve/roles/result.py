@@ -37,7 +37,7 @@ class ResponseFit:
     pvalues: Floats  # (q,) of "no predictor matters"
     qvalues: Floats  # (q,) those, adjusted for the number of responses
     ranked: Mask  # (q,) which were tested on normal scores
-    logged: Mask  # which were replaced by their logs, before any ranking
+    logged: Mask  # whose tests are of logs, or of the ranks of those
     inconclusive: Mask  # (q,) not dynamic, but untested or with p ≤ 0.01
     regressors: Indices  # (q, p) the column of X behind each coefficient, or −1
     coef: Floats  # (q, p)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.errors import NothingToTest
-from xysieve.core.linalg import is_constant
+from xysieve.core.linalg import first_copies, is_constant
 from xysieve.core.threads import single_blas_thread
 from xysieve.design.adjustment import Adjustment
 from xysieve.design.evidence import Evidence
@@ -123,6 +123,8 @@ def _by_tests(ols: LeastSquares, tests: Tests, fdr: float, resampler: Resampler)
     discoveries = Discoveries.among(ols, borrowed_pvalues(tests), fdr)
     others = np.setdiff1d(ols.candidates, discoveries.found)
     pool = others[np.minimum(tests.pvalues, discoveries.pvalues)[others] > DOUBT]
+    copies = first_copies(ols.centred, ols.candidates)  # with few samples, each has its own test
+    pool = pool[~np.isin(copies[pool], copies[discoveries.found])]
     borrowing = find_ancillaries(ols, discoveries.found, pool, resampler)
     adjusted = adjust_each(ols, borrowing, _excess(tests.pvalues[others]))
     dynamic = ols.with_repeats(discoveries.found)
