@@ -176,6 +176,16 @@ def test_a_repeat_is_said_to_be_tested_as_its_original_is():
     np.testing.assert_array_equal(*np.split(fit.ranked, 2))
 
 
+@pytest.mark.parametrize(("each", "paired"), [(3, False), (4, False), (6, True)])
+def test_ranks_that_match_by_chance_make_no_ancillaries(each, paired):
+    x = treated(each)
+    Y = np.random.default_rng(0).normal(size=(2 * each, 2000)) + 16 * x * (np.arange(2000) < 100)
+    pairs = np.tile(np.eye(each)[:, 1:], (2, 1)) if paired else None
+    fit = select_responses(x, Y, covariates=pairs)
+    assert np.sum(fit.dynamic < 100) == 100
+    assert np.sum(fit.roles == "ancillary") <= 3  # a search has a level of 1%
+
+
 def test_a_negative_response_among_amounts_keeps_its_effect():
     Y = np.random.default_rng(0).lognormal(size=(12, 300))
     Y[:, 0] = np.log(Y[:, 0]) * 0.3 - 0.2 - 10 * treated(6)[:, 0]

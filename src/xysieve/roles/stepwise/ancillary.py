@@ -7,6 +7,7 @@ residuals of a regression on ancillaries that were picked for their fit are too 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import gammaln
 
 from xysieve.core.arrays import Floats, Indices
 from xysieve.core.linalg import normal_scores, residualise
@@ -17,6 +18,7 @@ from xysieve.roles.variances import sum_of_squares
 
 _LEVEL = 0.01  # of a false ancillary in one search
 _FAVOURED_LEVEL = 0.05  # for a response that the joint search has found
+_FEWEST_ORDERS = 100  # that must fit in the level of one test, of about (df + 2)! in all
 _MOST_MEMBERS = 100
 _MOST_JOINT_TARGETS = 50
 _FOLDS = 10
@@ -71,6 +73,9 @@ class _Finder:
         pool = residualise(self.pool_scores[rows], basis)
         scores = residualise(self.scores[rows], basis) * observed
         df, level, favoured = len(rows) - basis.shape[1], _LEVEL / pool.shape[1], None
+        # Errors with few degrees of freedom have few orders, so their ranks may match by chance.
+        if gammaln(df + 3) < np.log(_FEWEST_ORDERS / level):
+            return np.empty((len(targets), 0), np.intp)
         most = min(df // 3, _MOST_MEMBERS)
         if self.jointly:
             favoured = search_jointly(pool, scores, df, most, level)
