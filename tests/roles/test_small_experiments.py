@@ -123,7 +123,7 @@ def test_a_response_with_negative_cells_leaves_the_others_their_logs():
     Y = np.exp(
         np.random.default_rng(0).normal(size=(6, 2000)) + 5 * treated(3) * (np.arange(2000) < 50)
     )
-    Y[[0, -1], -1] = -0.01
+    Y[[0, -1], -1] = -1
     fit = select_responses(treated(3), Y)
     assert np.sum(fit.dynamic < 50) >= 45
     assert np.flatnonzero(~fit.logged).tolist() == [1999]
@@ -184,6 +184,55 @@ def test_ranks_that_match_by_chance_make_no_ancillaries(each, paired):
     fit = select_responses(x, Y, covariates=pairs)
     assert np.sum(fit.dynamic < 100) == 100
     assert np.sum(fit.roles == "ancillary") <= 3  # a search has a level of 1%
+
+
+def groups(*sizes):
+    return np.repeat([[0.0], [1.0]], sizes, axis=0)
+
+
+def share_with_ancillaries(x, Y):
+    """Of the first 100 responses, which react."""
+    fit = select_responses(x, Y)
+    found = fit.dynamic[fit.dynamic < 100]
+    assert len(found) >= 50
+    return np.mean([len(fit.ancillaries[j]) > 0 for j in found])
+
+
+@pytest.mark.parametrize("sizes", [(12, 3), (20, 4), (30, 10)])
+def test_the_ties_of_sparse_counts_make_few_ancillaries(sizes):
+    x = groups(*sizes)
+    Y = np.random.default_rng(0).poisson(0.2 + 8 * x * (np.arange(1000) < 100)) * 1.0
+    assert share_with_ancillaries(x, Y) <= 0.1
+
+
+def test_a_noisier_group_makes_no_ancillaries():
+    x = groups(20, 20)
+    Y = np.random.default_rng(0).normal(20 * x * (np.arange(1000) < 100), 1 + 2 * x)
+    assert share_with_ancillaries(x, Y) <= 0.04
+
+
+def test_the_smallest_study_that_has_ancillaries_shows_their_gain():
+    x, Y = groups(6, 6), np.random.default_rng(0).normal(size=(12, 2000))
+    Y[:, :50] = 0.1 * Y[:, :50] + Y[:, 50:100] + 12 * x
+    gains = xs.ResponseSelector().fit(x, Y).efficiency_[:50]
+    assert 20 < np.median(gains) < 200  # in truth 101
+
+
+@pytest.mark.parametrize("each", [6, 10])
+def test_intervals_cover_effects_that_raise_the_variance_of_counts(each):
+    x = groups(each, each)
+    Y = np.random.default_rng(0).poisson(0.5 + 8 * x * (np.arange(10_000) < 500)) * 1.0
+    low, high = select_responses(x, Y).effects.conf_int()[:500, 0].T
+    assert np.mean((low < 8) & (high > 8)) >= 0.92
+
+
+def test_cells_just_below_zero_count_as_zeros():
+    x = treated(4)
+    Y = np.random.default_rng(0).lognormal(3 + 4 * x * (np.arange(1000) < 50))
+    Y[-1, :150] = -0.01
+    below, at_zero = (select_responses(x, A) for A in (Y, np.maximum(Y, 0)))
+    assert below.logged.all()
+    assert below.dynamic.tolist() == at_zero.dynamic.tolist()
 
 
 def test_a_negative_response_among_amounts_keeps_its_effect():

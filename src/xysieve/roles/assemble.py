@@ -39,7 +39,9 @@ def assemble(
     dynamic, trusted = roles == "dynamic", selection.trusts_ancillaries
     layout = _Layout(ols, X.shape[1])
     no_cut = np.full(ols.coef.shape, np.inf)
-    robust = robust_estimates(ols, no_cut if trusted else _margins(tests, discoveries))
+    margins = no_cut if trusted else _margins(tests, discoveries)
+    counts = ~(np.floor(tamed.Y) < tamed.Y).any(axis=0)
+    robust = robust_estimates(ols, margins, counts | tests.logged)
     df = np.broadcast_to(adjusted.df.astype(float), no_cut.shape)
     given_ancillaries = layout.estimates(
         Estimates(adjusted.coef, adjusted.stderr, df, no_cut), dynamic

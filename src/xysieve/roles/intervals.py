@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr, ndtri, stdtr, stdtrit
 
-from xysieve.core.arrays import Floats
+from xysieve.core.arrays import Floats, Mask
 from xysieve.core.discoveries import SMALLEST_P
 from xysieve.core.errors import InputError
 from xysieve.roles.ols import LeastSquares
@@ -64,12 +64,16 @@ def _curse(statistics: Floats, margin: Floats, level: float) -> Floats:
     return share
 
 
-def robust_estimates(ols: LeastSquares, margin: Floats) -> Estimates:
-    """Least squares (width, q), with HC2's standard errors where they exceed the classical ones."""
+def robust_estimates(ols: LeastSquares, margin: Floats, amounts: Mask) -> Estimates:
+    """Least squares (width, q), with HC2's standard errors where they exceed the classical ones.
+
+    An effect on raw `amounts` also raises their variance, so moderation may not lower it.
+    """
     own = Variance(ols.variance, ols.df.astype(float))
     distinct = np.isin(np.arange(len(ols.df)), ols.candidates)
     variance, df = (
         x[ols.original] for x in moderated_variances(own, ols.scales, ols.means, distinct)
     )
+    variance = np.maximum(variance, own.value * amounts)
     stderr = ols.unit_stderr * np.sqrt(variance * np.maximum(ols.ratio, 1.0))
     return Estimates(ols.coef, stderr, 1 / (1 / np.maximum(df, 1) + ols.ratio_noise), margin)

@@ -73,7 +73,7 @@ def select_responses(
             selection = _as_in_the_paper(ols, tests, fdr, ols.with_repeats(dynamic), ancillary)
             selection = replace(selection, penalties=used)
         else:
-            selection = _by_tests(ols, tests, fdr, resampler)
+            selection = _by_tests(ols, Y, tests, fdr, resampler)
         return assemble(ols, tests, selection, X, adjustment.covariates.shape[1], tamed)
 
 
@@ -119,13 +119,15 @@ def _as_in_the_paper(
     return Selection(discoveries, dynamic, ancillary, adjust_for_all(ols, dynamic, ancillary))
 
 
-def _by_tests(ols: LeastSquares, tests: Tests, fdr: float, resampler: Resampler) -> Selection:
+def _by_tests(
+    ols: LeastSquares, Y: Floats, tests: Tests, fdr: float, resampler: Resampler
+) -> Selection:
     discoveries = Discoveries.among(ols, borrowed_pvalues(tests), fdr)
     others = np.setdiff1d(ols.candidates, discoveries.found)
     pool = others[np.minimum(tests.pvalues, discoveries.pvalues)[others] > DOUBT]
-    copies = first_copies(ols.centred, ols.candidates)  # with few samples, each has its own test
+    copies = first_copies(ols.centred, ols.candidates)  # a copy would explain all of the errors
     pool = pool[~np.isin(copies[pool], copies[discoveries.found])]
-    borrowing = find_ancillaries(ols, discoveries.found, pool, resampler)
+    borrowing = find_ancillaries(ols, Y, discoveries.found, pool, resampler)
     adjusted = adjust_each(ols, borrowing, _excess(tests.pvalues[others]))
     dynamic = ols.with_repeats(discoveries.found)
     ancillary = np.unique(borrowing.members[borrowing.members >= 0])

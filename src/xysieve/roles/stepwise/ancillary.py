@@ -14,11 +14,12 @@ from xysieve.core.linalg import normal_scores, residualise
 from xysieve.design.resampling import Resampler
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.stepwise.search import Search, regress_each, search_jointly
-from xysieve.roles.variances import sum_of_squares
+from xysieve.roles.variances import sample_variances, sum_of_squares
 
 _LEVEL = 0.01  # of a false ancillary in one search
 _FAVOURED_LEVEL = 0.05  # for a response that the joint search has found
 _FEWEST_ORDERS = 100  # that must fit in the level of one test, of about (df + 2)! in all
+_EVEN = 20  # imagined responses, which are as noisy in one sample as in any other
 _MOST_MEMBERS = 100
 _MOST_JOINT_TARGETS = 50
 _FOLDS = 10
@@ -35,13 +36,15 @@ class Borrowing:
 
 
 def find_ancillaries(
-    ols: LeastSquares, dynamic: Indices, pool: Indices, resampler: Resampler
+    ols: LeastSquares, Y: Floats, dynamic: Indices, pool: Indices, resampler: Resampler
 ) -> Borrowing:
     """Search the responses of the `pool` for those that predict the dynamic ones' errors."""
     q, targets = len(ols.df), dynamic[ols.noisy[dynamic]]
-    if not len(targets) or not len(pool):
+    # Errors with few degrees of freedom have few orders, so their ranks would match by chance.
+    too_few = gammaln(ols.design.shared.df + 3) < np.log1p(_FEWEST_ORDERS * len(pool) / _LEVEL)
+    if not len(targets) or not len(pool) or too_few:
         return Borrowing(np.empty((q, 0), np.intp), np.ones(q))
-    finder = _Finder(ols, targets, pool)
+    finder = _Finder(ols, Y, targets, pool)
     found = finder.search(np.arange(len(ols.observed)), np.arange(len(targets)))
     members, error_share = np.full((q, found.shape[1]), -1), np.ones(q)
     members[targets] = np.where(found >= 0, pool[found], -1)
@@ -57,14 +60,14 @@ def find_ancillaries(
 class _Finder:
     """Searches on the normal scores of the errors, so that outliers pick no ancillary."""
 
-    def __init__(self, ols: LeastSquares, targets: Indices, pool: Indices) -> None:
+    def __init__(self, ols: LeastSquares, Y: Floats, targets: Indices, pool: Indices) -> None:
         self.shared, self.observed = ols.design.shared, ols.observed[:, targets]
         self.errors = ols.residuals[:, targets]
         self.pool = self.shared.residuals(ols.centred[:, pool])
-        self.scores, self.pool_scores = (
-            np.nan_to_num(normal_scores(np.where(ols.observed[:, x], ols.residuals[:, x], np.nan)))
-            for x in (targets, pool)
-        )
+        # Samples are put on one scale, or chance in the noisiest few would pass for a link.
+        variances = sample_variances(self.shared, self.pool).sum(axis=1, keepdims=True)
+        errors = ols.residuals / np.sqrt((variances + _EVEN) / (len(pool) + _EVEN))
+        self.scores, self.pool_scores = (_scores(errors[:, x], Y[:, x]) for x in (targets, pool))
         self.jointly = len(targets) <= min(self.shared.df / 3, _MOST_JOINT_TARGETS)
 
     def search(self, rows: Indices, targets: Indices) -> Indices:
@@ -73,9 +76,6 @@ class _Finder:
         pool = residualise(self.pool_scores[rows], basis)
         scores = residualise(self.scores[rows], basis) * observed
         df, level, favoured = len(rows) - basis.shape[1], _LEVEL / pool.shape[1], None
-        # Errors with few degrees of freedom have few orders, so their ranks may match by chance.
-        if gammaln(df + 3) < np.log(_FEWEST_ORDERS / level):
-            return np.empty((len(targets), 0), np.intp)
         most = min(df // 3, _MOST_MEMBERS)
         if self.jointly:
             favoured = search_jointly(pool, scores, df, most, level)
@@ -100,3 +100,15 @@ class _Finder:
         basis = self.shared.basis[rows]
         values, vectors = np.linalg.eigh(basis.T @ basis)
         return basis @ (vectors[:, values > 1e-9] / np.sqrt(values[values > 1e-9]))
+
+
+def _scores(errors: Floats, Y: Floats) -> Floats:
+    """The errors' normal scores, with zero in the gaps.
+
+    A response with one value in over a quarter of the samples keeps its errors. Only the design
+    would order those of its ties, and in much the same way for all such responses.
+    """
+    ordered, quarter = np.sort(Y, axis=0), max(len(Y) // 4, 1)
+    tied = (ordered[quarter:] == ordered[:-quarter]).any(axis=0)
+    scores = np.nan_to_num(normal_scores(np.where(np.isnan(Y), np.nan, errors)))
+    return np.where(tied, errors, scores)

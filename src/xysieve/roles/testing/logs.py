@@ -16,6 +16,7 @@ from xysieve.roles.variances import FEWEST_TO_MODERATE, sum_of_squares
 
 _SMALL_GROUP = 12  # samples
 _MOST_ZEROS = 0.02  # of the cells; with more, logs would often part two groups by chance
+_NEAR_ZERO = 0.01  # of a response's largest value: a cell no further below zero counts as zero
 _MOST_SIGNED = 0.1  # of the responses
 _SLOPE = 1.5  # the median response's F statistic, which is under 1 by chance
 _BETTER = 0.03  # the median response's gain in log-likelihood, per sample
@@ -25,14 +26,14 @@ def fit_on_logs(ols: LeastSquares, Y: Floats) -> tuple[LeastSquares, Floats, Mas
     """The fit to test, its responses, and which of them are logs: none, unless those fit better.
 
     Box and Cox's likelihood decides on the covariates alone, so that it favours no effect of the
-    predictors. A response with a negative cell is no amount, and stays as it is.
+    predictors. A response that falls well below zero is no amount, and stays as it is.
     """
     design, tested, as_given = ols.design, ols.candidates, (ols, Y, np.zeros(Y.shape[1], bool))
     if len(tested) < FEWEST_TO_MODERATE or design.errors or not _has_small_group(design.shared):
         return as_given
-    logged = np.fmin.reduce(Y) >= 0
+    logged = np.fmin.reduce(Y) >= -_NEAR_ZERO * np.fmax.reduce(Y)
     signed, tested = np.mean(~logged[tested]), tested[logged[tested]]
-    logs, amounts = Y.copy(), Y[:, tested]
+    logs, amounts = Y.copy(), np.maximum(Y[:, tested], 0)
     if signed > _MOST_SIGNED or np.mean(amounts == 0) > _MOST_ZEROS:
         return as_given
     offsets = amounts[amounts > 0].min() * (amounts == 0).any(axis=0)
