@@ -218,11 +218,36 @@ def test_the_smallest_study_that_has_ancillaries_shows_their_gain():
     assert 20 < np.median(gains) < 200  # in truth 101
 
 
+def linked(n):
+    """Normal errors. Those of the first 100 responses correlate at 0.85 with the next 100."""
+    errors = np.random.default_rng(0).normal(size=(n, 600))
+    errors[:, 100:200] = 0.85 * errors[:, :100] + 0.53 * errors[:, 100:200]
+    return groups(n // 2, n // 2), errors, np.arange(600) < 100
+
+
+def share_with_their_link(x, Y):
+    ancillaries = select_responses(x, Y).ancillaries
+    return np.mean([j + 100 in ancillaries[j] for j in range(100)])
+
+
+def test_samples_that_most_responses_lack_hide_no_ancillary():
+    x, errors, reacts = linked(60)
+    errors[::4, 100:] = np.nan
+    assert share_with_their_link(x, errors + 5 * x * reacts) >= 0.9
+
+
+def test_skewed_counts_with_many_zeros_find_their_ancillaries():
+    x, errors, reacts = linked(100)
+    Y = np.random.default_rng(1).poisson(np.exp(2 * errors + 4 * x * reacts)) * 1.0
+    assert share_with_their_link(x, Y) >= 0.9
+
+
+@pytest.mark.parametrize("unit", [1, 0.3])
 @pytest.mark.parametrize("each", [6, 10])
-def test_intervals_cover_effects_that_raise_the_variance_of_counts(each):
+def test_intervals_cover_effects_that_raise_the_variance_of_counts(each, unit):
     x = groups(each, each)
-    Y = np.random.default_rng(0).poisson(0.5 + 8 * x * (np.arange(10_000) < 500)) * 1.0
-    low, high = select_responses(x, Y).effects.conf_int()[:500, 0].T
+    Y = np.random.default_rng(0).poisson(0.5 + 8 * x * (np.arange(10_000) < 500)) * unit
+    low, high = select_responses(x, Y).effects.conf_int()[:500, 0].T / unit
     assert np.mean((low < 8) & (high > 8)) >= 0.92
 
 
@@ -233,6 +258,22 @@ def test_cells_just_below_zero_count_as_zeros():
     below, at_zero = (select_responses(x, A) for A in (Y, np.maximum(Y, 0)))
     assert below.logged.all()
     assert below.dynamic.tolist() == at_zero.dynamic.tolist()
+
+
+@pytest.mark.parametrize("off", [0, -0.3])
+def test_responses_that_are_off_in_one_group_leave_the_others_their_logs(off):
+    x = groups(3, 3)
+    Y = np.random.default_rng(0).lognormal(5 + 4 * x * (np.arange(1000) < 50))
+    Y[:3, -80:] = off
+    fit = select_responses(x, Y)
+    assert np.sum(fit.dynamic < 50) >= 42
+    assert np.flatnonzero(~fit.logged).tolist() == list(range(920, 1000))
+
+
+def test_standard_errors_of_small_groups_follow_the_unit():
+    x, Y = small_experiment(3)
+    plain, huge = (select_responses(x, Y * unit).effects.stderr / unit for unit in (1, 1e18))
+    np.testing.assert_allclose(huge, plain)
 
 
 def test_a_negative_response_among_amounts_keeps_its_effect():

@@ -9,7 +9,7 @@ from xysieve.core.errors import counted
 from xysieve.core.linalg import is_constant
 from xysieve.design.regression import Design
 from xysieve.roles.estimate import Adjusted
-from xysieve.roles.intervals import Estimates, robust_estimates
+from xysieve.roles.intervals import Estimates, robust_estimates, vary_severalfold
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.result import ResponseFit
 from xysieve.roles.testing.discoveries import DOUBT, Discoveries
@@ -40,8 +40,7 @@ def assemble(
     layout = _Layout(ols, X.shape[1])
     no_cut = np.full(ols.coef.shape, np.inf)
     margins = no_cut if trusted else _margins(tests, discoveries)
-    counts = ~(np.floor(tamed.Y) < tamed.Y).any(axis=0)
-    robust = robust_estimates(ols, margins, counts | tests.logged)
+    robust = robust_estimates(ols, margins, vary_severalfold(tamed.Y) | tests.logged)
     df = np.broadcast_to(adjusted.df.astype(float), no_cut.shape)
     given_ancillaries = layout.estimates(
         Estimates(adjusted.coef, adjusted.stderr, df, no_cut), dynamic

@@ -64,6 +64,12 @@ def _curse(statistics: Floats, margin: Floats, level: float) -> Floats:
     return share
 
 
+def vary_severalfold(Y: Floats) -> Mask:
+    """Which responses are never negative, and span over a factor of three, as raw amounts do."""
+    lowest, highest = np.fmin.reduce(Y), np.fmax.reduce(Y)
+    return np.asarray((lowest >= 0) & (highest / 3 > lowest))
+
+
 def robust_estimates(ols: LeastSquares, margin: Floats, amounts: Mask) -> Estimates:
     """Least squares (width, q), with HC2's standard errors where they exceed the classical ones.
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
-from xysieve.core.arrays import Floats, Indices
+from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import normal_scores, residualise
+from xysieve.design.regression import Factor
 from xysieve.design.resampling import Resampler
-from xysieve.roles.ols import LeastSquares
+from xysieve.roles.ols import LeastSquares, fit_least_squares
 from xysieve.roles.stepwise.search import Search, regress_each, search_jointly
 from xysieve.roles.variances import sample_variances, sum_of_squares
 
@@ -40,9 +41,7 @@ def find_ancillaries(
 ) -> Borrowing:
     """Search the responses of the `pool` for those that predict the dynamic ones' errors."""
     q, targets = len(ols.df), dynamic[ols.noisy[dynamic]]
-    # Errors with few degrees of freedom have few orders, so their ranks would match by chance.
-    too_few = gammaln(ols.design.shared.df + 3) < np.log1p(_FEWEST_ORDERS * len(pool) / _LEVEL)
-    if not len(targets) or not len(pool) or too_few:
+    if not len(targets) or not len(pool) or _match_by_chance(ols.design.shared.df, len(pool)):
         return Borrowing(np.empty((q, 0), np.intp), np.ones(q))
     finder = _Finder(ols, Y, targets, pool)
     found = finder.search(np.arange(len(ols.observed)), np.arange(len(targets)))
@@ -57,17 +56,20 @@ def find_ancillaries(
     return Borrowing(members[ols.original], error_share[ols.original])
 
 
+def _match_by_chance(df: int, candidates: int) -> bool:
+    """Whether errors with so few degrees of freedom have too few orders to tell a link by ranks."""
+    return bool(gammaln(df + 3) < np.log(_FEWEST_ORDERS * candidates / _LEVEL))
+
+
 class _Finder:
-    """Searches on the normal scores of the errors, so that outliers pick no ancillary."""
+    """Searches on normal scores, so that outliers pick no ancillary."""
 
     def __init__(self, ols: LeastSquares, Y: Floats, targets: Indices, pool: Indices) -> None:
         self.shared, self.observed = ols.design.shared, ols.observed[:, targets]
         self.errors = ols.residuals[:, targets]
         self.pool = self.shared.residuals(ols.centred[:, pool])
-        # Samples are put on one scale, or chance in the noisiest few would pass for a link.
-        variances = sample_variances(self.shared, self.pool).sum(axis=1, keepdims=True)
-        errors = ols.residuals / np.sqrt((variances + _EVEN) / (len(pool) + _EVEN))
-        self.scores, self.pool_scores = (_scores(errors[:, x], Y[:, x]) for x in (targets, pool))
+        scores = _scores(ols, Y, pool)
+        self.scores, self.pool_scores = scores[:, targets], scores[:, pool]
         self.jointly = len(targets) <= min(self.shared.df / 3, _MOST_JOINT_TARGETS)
 
     def search(self, rows: Indices, targets: Indices) -> Indices:
@@ -102,13 +104,31 @@ class _Finder:
         return basis @ (vectors[:, values > 1e-9] / np.sqrt(values[values > 1e-9]))
 
 
-def _scores(errors: Floats, Y: Floats) -> Floats:
-    """The errors' normal scores, with zero in the gaps.
+def _scores(ols: LeastSquares, Y: Floats, pool: Indices) -> Floats:
+    """The normal scores of each response's errors, with zero in the gaps.
 
-    A response with one value in over a quarter of the samples keeps its errors. Only the design
-    would order those of its ties, and in much the same way for all such responses.
+    Only the design would order the errors of ties, in much the same way for all responses. So one
+    with many ties has the errors of its normal scores or, if it is mostly one value, its own.
     """
-    ordered, quarter = np.sort(Y, axis=0), max(len(Y) // 4, 1)
-    tied = (ordered[quarter:] == ordered[:-quarter]).any(axis=0)
-    scores = np.nan_to_num(normal_scores(np.where(np.isnan(Y), np.nan, errors)))
+    ordered, errors = np.sort(Y, axis=0), ols.residuals
+    tied, mostly_tied = _repeat_a_value(ordered, 1 / 4), _repeat_a_value(ordered, 1 / 2)
+    if (ranked := tied & ~mostly_tied).any():
+        Y = Y.copy()
+        Y[:, ranked] = normal_scores(Y[:, ranked])
+        errors = fit_least_squares(ols.design, Y).residuals
+    # Samples are put on one scale, or chance in the noisiest few would pass for a link.
+    errors = errors / _sample_scales(ols.design.shared, errors[:, pool], ols.observed[:, pool])
+    scores = np.nan_to_num(normal_scores(np.where(ols.observed, errors, np.nan)))
     return np.where(tied, errors, scores)
+
+
+def _repeat_a_value(ordered: Floats, share: float) -> Mask:
+    """Which of these sorted columns have one value in over a `share` of the rows."""
+    rows = max(int(share * len(ordered)), 1)
+    return np.asarray((ordered[rows:] == ordered[:-rows]).any(axis=0))
+
+
+def _sample_scales(factor: Factor, errors: Floats, observed: Mask) -> Floats:
+    """The typical size (n, 1) of each sample's errors, over that of all samples."""
+    variances = sample_variances(factor, errors) * observed * observed.mean(axis=0)
+    return np.sqrt((variances.sum(axis=1) + _EVEN) / (observed.sum(axis=1) + _EVEN))[:, None]

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xysieve.core.arrays import Floats, Mask
+from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import residualise
 from xysieve.design.regression import Factor
 from xysieve.roles.ols import LeastSquares, fit_least_squares
@@ -17,7 +17,7 @@ from xysieve.roles.variances import FEWEST_TO_MODERATE, sum_of_squares
 _SMALL_GROUP = 12  # samples
 _MOST_ZEROS = 0.02  # of the cells; with more, logs would often part two groups by chance
 _NEAR_ZERO = 0.01  # of a response's largest value: a cell no further below zero counts as zero
-_MOST_SIGNED = 0.1  # of the responses
+_MOST_UNLOGGED = 0.1  # of the responses
 _SLOPE = 1.5  # the median response's F statistic, which is under 1 by chance
 _BETTER = 0.03  # the median response's gain in log-likelihood, per sample
 
@@ -26,16 +26,16 @@ def fit_on_logs(ols: LeastSquares, Y: Floats) -> tuple[LeastSquares, Floats, Mas
     """The fit to test, its responses, and which of them are logs: none, unless those fit better.
 
     Box and Cox's likelihood decides on the covariates alone, so that it favours no effect of the
-    predictors. A response that falls well below zero is no amount, and stays as it is.
+    predictors.
     """
     design, tested, as_given = ols.design, ols.candidates, (ols, Y, np.zeros(Y.shape[1], bool))
     if len(tested) < FEWEST_TO_MODERATE or design.errors or not _has_small_group(design.shared):
         return as_given
-    logged = np.fmin.reduce(Y) >= -_NEAR_ZERO * np.fmax.reduce(Y)
-    signed, tested = np.mean(~logged[tested]), tested[logged[tested]]
-    logs, amounts = Y.copy(), np.maximum(Y[:, tested], 0)
-    if signed > _MOST_SIGNED or np.mean(amounts == 0) > _MOST_ZEROS:
+    logged = _have_logs(Y, tested)
+    if np.mean(~logged[tested]) > _MOST_UNLOGGED:
         return as_given
+    tested = tested[logged[tested]]
+    logs, amounts = Y.copy(), np.maximum(Y[:, tested], 0)
     offsets = amounts[amounts > 0].min() * (amounts == 0).any(axis=0)
     logs[:, tested] = np.log(amounts + offsets)
     fit = fit_least_squares(design, logs)
@@ -43,6 +43,14 @@ def fit_on_logs(ols: LeastSquares, Y: Floats) -> tuple[LeastSquares, Floats, Mas
     if np.median(gains[tested]) < _BETTER or not fit.df[tested].all() or _has_slope(fit):
         return as_given
     return replace(fit, df=ols.df, original=ols.original), logs, logged[ols.original]
+
+
+def _have_logs(Y: Floats, tested: Indices) -> Mask:
+    """The positive responses and, while zeros are rare, those that reach zero or just below it."""
+    lowest = np.fmin.reduce(Y)
+    amounts = lowest >= -_NEAR_ZERO * np.fmax.reduce(Y)
+    zeros = np.mean((Y[:, tested] <= 0) & amounts[tested])
+    return np.asarray(amounts if zeros <= _MOST_ZEROS else lowest > 0)
 
 
 def _has_small_group(factor: Factor) -> bool:
