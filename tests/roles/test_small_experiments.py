@@ -260,11 +260,22 @@ def test_cells_just_below_zero_count_as_zeros():
     assert below.dynamic.tolist() == at_zero.dynamic.tolist()
 
 
-@pytest.mark.parametrize("off", [0, -0.3])
-def test_responses_that_are_off_in_one_group_leave_the_others_their_logs(off):
+@pytest.mark.parametrize("stray", [0, 0.3])
+@pytest.mark.parametrize("count", [60, 150])
+def test_many_genes_that_are_switched_off_are_found_beside_the_others(count, stray):
+    rng, x = np.random.default_rng(0), groups(3, 3)
+    Y = rng.poisson(rng.lognormal(6 + 4 * x * (np.arange(1000) < 50), 0.8)) * 1.0
+    Y[3:, -count:] = rng.poisson(stray, (3, count))
+    found = select_responses(x, Y).roles == "dynamic"
+    assert found[:50].mean() >= 0.9
+    assert found[-count:].mean() >= 0.9
+
+
+@pytest.mark.parametrize(("cells", "value"), [(np.s_[:3], -0.3), (np.s_[::2], 0)])
+def test_zeros_in_a_few_responses_leave_the_others_their_logs(cells, value):
     x = groups(3, 3)
     Y = np.random.default_rng(0).lognormal(5 + 4 * x * (np.arange(1000) < 50))
-    Y[:3, -80:] = off
+    Y[cells, -80:] = value
     fit = select_responses(x, Y)
     assert np.sum(fit.dynamic < 50) >= 42
     assert np.flatnonzero(~fit.logged).tolist() == list(range(920, 1000))

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xysieve.core.arrays import Floats, Indices, Mask
+from xysieve.core.arrays import Floats, Mask
 from xysieve.core.linalg import residualise
 from xysieve.design.regression import Factor
 from xysieve.roles.ols import LeastSquares, fit_least_squares
@@ -16,7 +16,7 @@ from xysieve.roles.variances import FEWEST_TO_MODERATE, sum_of_squares
 
 _SMALL_GROUP = 12  # samples
 _MOST_ZEROS = 0.02  # of the cells; with more, logs would often part two groups by chance
-_NEAR_ZERO = 0.01  # of a response's largest value: a cell no further below zero counts as zero
+_NEAR_ZERO = 0.01  # of a response's largest value: a cell no further from zero is as good as zero
 _MOST_UNLOGGED = 0.1  # of the responses
 _SLOPE = 1.5  # the median response's F statistic, which is under 1 by chance
 _BETTER = 0.03  # the median response's gain in log-likelihood, per sample
@@ -31,7 +31,7 @@ def fit_on_logs(ols: LeastSquares, Y: Floats) -> tuple[LeastSquares, Floats, Mas
     design, tested, as_given = ols.design, ols.candidates, (ols, Y, np.zeros(Y.shape[1], bool))
     if len(tested) < FEWEST_TO_MODERATE or design.errors or not _has_small_group(design.shared):
         return as_given
-    logged = _have_logs(Y, tested)
+    logged = _have_logs(ols, Y)
     if np.mean(~logged[tested]) > _MOST_UNLOGGED:
         return as_given
     tested = tested[logged[tested]]
@@ -45,12 +45,14 @@ def fit_on_logs(ols: LeastSquares, Y: Floats) -> tuple[LeastSquares, Floats, Mas
     return replace(fit, df=ols.df, original=ols.original), logs, logged[ols.original]
 
 
-def _have_logs(Y: Floats, tested: Indices) -> Mask:
-    """The positive responses and, while zeros are rare, those that reach zero or just below it."""
-    lowest = np.fmin.reduce(Y)
-    amounts = lowest >= -_NEAR_ZERO * np.fmax.reduce(Y)
-    zeros = np.mean((Y[:, tested] <= 0) & amounts[tested])
-    return np.asarray(amounts if zeros <= _MOST_ZEROS else lowest > 0)
+def _have_logs(ols: LeastSquares, Y: Floats) -> Mask:
+    """The responses that are positive or switched off and, while zeros are rare, any amounts."""
+    lowest, near_zero, tested = np.fmin.reduce(Y), _NEAR_ZERO * np.fmax.reduce(Y), ols.candidates
+    amounts = lowest >= -near_zero
+    if np.mean((Y[:, tested] <= 0) & amounts[tested]) <= _MOST_ZEROS:
+        return np.asarray(amounts)
+    off = fit_least_squares(ols.design, np.where(ols.observed, near_zero >= Y, np.nan))
+    return np.asarray((lowest > 0) | ((lowest == 0) & ~off.noisy))
 
 
 def _has_small_group(factor: Factor) -> bool:
