@@ -28,6 +28,13 @@ def small_experiment(each):
     return treated(each), Y
 
 
+@pytest.mark.parametrize(("each", "count", "sd"), [(2, 3, 20), (3, 3, 20), (5, 10, 6)])
+def test_a_few_far_noisier_responses_are_not_given_the_variance_of_the_rest(each, count, sd):
+    sd = np.where(np.arange(5000) < count, sd, 1)
+    studies = (np.random.default_rng(seed).normal(0, sd, (2 * each, 5000)) for seed in range(20))
+    assert sum(len(select_responses(treated(each), Y).dynamic) > 0 for Y in studies) <= 3
+
+
 def test_a_small_experiment_has_no_wild_cells():
     assert not len(select_responses(*small_experiment(3)).wild_responses)
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from scipy.special import digamma, zeta
+from scipy.special import digamma, fdtrc, zeta
 
 from xysieve.core.arrays import Array, Floats, Mask
+from xysieve.core.discoveries import qvalues
 from xysieve.core.linalg import midranks
 from xysieve.design.regression import Factor
 
@@ -14,6 +15,7 @@ FEW_DF = 20  # a variance on fewer degrees of freedom needs the help of other re
 # A share of a sum of squares below this is rounding error.
 EXACT = 1e-24
 FEWEST_TO_MODERATE = 20
+_ORDINARY = 0.5  # the q-value from which a large variance is moderated in full
 _TREND_DEGREE = 6
 _RESPONSES_PER_DEGREE = 25
 
@@ -85,10 +87,16 @@ def moderated_variances(own: Variance, units: Floats, means: Floats, among: Mask
     logs = np.where(value > EXACT, np.log(np.maximum(value, EXACT)) + log_units, np.nan)
     log_prior, prior_df = _prior(logs, df, trend)
     prior = np.exp(np.clip(log_prior - log_units, -300, 300))
+    weight = prior_df / (prior_df + df) * _trust(value / prior, df, prior_df)
     moderated = Variance(own.value.copy(), own.df.copy())
-    moderated.value[among] = (prior_df * prior + df * value) / (prior_df + df)
-    moderated.df[among] += prior_df
+    moderated.value[among] += weight * (prior - value)
+    moderated.df[among] /= 1 - weight
     return moderated
+
+
+def _trust(ratios: Floats, df: Floats, prior_df: float) -> Floats:
+    """From 1 to 0, as a variance's ratio to its prior grows too large to have come from it."""
+    return np.minimum(qvalues(fdtrc(df, max(prior_df, EXACT), ratios)) / _ORDINARY, 1.0)
 
 
 def _prior(logs: Floats, df: Floats, trend: Array) -> tuple[Floats, float]:
