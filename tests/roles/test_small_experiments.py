@@ -28,7 +28,7 @@ def small_experiment(each):
     return treated(each), Y
 
 
-@pytest.mark.parametrize(("each", "count", "sd"), [(2, 3, 20), (3, 3, 20), (5, 10, 6)])
+@pytest.mark.parametrize(("each", "count", "sd"), [(2, 3, 20), (3, 10, 6), (3, 10, 3), (5, 50, 3)])
 def test_a_few_far_noisier_responses_are_not_given_the_variance_of_the_rest(each, count, sd):
     sd = np.where(np.arange(5000) < count, sd, 1)
     studies = (np.random.default_rng(seed).normal(0, sd, (2 * each, 5000)) for seed in range(20))

@@ -10,7 +10,7 @@ from xysieve.core.discoveries import SMALLEST_P
 from xysieve.core.errors import InputError
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.testing.ftest import chi_square
-from xysieve.roles.variances import Variance, moderated_variances
+from xysieve.roles.variances import Variance, prior_variances
 
 _HALVINGS = 40
 
@@ -77,9 +77,8 @@ def robust_estimates(ols: LeastSquares, margin: Floats, amounts: Mask) -> Estima
     """
     own = Variance(ols.variance, ols.df.astype(float))
     distinct = np.isin(np.arange(len(ols.df)), ols.candidates)
-    variance, df = (
-        x[ols.original] for x in moderated_variances(own, ols.scales, ols.means, distinct)
-    )
+    prior = prior_variances(own, ols.scales, ols.means, distinct)
+    variance, df = (x[ols.original] for x in own.moderated(prior))
     variance = np.maximum(variance, own.value * amounts)
     stderr = ols.unit_stderr * np.sqrt(variance * np.maximum(ols.ratio, 1.0))
     return Estimates(ols.coef, stderr, 1 / (1 / np.maximum(df, 1) + ols.ratio_noise), margin)

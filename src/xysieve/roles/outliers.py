@@ -9,7 +9,7 @@ from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import magnitudes
 from xysieve.design.regression import Design, Factor
 from xysieve.roles.testing.scales import mostly_tied
-from xysieve.roles.variances import EXACT, Variance, freedom, moderated_variances, sum_of_squares
+from xysieve.roles.variances import EXACT, Variance, freedom, prior_variances, sum_of_squares
 
 _FAR = 10  # times the largest error of the other samples, or twice their sd if that is more
 _FAR_IN_LOGS = 3
@@ -31,7 +31,8 @@ def lone_outliers(design: Design, Y: Floats) -> tuple[Mask, Mask]:
             samples[at], usual[at] = np.flatnonzero(regression.rows)[rows], _reach(errors)
             variance[at], df[at] = sum_of_squares(errors) / (factor.df - 1), factor.df - 1
     means = units * values.sum(axis=0) / np.maximum(observed.sum(axis=0), 1)
-    variance, df = moderated_variances(Variance(variance, df), units, means, df > 0)
+    own = Variance(variance, df)
+    variance, df = own.moderated(prior_variances(own, units, means, df > 0))
     far = worst > _FAR * np.maximum(usual, 2 * np.sqrt(variance))
     far &= (df >= _FEWEST_DF) & (variance > EXACT)
     for regression in design.regressions(observed, np.flatnonzero(far & ~(Y < 0).any(axis=0))):

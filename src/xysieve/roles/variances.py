@@ -26,6 +26,11 @@ class Variance(NamedTuple):
     value: Floats
     df: Floats
 
+    def moderated(self, prior: "Variance") -> "Variance":
+        """Pooled with the `prior_variances`."""
+        df = self.df + prior.df
+        return Variance(self.value + (prior.value - self.value) * prior.df / np.maximum(df, 1), df)
+
 
 def sum_of_squares(A: Floats) -> Floats:
     """The squared norm of each column."""
@@ -73,25 +78,23 @@ def are_moderated(df: Array) -> bool:
     return len(df) >= FEWEST_TO_MODERATE and bool(np.median(df) < FEW_DF)
 
 
-def moderated_variances(own: Variance, units: Floats, means: Floats, among: Mask) -> Variance:
-    """With few samples, move the variances toward their trend on the mean, as limma does.
+def prior_variances(own: Variance, units: Floats, means: Floats, among: Mask) -> Variance:
+    """With few samples, the variances' trend on the mean and its degrees of freedom, as in limma.
 
-    `own` is in the squares of `units`. Only the responses `among` take part.
+    `own` is in the squares of `units`. Only the responses `among` take part; the others get zeros.
     """
-    among = among & (own.df > 0)
+    among, prior = among & (own.df > 0), Variance(*np.zeros((2, len(among))))
     if not are_moderated(own.df[among]):
-        return own
+        return prior
     value, df, log_units = own.value[among], own.df[among], 2 * np.log(units[among])
     places = 2 * midranks(means[among, None])[:, 0] / len(value) - 1
     trend = legvander(places, min(len(value) // _RESPONSES_PER_DEGREE, _TREND_DEGREE))
     logs = np.where(value > EXACT, np.log(np.maximum(value, EXACT)) + log_units, np.nan)
     log_prior, prior_df = _prior(logs, df, trend)
-    prior = np.exp(np.clip(log_prior - log_units, -300, 300))
-    weight = prior_df / (prior_df + df) * _trust(value / prior, df, prior_df)
-    moderated = Variance(own.value.copy(), own.df.copy())
-    moderated.value[among] += weight * (prior - value)
-    moderated.df[among] /= 1 - weight
-    return moderated
+    prior.value[among] = np.exp(np.clip(log_prior - log_units, -300, 300))
+    weight = prior_df / (prior_df + df) * _trust(value / prior.value[among], df, prior_df)
+    prior.df[among] = df * weight / (1 - weight)
+    return prior
 
 
 def _trust(ratios: Floats, df: Floats, prior_df: float) -> Floats:

@@ -1,20 +1,21 @@
 """The least p-value that a response can claim from a small group.
 
 A few samples often agree by chance in a way that an F test takes for a sure effect: they are all
-zero, or all at the top of the ranks. The responses in which they disagree show how often.
+zero, all at the top of the ranks, or all far out in a noisy response. The responses in which they
+disagree show how often.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import comb
+from scipy.special import comb, fdtrc
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import column_dots
 from xysieve.roles.ols import LeastSquares, fit_least_squares
 from xysieve.roles.testing.markers import groupings
 from xysieve.roles.testing.scales import Scales
-from xysieve.roles.variances import of_norm_one
+from xysieve.roles.variances import EXACT, Variance, of_norm_one
 
 _NEGLIGIBLE = 1e-6  # of a chance
 _FEW = range(2, 13)  # samples in a group
@@ -61,6 +62,22 @@ def floor_of_signs(ols: LeastSquares, scales: Scales) -> Floats:
         leaning = agree & (sizes > 1) & (fitted[group].sum(axis=0) ** 2 > _MOST_OF_FIT**2 * sizes)
         share = _share_as_large(far, leaning, ranked & ~agree, ols.candidates)
         least[leaning] = np.maximum(least[leaning], share / (2.0 ** (sizes[leaning] - 1) - 1))
+    return least
+
+
+def floor_of_moderation(explained: Floats, size: Floats, own: Variance, prior: Variance) -> Floats:
+    """For the moderated responses, since a noisy one looks moved if its errors happen to be small.
+
+    Without an effect, the plain F test is independent of the total sum of squares. So it is that
+    test's p-value, times the share of responses whose total is as far above the prior.
+    """
+    least, at = np.zeros(len(size)), np.flatnonzero(prior.value)
+    explained, size, variance, df = (x[at] for x in (explained, size, *own))
+    plain = fdtrc(size, df, explained / size / np.maximum(variance, EXACT))
+    totals = (explained + df * variance) / (size + df) / prior.value[at]
+    quiet = plain > 0.5  # half of those without an effect, and hardly any with one
+    share = 2 * _share_as_large(totals, ~quiet, quiet, np.arange(len(at)))
+    least[at[~quiet]] = plain[~quiet] * np.minimum(share, 1)
     return least
 
 

@@ -18,7 +18,7 @@ from xysieve.core.linalg import COLLINEAR, column_dots
 from xysieve.design.evidence import Evidence
 from xysieve.design.regression import Design, Factor, Regression
 from xysieve.roles.ols import LeastSquares
-from xysieve.roles.testing.floors import floor_of_signs, floor_of_zeros
+from xysieve.roles.testing.floors import floor_of_moderation, floor_of_signs, floor_of_zeros
 from xysieve.roles.testing.logs import fit_on_logs
 from xysieve.roles.testing.markers import marker_pvalues
 from xysieve.roles.testing.scales import Scales, choose_scales
@@ -26,7 +26,7 @@ from xysieve.roles.testing.unequal import Lean, Squares, unequal_f_test
 from xysieve.roles.variances import (
     EXACT,
     Variance,
-    moderated_variances,
+    prior_variances,
     sample_variances,
     sum_of_squares,
 )
@@ -140,28 +140,29 @@ class Tests:
         ols, tested = self.ols, self.ols.candidates
         alike = ~self.scales.ranked & (self.logged == self.logged.any())  # on one scale
         own = Variance(joint.variance, joint.df)
-        variance = moderated_variances(own, ols.scales[tested], ols.means[tested], alike[tested])
+        prior = prior_variances(own, ols.scales[tested], ols.means[tested], alike[tested])
         tried = len(np.unique(ols.design.terms))
         if self.evidence is not None:  # the screen has also seen the hits that are not leads
             tried = max(tried, self.evidence.hits)
-            screens = chi_square(self.evidence.best_pair[tested]) * variance.value
+            screens = chi_square(self.evidence.best_pair[tested]) * own.moderated(prior).value
             best = best._replace(explained=np.fmax(best.explained, screens))
-        least = np.minimum(self._f_test(best, variance), self.markers[tested])
+        least = np.minimum(self._f_test(best, prior), self.markers[tested])
         with np.errstate(divide="ignore"):
             single = -np.expm1(tried * np.log1p(-least))  # Šidák's
         if ols.design.own is not None or tried == 1:  # predictors picked for it have no joint test
             return single
-        return simes(self._f_test(joint, variance), single)
+        return simes(self._f_test(joint, prior), single)
 
-    def _f_test(self, fit: _Fit, moderated: Variance) -> Floats:
+    def _f_test(self, fit: _Fit, prior: Variance) -> Floats:
         ranked, size = self.scales.ranked[self.ols.candidates], np.maximum(fit.size, 1)
         own, lean = Variance(fit.variance, fit.df), Lean(fit.share, fit.weight, fit.steepness)
 
         def given(ratio: Floats) -> Floats:
-            squares = Squares.of(own, moderated, ratio, lean)
+            squares = Squares.of(own, own.moderated(prior), ratio, lean)
             return unequal_f_test(fit.explained / (size * fit.inflation), size, squares, fit.noise)
 
-        pvalues = given(fit.ratio)
+        floor = floor_of_moderation(fit.explained, size, own, prior)
+        pvalues = np.maximum(given(fit.ratio), floor)
         if ranked.all() or np.allclose(fit.ratio, fit.raw_ratio):
             return pvalues
         # Ranking takes away the responses whose variances looked most unequal, and taking out
