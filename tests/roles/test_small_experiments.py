@@ -35,6 +35,18 @@ def test_a_few_far_noisier_responses_are_not_given_the_variance_of_the_rest(each
     assert sum(len(select_responses(treated(each), Y).dynamic) > 0 for Y in studies) <= 3
 
 
+@pytest.mark.parametrize(("each", "fold", "sd"), [(2, 100, 0.15), (3, 100, 0.15), (6, 20, 0.6)])
+def test_counts_that_an_effect_makes_huge_are_not_taken_for_noisy(each, fold, sd):
+    induced = treated(each) * (np.arange(2000) < 10)
+
+    def found(rng):
+        means = rng.normal(6, 1, 2000) + np.log(fold) * induced
+        Y = rng.poisson(rng.lognormal(means, np.where(induced, sd, 0.15))) * 1.0
+        return np.sum(select_responses(treated(each), Y).dynamic < 10)
+
+    assert sum(found(np.random.default_rng(seed)) for seed in range(5)) >= 40
+
+
 def test_a_small_experiment_has_no_wild_cells():
     assert not len(select_responses(*small_experiment(3)).wild_responses)
 
@@ -313,6 +325,20 @@ def test_stray_zeros_do_not_hide_amounts_that_are_switched_off():
     Y = rng.lognormal(0, 0.1, (8, 500)) * rng.lognormal(5, 1, 500) * (rng.random((8, 500)) > 0.015)
     Y[:4, :10] = 0
     assert np.sum(select_responses(treated(4), Y).dynamic < 10) >= 9
+
+
+@pytest.mark.parametrize(
+    ("sizes", "responses", "share", "stray"),
+    [((1, 3), 2000, 0.018, 0), ((1, 3), 2000, 0.023, 0), ((3, 3), 170, 0.45, 0.3)],
+)
+def test_a_dropout_is_no_gene_that_is_switched_off(sizes, responses, share, stray):
+    def found(rng):
+        Y = rng.poisson(rng.lognormal(rng.normal(6, 1, 2000), 0.7, (sum(sizes), 2000))) * 1.0
+        dropped = (rng.random(Y.shape) < share) & (np.arange(2000) < responses)
+        Y[dropped] = rng.poisson(stray, dropped.sum())
+        return len(select_responses(groups(*sizes), Y).dynamic)
+
+    assert sum(found(np.random.default_rng(seed)) for seed in range(10)) <= 3
 
 
 @pytest.mark.parametrize("absent", [12, 300])

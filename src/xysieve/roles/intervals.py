@@ -78,7 +78,7 @@ def robust_estimates(ols: LeastSquares, margin: Floats, amounts: Mask) -> Estima
     own = Variance(ols.variance, ols.df.astype(float))
     distinct = np.isin(np.arange(len(ols.df)), ols.candidates)
     prior = prior_variances(own, ols.scales, ols.means, distinct)
-    variance, df = (x[ols.original] for x in own.moderated(prior))
+    variance, df = (x[ols.original] for x in own.moderated(prior, own.doubt(prior)))
     variance = np.maximum(variance, own.value * amounts)
     stderr = ols.unit_stderr * np.sqrt(variance * np.maximum(ols.ratio, 1.0))
     return Estimates(ols.coef, stderr, 1 / (1 / np.maximum(df, 1) + ols.ratio_noise), margin)

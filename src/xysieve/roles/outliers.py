@@ -32,7 +32,8 @@ def lone_outliers(design: Design, Y: Floats) -> tuple[Mask, Mask]:
             variance[at], df[at] = sum_of_squares(errors) / (factor.df - 1), factor.df - 1
     means = units * values.sum(axis=0) / np.maximum(observed.sum(axis=0), 1)
     own = Variance(variance, df)
-    variance, df = own.moderated(prior_variances(own, units, means, df > 0))
+    prior = prior_variances(own, units, means, df > 0)
+    variance, df = own.moderated(prior, own.doubt(prior))
     far = worst > _FAR * np.maximum(usual, 2 * np.sqrt(variance))
     far &= (df >= _FEWEST_DF) & (variance > EXACT)
     for regression in design.regressions(observed, np.flatnonzero(far & ~(Y < 0).any(axis=0))):

@@ -15,7 +15,7 @@ FEW_DF = 20  # a variance on fewer degrees of freedom needs the help of other re
 # A share of a sum of squares below this is rounding error.
 EXACT = 1e-24
 FEWEST_TO_MODERATE = 20
-_ORDINARY = 0.5  # the q-value from which a large variance is moderated in full
+_ORDINARY = 0.5  # the q-value from which a large variance raises no doubt
 _TREND_DEGREE = 6
 _RESPONSES_PER_DEGREE = 25
 
@@ -26,10 +26,17 @@ class Variance(NamedTuple):
     value: Floats
     df: Floats
 
-    def moderated(self, prior: "Variance") -> "Variance":
-        """Pooled with the `prior_variances`."""
-        df = self.df + prior.df
-        return Variance(self.value + (prior.value - self.value) * prior.df / np.maximum(df, 1), df)
+    def moderated(self, prior: "Variance", doubt: Floats | float = 0.0) -> "Variance":
+        """Pooled with the `prior_variances`, whose share of the weight falls with the `doubt`."""
+        share = (1 - doubt) * prior.df / np.maximum(self.df + prior.df, 1)
+        return Variance(self.value + (prior.value - self.value) * share, self.df / (1 - share))
+
+    def doubt(self, prior: "Variance") -> Floats:
+        """From 0 to 1, as a variance grows too large to have come from its prior."""
+        doubt, at = np.zeros(len(self.df)), np.flatnonzero(prior.df)
+        pvalues = fdtrc(self.df[at], prior.df[at], self.value[at] / prior.value[at])
+        doubt[at] = np.maximum(1 - qvalues(pvalues) / _ORDINARY, 0)
+        return doubt
 
 
 def sum_of_squares(A: Floats) -> Floats:
@@ -90,16 +97,23 @@ def prior_variances(own: Variance, units: Floats, means: Floats, among: Mask) ->
     places = 2 * midranks(means[among, None])[:, 0] / len(value) - 1
     trend = legvander(places, min(len(value) // _RESPONSES_PER_DEGREE, _TREND_DEGREE))
     logs = np.where(value > EXACT, np.log(np.maximum(value, EXACT)) + log_units, np.nan)
-    log_prior, prior_df = _prior(logs, df, trend)
-    prior.value[among] = np.exp(np.clip(log_prior - log_units, -300, 300))
-    weight = prior_df / (prior_df + df) * _trust(value / prior.value[among], df, prior_df)
-    prior.df[among] = df * weight / (1 - weight)
+    growth = _power_law(logs, means[among])
+    log_prior, prior.df[among] = _prior(logs - growth, df, trend)
+    prior.value[among] = np.exp(np.clip(log_prior + growth - log_units, -300, 300))
     return prior
 
 
-def _trust(ratios: Floats, df: Floats, prior_df: float) -> Floats:
-    """From 1 to 0, as a variance's ratio to its prior grows too large to have come from it."""
-    return np.minimum(qvalues(fdtrc(df, max(prior_df, EXACT), ratios)) / _ORDINARY, 1.0)
+def _power_law(logs: Floats, means: Floats) -> Floats:
+    """The part of the log variances that grows with the log of a positive mean, as in amounts.
+
+    A trend on ranks alone falls far short of a response that dwarfs the others.
+    """
+    known = ~np.isnan(logs)
+    if means.min() <= 0 or not known.any():
+        return np.zeros(len(logs))
+    x = np.log(means) - np.log(means[known]).mean()
+    power = x[known] @ logs[known] / max(x[known] @ x[known], EXACT)
+    return np.asarray(x * np.clip(power, 0, 2))
 
 
 def _prior(logs: Floats, df: Floats, trend: Array) -> tuple[Floats, float]:

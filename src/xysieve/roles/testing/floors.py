@@ -13,6 +13,7 @@ from scipy.special import comb, fdtrc
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.linalg import column_dots
 from xysieve.roles.ols import LeastSquares, fit_least_squares
+from xysieve.roles.testing.logs import off_cells
 from xysieve.roles.testing.markers import groupings
 from xysieve.roles.testing.scales import Scales
 from xysieve.roles.variances import EXACT, Variance, of_norm_one
@@ -23,20 +24,20 @@ _MOST_OF_FIT = 0.8  # a cosine
 
 
 def floor_of_zeros(ols: LeastSquares, Y: Floats) -> Floats:
-    """For the responses whose fit is that of their zeros, which the predictors foretell exactly.
+    """For the responses whose fit is that of their `off_cells`, which the design foretells exactly.
 
     It is the chance that so many zeros fall there, times the share of responses that leap as far
     from as many zeros where nothing explains it.
     """
-    least, zeros = np.zeros(Y.shape[1]), (Y == 0) & (np.fmin.reduce(Y) == 0)
+    least, zeros = np.zeros(Y.shape[1]), off_cells(Y)
     counts = zeros.sum(axis=0)
     chances = 2 / comb(ols.observed.sum(axis=0), counts)
-    if not (may_meet := (counts > 1) & (chances > _NEGLIGIBLE)).any():
+    if not (may_meet := (counts > 0) & (chances > _NEGLIGIBLE)).any():
         return least
     fit = fit_least_squares(ols.design, np.where(ols.observed, zeros, np.nan))
     cosines = column_dots(fit.centred, of_norm_one(ols.centred - ols.residuals))
     parted = may_meet & ~fit.noisy & (np.abs(cosines) > _MOST_OF_FIT)
-    leaps = np.min(Y, axis=0, where=Y > 0, initial=np.inf)
+    leaps = np.min(Y, axis=0, where=ols.observed & ~zeros, initial=np.inf)
     for count in np.unique(counts[parted]):
         own, peers = parted & (counts == count), fit.noisy & (counts >= count)
         least[own] = chances[own] * _share_as_large(leaps, own, peers, ols.candidates)
@@ -69,15 +70,19 @@ def floor_of_moderation(explained: Floats, size: Floats, own: Variance, prior: V
     """For the moderated responses, since a noisy one looks moved if its errors happen to be small.
 
     Without an effect, the plain F test is independent of the total sum of squares. So it is that
-    test's p-value, times the share of responses whose total is as far above the prior.
+    test's p-value, times the share of responses whose total is as far above the prior. The few
+    whose errors show that they are noisy must also pass that test among themselves.
     """
-    least, at = np.zeros(len(size)), np.flatnonzero(prior.value)
+    least, at = np.zeros(len(size)), np.flatnonzero(prior.df)
+    if not len(at):
+        return least
+    doubt = own.doubt(prior)[at]
     explained, size, variance, df = (x[at] for x in (explained, size, *own))
     plain = fdtrc(size, df, explained / size / np.maximum(variance, EXACT))
     totals = (explained + df * variance) / (size + df) / prior.value[at]
     quiet = plain > 0.5  # half of those without an effect, and hardly any with one
-    share = 2 * _share_as_large(totals, ~quiet, quiet, np.arange(len(at)))
-    least[at[~quiet]] = plain[~quiet] * np.minimum(share, 1)
+    as_large = _share_as_large(totals, np.ones_like(quiet), quiet, np.arange(len(at)))
+    least[at] = plain * np.minimum(2 * np.maximum(as_large, doubt * doubt.mean()), 1)
     return least
 
 

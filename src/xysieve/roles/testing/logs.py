@@ -45,14 +45,19 @@ def fit_on_logs(ols: LeastSquares, Y: Floats) -> tuple[LeastSquares, Floats, Mas
     return replace(fit, df=ols.df, original=ols.original), logs, logged[ols.original]
 
 
+def off_cells(Y: Floats) -> Mask:
+    """The cells that are as good as zero, in the responses whose least value is zero."""
+    return np.asarray((_NEAR_ZERO * np.fmax.reduce(Y) >= Y) & (np.fmin.reduce(Y) == 0))
+
+
 def _have_logs(ols: LeastSquares, Y: Floats) -> Mask:
     """The responses that are positive or switched off and, while zeros are rare, any amounts."""
-    lowest, near_zero, tested = np.fmin.reduce(Y), _NEAR_ZERO * np.fmax.reduce(Y), ols.candidates
-    amounts = lowest >= -near_zero
+    lowest, tested = np.fmin.reduce(Y), ols.candidates
+    amounts = lowest >= -_NEAR_ZERO * np.fmax.reduce(Y)
     if np.mean((Y[:, tested] <= 0) & amounts[tested]) <= _MOST_ZEROS:
         return np.asarray(amounts)
-    off = fit_least_squares(ols.design, np.where(ols.observed, near_zero >= Y, np.nan))
-    return np.asarray((lowest > 0) | ((lowest == 0) & ~off.noisy))
+    foretold = ~fit_least_squares(ols.design, np.where(ols.observed, off_cells(Y), np.nan)).noisy
+    return np.asarray((lowest > 0) | ((lowest == 0) & foretold))
 
 
 def _has_small_group(factor: Factor) -> bool:
