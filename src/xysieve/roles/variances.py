@@ -97,23 +97,9 @@ def prior_variances(own: Variance, units: Floats, means: Floats, among: Mask) ->
     places = 2 * midranks(means[among, None])[:, 0] / len(value) - 1
     trend = legvander(places, min(len(value) // _RESPONSES_PER_DEGREE, _TREND_DEGREE))
     logs = np.where(value > EXACT, np.log(np.maximum(value, EXACT)) + log_units, np.nan)
-    growth = _power_law(logs, means[among])
-    log_prior, prior.df[among] = _prior(logs - growth, df, trend)
-    prior.value[among] = np.exp(np.clip(log_prior + growth - log_units, -300, 300))
+    log_prior, prior.df[among] = _prior(logs, df, trend)
+    prior.value[among] = np.exp(np.clip(log_prior - log_units, -300, 300))
     return prior
-
-
-def _power_law(logs: Floats, means: Floats) -> Floats:
-    """The part of the log variances that grows with the log of a positive mean, as in amounts.
-
-    A trend on ranks alone falls far short of a response that dwarfs the others.
-    """
-    known = ~np.isnan(logs)
-    if means.min() <= 0 or not known.any():
-        return np.zeros(len(logs))
-    x = np.log(means) - np.log(means[known]).mean()
-    power = x[known] @ logs[known] / max(x[known] @ x[known], EXACT)
-    return np.asarray(x * np.clip(power, 0, 2))
 
 
 def _prior(logs: Floats, df: Floats, trend: Array) -> tuple[Floats, float]:
