@@ -200,7 +200,7 @@ def test_errors_are_given_for_new_families_and_for_relatives(study):
     assert xs.analyze(G[seen], Y[seen], kinship="none").validation.relatives_error is None
 
 
-@pytest.mark.parametrize("coding", ["-9", "-1", "9", "centred, -9", "mean", "standardised"])
+@pytest.mark.parametrize("coding", ["-9", "-1", "9", "888", "centred, -9", "mean", "standardised"])
 def test_missing_calls_in_any_coding_give_the_same_kinship(study, coding):
     _, G, Y = study
     gaps = np.random.default_rng(0).random(G.shape) < 0.05
@@ -214,6 +214,27 @@ def test_missing_calls_in_any_coding_give_the_same_kinship(study, coding):
     expected = xs.screen(calls, Y).variance_shares.to_numpy()
     assert screening.variance_shares.to_numpy() == pytest.approx(expected, abs=0.021)
     assert np.mean(screening.pvalues[NULL] < 0.01) < 0.025
+
+
+@pytest.mark.parametrize("n", [60, 300])
+@pytest.mark.parametrize(("kind", "far"), [("normal", -999), ("normal", 5000), ("poisson", 5000)])
+def test_a_far_off_sample_turns_no_measurements_into_genotypes(n, kind, far):
+    draw = getattr(np.random.default_rng(0), kind)
+    X, Y = draw(2, size=(n, 2000)), draw(2, size=(n, 10))
+    X[0] = Y[0] = far
+    screening = xs.screen(X, Y, fdr=0.05)
+    assert np.array_equal(screening.scores, xs.screen(X, Y, kinship="none").scores)
+    assert len(screening.selected) <= 1
+
+
+def test_rare_variants_whose_gaps_hold_the_mean_are_genotypes(study):
+    _, G, Y = study
+    rng = np.random.default_rng(0)
+    calls = np.column_stack([G, rng.binomial(1, 0.006, G.shape)]).astype(float)
+    calls[rng.random(calls.shape) < 0.05] = np.nan
+    filled = np.where(np.isnan(calls), np.nanmean(calls, axis=0), calls) - 1
+    expected = xs.screen(calls, Y).variance_shares.to_numpy()
+    assert xs.screen(filled, Y).variance_shares.to_numpy() == pytest.approx(expected, abs=0.021)
 
 
 def test_row_order_coding_and_filters_do_not_matter(study):

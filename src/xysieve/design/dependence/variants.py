@@ -11,6 +11,7 @@ from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.memory import require_memory
 from xysieve.core.packed.calls import Calls, Samples
 from xysieve.core.source import Source
+from xysieve.design.tails import may_be_codes
 
 RAREST = 0.01  # minor allele frequency: a rarer variant would give its carriers a huge kinship
 OFF_A_CALL = 0.02  # alleles, beyond which a value is no rounded call
@@ -109,7 +110,8 @@ def without_gap_code(values: Array) -> Array:
     for low, high in (-1, 1), (0, 2):
         if not len(outside := values[(values < low) | (values > high)]):
             break
-        if (outside == (code := outside[0])).all() and (code < 0 or code in (9, 99)):
+        code = outside[0]
+        if (outside == code).all() and (code < 0 or code == 9 or may_be_codes(code)):
             return np.where(values == code, np.nan, values)
     return values
 

@@ -64,7 +64,11 @@ def _are_genotypes(X: Source, columns: Indices) -> bool:
     counts = as_allele_counts(values)
     doubt = np.nan_to_num(np.abs(counts - counts.round()))
     are_dosages = np.nanmin(values) >= 0 and 1.5 < np.nanmax(values) <= 2 and doubt.mean() < 0.17
-    return bool(are_dosages or np.mean(doubt.max(axis=0) <= OFF_A_CALL) > 0.8)
+    # A far-off cell squeezes any other values into one call. True calls repeat exactly, but for
+    # the mean that may fill a rare variant's gaps.
+    steps = np.diff(np.sort(counts, axis=0), axis=0)
+    are_exact = np.count_nonzero((steps > 0) & (steps <= OFF_A_CALL), axis=0) <= 1
+    return bool(are_dosages or np.mean(are_exact & (doubt.max(axis=0) <= OFF_A_CALL)) > 0.8)
 
 
 def are_related(data: Data, table: Scores, responses: Floats) -> bool:
