@@ -52,7 +52,7 @@ def test_however_large_it_is(effect):
     X, Y, signal = three_carriers("indicator")
     Y[:3] += effect
     signal[:3] += effect
-    Y[9, 0] = -8888
+    Y[9, 0] = -8500
     assert_allclose(xs.analyze(X, Y).predict(X), signal, atol=0.9, rtol=0.05)
 
 
@@ -70,7 +70,7 @@ def test_many_rare_indicators_do_as_well_as_ridge():
     assert error_over_ridge(X, Y, 150) < 1.02
 
 
-@pytest.mark.parametrize(("cases", "code"), [(0, -999), (1, -999), (2, -888), (2, -9), (3, 9999)])
+@pytest.mark.parametrize(("cases", "code"), [(0, -999), (1, -999), (2, -850), (2, -9), (3, 9999)])
 def test_a_code_in_a_rare_response_is_a_gap(cases, code):
     X, Y, _ = three_carriers("indicator")
     Y[:, 0] = np.arange(N)[::-1] < cases
@@ -79,7 +79,7 @@ def test_a_code_in_a_rare_response_is_a_gap(cases, code):
 
 
 @pytest.mark.parametrize("side", "XY")
-@pytest.mark.parametrize("cells", [[-888] * 3, [-888] * 20, [700, -1200, 950, 2100]])
+@pytest.mark.parametrize("cells", [[-850] * 3, [-850] * 20, [700, -1200, 950, 2100]])
 def test_stray_cells_are_gaps(side, cells):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 30))
@@ -94,9 +94,9 @@ def test_stray_cells_are_gaps(side, cells):
 def test_so_they_are_for_the_roles():
     rng = np.random.default_rng(0)
     X, Y = rng.normal(size=(100, 3)), rng.normal(size=(100, 8))
-    X[:3] = Y[:3] = -888
+    X[:3] = Y[:3] = -850
     tamed = Tamed.of(X, Y, Adjustment.of(X[:, :0], 100), None)
-    assert (np.isnan(tamed.Y) == (Y == -888)).all()
+    assert (np.isnan(tamed.Y) == (Y == -850)).all()
     assert np.abs(tamed.X).max() < 5
 
 
@@ -123,7 +123,7 @@ def test_nor_is_a_high_dose_or_a_late_hour(levels, counts):
 def test_failed_samples_are_no_carriers():
     X, Y, _ = three_carriers("indicator")
     errors = []
-    for value in np.nan, -888:
+    for value in np.nan, -850:
         X[:3], Y[:3] = value, value
         errors.append(xs.analyze(X, Y).validation.model_error)
     assert errors[1] == pytest.approx(errors[0], 0.1)

@@ -11,7 +11,7 @@ from xysieve.io.stores import Dense
 from xysieve.options import ResponsesOptions
 from xysieve.pipeline.analyze import analyze_responses
 
-CODES = [-99, -999, 9999, np.tile([[-99], [-999], [999], [-999]], (10, 1))]
+CODES = [-99, -999, -888, -9997, 9999, np.tile([[-99], [-999], [999], [-999]], (10, 1))]
 
 
 def study(gap, sides):
@@ -54,6 +54,14 @@ def test_so_does_the_whole_analysis(sides, reduce):
     pd.testing.assert_frame_equal(found.points, clean.points)
     assert_array_equal(found.responses["role"], clean.responses["role"])
     assert_allclose(found.coefficients["estimate"], clean.coefficients["estimate"])
+
+
+@pytest.mark.parametrize("code", [-999, -888, -7777])
+def test_samples_that_hold_nothing_else_link_nothing(code):
+    X, Y = (np.random.default_rng(k).normal(size=(60, k)) for k in (500, 10))
+    clean = xs.screen(X[3:], Y[3:])
+    X[:3] = Y[:3] = code
+    assert_allclose(xs.screen(X, Y).pvalues, clean.pvalues)
 
 
 def test_a_code_among_like_values_is_a_value():

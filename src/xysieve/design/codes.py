@@ -10,7 +10,9 @@ import numpy as np
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.source import Loader, Source
 
-_CODES = np.array([-99, -999, -9999, -99999, 999, 9999, 99999])
+# Cohorts give these for why a value is missing, such as "refused" or "does not apply".
+_REASONS = [-666, -777, -888, -997, -998, -6666, -7777, -8888, -9997, -9998]
+_CODES = np.sort([-99, -999, -9999, -99999, 999, 9999, 99999, *_REASONS])
 _FAR = 4.5  # times the range of the other values, from their middle
 SMALLEST_CODE = int(np.abs(_CODES).min())
 NO_CALL = -9  # a code only among dosages, which lie from 0 to 2
@@ -94,7 +96,7 @@ def _load(load: Loader, rows: Indices | None) -> Floats:
 
 
 def are_codes(values: Array) -> Mask:
-    return np.isin(values, _CODES)
+    return _CODES.take(np.searchsorted(_CODES, values), mode="clip") == values
 
 
 def _ends(rows: Array) -> tuple[Array, Array]:
