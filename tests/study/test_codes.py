@@ -56,12 +56,21 @@ def test_so_does_the_whole_analysis(sides, reduce):
     assert_allclose(found.coefficients["estimate"], clean.coefficients["estimate"])
 
 
-@pytest.mark.parametrize("code", [-999, -888, -7777])
-def test_samples_that_hold_nothing_else_link_nothing(code):
+@pytest.mark.parametrize(("code", "count"), [(-999, 3), (-888, 3), (-7777, 1), (9999, 1)])
+def test_samples_that_hold_nothing_else_link_nothing(code, count):
     X, Y = (np.random.default_rng(k).normal(size=(60, k)) for k in (500, 10))
-    clean = xs.screen(X[3:], Y[3:])
-    X[:3] = Y[:3] = code
+    clean = xs.screen(X[count:], Y[count:])
+    X[:count] = Y[:count] = code
     assert_allclose(xs.screen(X, Y).pvalues, clean.pvalues)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_they_are_no_carriers_of_a_rare_allele(count):
+    rng = np.random.default_rng(2)
+    X, Y = rng.binomial(1, 0.02, (40, 500)) * 1.0, rng.normal(size=(40, 10))
+    X[:count] = np.nan
+    clean, found = (xs.screen(cells, Y) for cells in (X, np.nan_to_num(X, nan=-888)))
+    assert_allclose(found.pvalues, clean.pvalues)
 
 
 def test_a_code_among_like_values_is_a_value():

@@ -22,7 +22,7 @@ def blank_codes(rows: Array, lone: bool = False, ends: tuple[Array, Array] | Non
     """Put NaN, in place, for the codes that lie far from the other values of their row.
 
     Returns which rows had any. Unless `lone` is set, a row needs two such cells: one may be a
-    true value, and is left to ranks and to the limits of `tails`. A lone `NO_CALL` is enough.
+    true value, and is left to ranks and to the limits of `tails`. Among dosages, one is enough.
     `ends` are the rows' least and greatest values, if they are known.
     """
     least, greatest = ends or _ends(rows)
@@ -33,10 +33,23 @@ def blank_codes(rows: Array, lone: bool = False, ends: tuple[Array, Array] | Non
     values = rows[suspects]
     codes = are_codes(values)
     low, high = (end[:, None] for end in _ends(np.where(codes, np.nan, values)))
+    codes &= (high > low) | (values < 0)  # beside one other value, 999 may be a level
     with np.errstate(invalid="ignore"):  # an infinite cell is refused later
-        far = codes & (high > low) & (np.abs(values - low / 2 - high / 2) > _FAR * (high - low))
-    blanked[suspects] = enough = far.sum(axis=1) >= (1 if lone else 2)
+        far = codes & (np.abs(values - low / 2 - high / 2) > _FAR * (high - low))
+    among_dosages = ((low >= 0) & (high <= 2))[:, 0]
+    blanked[suspects] = enough = far.sum(axis=1) >= np.where(lone | among_dosages, 1, 2)
     rows[suspects[enough]] = np.where(far, np.nan, values)[enough]
+    return blanked
+
+
+def blank_codes_of_table(table: Floats) -> Mask:
+    """The same for (samples, variables), where two cells in one sample are enough too."""
+    blanked, rows = blank_codes(table.T), table.T.copy()
+    if blank_codes(rows, lone=True).any():
+        codes = np.isnan(rows.T) & ~np.isnan(table)
+        codes &= codes.sum(axis=1, keepdims=True) >= 2
+        table[codes] = np.nan
+        blanked |= codes.any(axis=0)
     return blanked
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from xysieve.core.arrays import Floats, Indices, Mask
 from xysieve.core.errors import InputError, listing
-from xysieve.design.codes import blank_codes
+from xysieve.design.codes import blank_codes, blank_codes_of_table
 from xysieve.io.cells import as_text
 from xysieve.io.names import make_unique
 from xysieve.io.stores import NOWHERE, Selection, as_indices, compact, indexer, without
@@ -60,7 +60,7 @@ class Input:
         values = self.table.finite_values(self.samples, self.variables, "response")
         coded = self._zero_is_missing(traits=True)
         values[:, coded] = np.where(values[:, coded] == 0, np.nan, values[:, coded])
-        if (blanked := blank_codes(values.T)).any():
+        if (blanked := blank_codes_of_table(values)).any():
             self.with_codes = [*self.table.names[as_indices(self.variables)[blanked]]]
         return values
 
