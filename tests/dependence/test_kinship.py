@@ -200,7 +200,7 @@ def test_errors_are_given_for_new_families_and_for_relatives(study):
     assert xs.analyze(G[seen], Y[seen], kinship="none").validation.relatives_error is None
 
 
-@pytest.mark.parametrize("coding", ["-9", "-1", "9", "888", "centred, -9", "mean", "standardised"])
+@pytest.mark.parametrize("coding", ["-9", "-1", "9", "255", "centred, -9", "mean", "standardised"])
 def test_missing_calls_in_any_coding_give_the_same_kinship(study, coding):
     _, G, Y = study
     gaps = np.random.default_rng(0).random(G.shape) < 0.05
@@ -225,6 +225,32 @@ def test_a_far_off_sample_turns_no_measurements_into_genotypes(n, kind, far):
     screening = xs.screen(X, Y, fdr=0.05)
     assert np.array_equal(screening.scores, xs.screen(X, Y, kinship="none").scores)
     assert len(screening.selected) <= 1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_kinship_that_one_deep_sample_rules_finds_nothing(seed):
+    rng, depth = np.random.default_rng(seed), np.r_[2000, np.ones(39)][:, None]
+    X, Y = rng.poisson(depth * rng.uniform(0.02, 0.15, 2000)), rng.normal(size=(40, 10))
+    assert len(xs.screen(X, Y, fdr=0.05).selected) <= 1
+    assert len(xs.screen(X, Y, fdr=0.05, kinship=np.cov(X)).selected) <= 1
+
+
+def test_centred_dosages_near_their_calls_give_the_same_kinship(study):
+    _, G, Y = study
+    screening = xs.screen(
+        np.abs(G - np.random.default_rng(0).integers(4, size=G.shape) / 1e3) - 1, Y
+    )
+    expected = xs.screen(G, Y).variance_shares.to_numpy()
+    assert screening.variance_shares.to_numpy() == pytest.approx(expected, abs=0.021)
+    assert np.mean(screening.pvalues[NULL] < 0.01) < 0.025
+
+
+@pytest.mark.parametrize("code", [-999, 999])
+def test_a_sample_of_codes_is_one_without_calls(study, code):
+    _, G, Y = study
+    clean, found = (xs.screen(np.vstack([G[0] * 0.0 + x, G[1:]]), Y) for x in (np.nan, code))
+    assert found.scores == pytest.approx(clean.scores)
+    assert np.mean(found.pvalues[NULL] < 0.01) < 0.025
 
 
 def test_rare_variants_whose_gaps_hold_the_mean_are_genotypes(study):

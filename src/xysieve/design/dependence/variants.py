@@ -11,7 +11,6 @@ from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.memory import require_memory
 from xysieve.core.packed.calls import Calls, Samples
 from xysieve.core.source import Source
-from xysieve.design.tails import may_be_codes
 
 RAREST = 0.01  # minor allele frequency: a rarer variant would give its carriers a huge kinship
 OFF_A_CALL = 0.02  # alleles, beyond which a value is no rounded call
@@ -106,12 +105,12 @@ class Variants:
 
 
 def without_gap_code(values: Array) -> Array:
-    """With NaN for a number such as −9, −1 or 9, if it alone lies outside the range of calls."""
+    """With NaN for a number such as −9, −1 or 255, if it alone lies outside the range of calls."""
     for low, high in (-1, 1), (0, 2):
         if not len(outside := values[(values < low) | (values > high)]):
             break
-        code = outside[0]
-        if (outside == code).all() and (code < 0 or code == 9 or may_be_codes(code)):
+        code, calls = outside[0], values[(values >= low) & (values <= high)]
+        if (outside == code).all() and (code < 0 or (code > 3 and (calls != calls[:1]).any())):
             return np.where(values == code, np.nan, values)
     return values
 

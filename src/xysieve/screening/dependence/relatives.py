@@ -18,6 +18,7 @@ from xysieve.design.dependence.variants import (
     without_gap_code,
 )
 from xysieve.design.filters import Census, Verdict
+from xysieve.design.gaps import medians
 from xysieve.screening.engine.scores import Scores
 from xysieve.screening.statistics.omnibus import Omnibus
 
@@ -64,11 +65,10 @@ def _are_genotypes(X: Source, columns: Indices) -> bool:
     counts = as_allele_counts(values)
     doubt = np.nan_to_num(np.abs(counts - counts.round()))
     are_dosages = np.nanmin(values) >= 0 and 1.5 < np.nanmax(values) <= 2 and doubt.mean() < 0.17
-    # A far-off cell squeezes any other values into one call. True calls repeat exactly, but for
-    # the mean that may fill a rare variant's gaps.
-    steps = np.diff(np.sort(counts, axis=0), axis=0)
-    are_exact = np.count_nonzero((steps > 0) & (steps <= OFF_A_CALL), axis=0) <= 1
-    return bool(are_dosages or np.mean(are_exact & (doubt.max(axis=0) <= OFF_A_CALL)) > 0.8)
+    are_calls = np.mean(doubt.max(axis=0) <= OFF_A_CALL) > 0.8
+    # A few far-off samples squeeze any measurements into one call, and are then the only carriers.
+    carries = (np.abs(counts - medians(counts)) > 0.5).any(axis=1)
+    return bool(are_dosages or (are_calls and carries.mean() > 0.25))
 
 
 def are_related(data: Data, table: Scores, responses: Floats) -> bool:

@@ -15,6 +15,8 @@ from xysieve.core.linalg import column_dots, unit_columns
 from xysieve.core.source import Source, evenly_spaced
 from xysieve.design.dependence.kinship import Kinship
 from xysieve.design.dependence.mixed import MixedModel
+from xysieve.screening.engine.dense import DenseTile
+from xysieve.screening.kernels.scratch import Scratch
 
 _FEWEST_TYPICAL, _MOST_TYPICAL, _TYPICAL_CELLS = 4, 24, 2**20
 _MIXED_INTO_ONE = 20  # predictors, whose sum with random signs is more typical than any of them
@@ -116,14 +118,16 @@ def _solutions(
 
 
 def _typical_predictors(X: Source, model: MixedModel, count: int) -> tuple[Floats, Indices]:
-    """Residuals of norm one that are like X's columns, and the chromosome of each."""
+    """Residuals of norm one that are like the scores of X's columns, and each one's chromosome."""
     samples, kinship = model.samples, model.kinship
     homes = np.sort(kinship.left_out[evenly_spaced(len(kinship.tested), count)])
     rng, sums = np.random.default_rng(0), []
     for home, wanted in zip(*np.unique(homes, return_counts=True), strict=True):
         columns = kinship.tested[kinship.left_out == home]
         values = X.take(columns[evenly_spaced(len(columns), _MIXED_INTO_ONE * wanted)])
-        values = unit_columns(samples.residuals(values, ~np.isfinite(values)))
-        sums.append(values @ rng.choice([-1, 1], (values.shape[1], wanted)))
+        tile = DenseTile(values, samples, True, X.holds_genotypes, Scratch())
+        scores = tile.scaled.written_out(np.arange(values.shape[1])).rows.T
+        unit = unit_columns(samples.residuals(scores, ~np.isfinite(values)))
+        sums.append(unit @ rng.choice([-1, 1], (unit.shape[1], wanted)))
     noise = 1e-9 * samples.residuals(kinship.probes[:, : len(homes)])  # in case all are constant
     return unit_columns(np.hstack(sums) + noise), homes
