@@ -235,6 +235,19 @@ def test_a_kinship_that_one_deep_sample_rules_finds_nothing(seed):
     assert len(xs.screen(X, Y, fdr=0.05, kinship=np.cov(X)).selected) <= 1
 
 
+def test_isolates_that_are_mostly_one_clone_are_genotypes():
+    rng, X = np.random.default_rng(0), np.zeros((200, 2400))
+    X[160:] = np.repeat(rng.random((8, 2400)) < 0.3, 5, axis=0)
+    Y = rng.normal(size=(200, 3))
+    Y[160:] += np.repeat(rng.normal(1, 1, (8, 3)), 5, axis=0)
+    assert not len(xs.screen(X, Y, fdr=0.05).selected)
+
+
+def test_doubled_calls_give_the_same_scores(study):
+    _, G, Y = study
+    assert xs.screen(2 * G, Y).scores == pytest.approx(xs.screen(G, Y).scores)
+
+
 def test_centred_dosages_near_their_calls_give_the_same_kinship(study):
     _, G, Y = study
     screening = xs.screen(

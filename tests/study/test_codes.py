@@ -82,6 +82,12 @@ def test_a_code_among_like_values_is_a_value():
     assert "missing" not in " ".join(found.findings)
 
 
+@pytest.mark.parametrize("levels", [[-1000, -999, -998, -997], [-100, -99], [-999, 1]])
+def test_so_is_one_beside_a_single_other_value(levels):
+    X, Y = np.resize(levels, (60, 1)), np.random.default_rng(0).normal(size=(60, 3))
+    assert xs.screen(X, Y).n_observed.tolist() == [60]
+
+
 def test_an_empty_cell_is_refused_behind_a_code():
     given = study(-999, "X")
     given["X"][3, 60] = np.nan

@@ -33,7 +33,8 @@ def blank_codes(rows: Array, lone: bool = False, ends: tuple[Array, Array] | Non
     values = rows[suspects]
     codes = are_codes(values)
     low, high = (end[:, None] for end in _ends(np.where(codes, np.nan, values)))
-    codes &= (high > low) | (values < 0)  # beside one other value, 999 may be a level
+    # Beside just one other value a code may be a level, but no negative one among homozygotes.
+    codes &= (high > low) | ((values < 0) & ((low == 0) | (low == 2)))
     with np.errstate(invalid="ignore"):  # an infinite cell is refused later
         far = codes & (np.abs(values - low / 2 - high / 2) > _FAR * (high - low))
     among_dosages = ((low >= 0) & (high <= 2))[:, 0]

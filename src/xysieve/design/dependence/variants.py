@@ -105,12 +105,15 @@ class Variants:
 
 
 def without_gap_code(values: Array) -> Array:
-    """With NaN for a number such as −9, −1 or 255, if it alone lies outside the range of calls."""
+    """With NaN for a number such as −9, −1 or 255, if it alone lies outside the range of calls.
+
+    It may be a call itself if it is the last of 1/2/3 or 0/2/4, or the second of two values.
+    """
     for low, high in (-1, 1), (0, 2):
         if not len(outside := values[(values < low) | (values > high)]):
             break
         code, calls = outside[0], values[(values >= low) & (values <= high)]
-        if (outside == code).all() and (code < 0 or (code > 3 and (calls != calls[:1]).any())):
+        if (outside == code).all() and (code < 0 or (code > 4 and (calls != calls[:1]).any())):
             return np.where(values == code, np.nan, values)
     return values
 

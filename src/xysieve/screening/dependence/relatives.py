@@ -66,9 +66,10 @@ def _are_genotypes(X: Source, columns: Indices) -> bool:
     doubt = np.nan_to_num(np.abs(counts - counts.round()))
     are_dosages = np.nanmin(values) >= 0 and 1.5 < np.nanmax(values) <= 2 and doubt.mean() < 0.17
     are_calls = np.mean(doubt.max(axis=0) <= OFF_A_CALL) > 0.8
-    # A few far-off samples squeeze any measurements into one call, and are then the only carriers.
+    # A few far-off samples squeeze any measurements near one call, and are then the only carriers.
     carries = (np.abs(counts - medians(counts)) > 0.5).any(axis=1)
-    return bool(are_dosages or (are_calls and carries.mean() > 0.25))
+    are_squeezed = carries.mean() <= 0.25 and doubt.any(axis=0).mean() > 0.5
+    return bool(are_dosages or (are_calls and not are_squeezed))
 
 
 def are_related(data: Data, table: Scores, responses: Floats) -> bool:
