@@ -12,6 +12,9 @@ from xysieve.screening.engine.scaled import Projection, Scaled
 
 _MANY_GAPS = 0.05  # from this share on, a response is tested on its own samples
 _FEWEST_DF = 3
+# Of a response's variance, on the samples that a predictor has. Gaps may take all of a rare one's
+# cases, and the little that is left is then known too roughly to divide by.
+_LEAST_LEFT = 0.25
 # A predictor's residual is written out if covariates explain this much of it beyond chance, or
 # if it shares fewer samples than this with a response. Otherwise its own values serve.
 _CONFOUNDED, _FEW_SHARED = 0.1, 100
@@ -70,6 +73,7 @@ class Overlap:
         count = np.maximum(count, 1)
         square_x, square_y = square_x - sum_x**2 / count, square_y - sum_y**2 / count
         usable = (square_x > 1e-9) & (dfs >= _FEWEST_DF) & (square_y > 1e-6)
+        square_y = np.maximum(square_y, _LEAST_LEFT * count / self._counts)
         lengths = np.sqrt(np.where(usable, square_x * square_y, np.inf))
         correlations = np.clip((r - sum_x / count * sum_y) / lengths, -1, 1)
         excess = square_x * (n - missing - 1) / np.maximum(count - 1, 1)
@@ -90,6 +94,13 @@ class Overlap:
             sums[written_out] = residuals @ self.samples
             squares[written_out] = residuals**2 @ self.samples
         return counts, sums / norms, squares / norms**2
+
+    @cached_property
+    def _counts(self) -> Floats:
+        """Of the samples on which each column is tested."""
+        counts = np.full(self.unit.shape[1], float(len(self.unit)))
+        counts[self.gappy] = self.samples.sum(axis=0)[self.pattern]
+        return counts
 
     @cached_property
     def _lost_squares(self) -> Floats:
