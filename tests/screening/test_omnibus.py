@@ -163,6 +163,37 @@ def test_the_null(design):
     assert found.pvalues.min() > 1e-6
 
 
+@pytest.mark.filterwarnings("ignore:Set aside")
+@pytest.mark.parametrize("n", [8, 12, 16, 24])
+def test_sparse_counts_that_agree_in_a_few_samples_are_no_pairs(n):
+    found = []
+    for rng in map(np.random.default_rng, range(20)):
+        X, Y = (rng.poisson(rng.lognormal(-3, 2, (n, k))) for k in (300, 10))
+        found.append(len(xs.screen(X, Y, covariates=rng.normal(size=n)).pairs))
+    assert np.count_nonzero(found) <= stats.binom.ppf(0.95, 20, 0.05)
+
+
+@pytest.mark.parametrize("tied", "XY")
+def test_one_tied_side_puts_no_floor_under_a_pair(tied):
+    rng, group = np.random.default_rng(0), np.arange(12) % 2
+    X, Y = group[:, None], 9 * group[:, None] + rng.normal(size=(12, 1))
+    found = xs.screen(*((X, Y) if tied == "X" else (Y, X)), covariates=rng.normal(size=12))
+    r = found.pairs["correlation"].item()
+    assert found.pairs["p_value"].item() == pytest.approx(stats.beta.sf(r**2, 0.5, 4.5), 0.01)
+
+
+@pytest.mark.filterwarnings("ignore:Set aside")
+@pytest.mark.parametrize(("n", "q"), [(30, 5), (30, 60), (100, 5)])
+def test_gaps_that_take_a_rare_responses_cases_are_no_association(n, q):
+    least = []
+    for rng in map(np.random.default_rng, range(25)):
+        X = rng.normal(size=(n, 300))
+        X[rng.random(X.shape) < 0.15] = np.nan
+        Y, Z = rng.random((n, q)) < 2 / n, np.c_[rng.normal(size=n), np.arange(n) % 2]
+        least.append(np.nanmin(xs.screen(X, Y, covariates=Z).pvalues))
+    assert min(least) > 0.01 / (25 * 300)
+
+
 def test_ranks_that_a_covariate_all_but_fixes_are_no_association():
     X, Y, Z = all_but_explained(np.random.default_rng(3))
     found = xs.screen(X[:, :3000], Y, covariates=Z, method="mrcc2", pvalues=True)

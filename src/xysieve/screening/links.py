@@ -37,8 +37,8 @@ class Links:
     def pairs(self) -> Pairs:
         scorer, table = self._omnibus
         assert scorer.omnibus and table.pairs is not None
-        responses = scorer.omnibus.responses, scorer.responses
-        return Pairs.among(table.pairs, *responses, table.tested, scorer.tuning.pair_cut)
+        tested_on = self.selection.data, scorer.omnibus.responses, scorer.responses
+        return Pairs.among(table.pairs, *tested_on, table.tested, scorer.tuning.pair_cut)
 
     @cached_property
     def hits(self) -> Indices:

@@ -8,6 +8,7 @@ from xysieve.core.arrays import Array, Floats, Indices
 from xysieve.core.discoveries import pvalues_from, qvalues
 from xysieve.design.data import Data
 from xysieve.screening.null.analytic import log_r2_tail
+from xysieve.screening.null.orders import SMALL_STUDY, log_orders, log_orders_in
 from xysieve.screening.statistics.base import PAIR
 from xysieve.screening.statistics.single import Columns
 
@@ -55,13 +56,15 @@ class Pairs(NamedTuple):
 
     @classmethod
     def among(
-        cls, kept: Array, columns: Columns, responses: Indices, tested: int, cut: float
+        cls, kept: Array, data: Data, columns: Columns, responses: Indices, tested: int, cut: float
     ) -> "Pairs":
         """From the pairs that a pass `kept` up to a `cut`, of `tested` predictors."""
         tests, room = tested * len(responses), len(kept) < MOST_PAIRS
         # No discovery has a p-value above the FDR times the kept pairs' share of all.
         kept = kept[kept["strength"] >= columns.critical(PAIR_FDR * max(len(kept), 1) / tests)]
         log_p = log_r2_tail(kept["strength"] ** 2, 1, columns.df)
+        if data.n <= SMALL_STUDY:
+            log_p = _allowing_for_ties(log_p, data, kept["predictor"], responses[kept["response"]])
         order = np.argsort(log_p.round(9), kind="stable")
         adjusted = qvalues(pvalues_from(log_p[order])) * tests / max(len(kept), 1)
         found = order[adjusted <= PAIR_FDR]
@@ -69,3 +72,13 @@ class Pairs(NamedTuple):
         pairs = kept[found]
         which = pairs["predictor"], responses[pairs["response"]]
         return cls(*which, pairs["correlation"], log_p[found], adjusted[: len(found)], complete)
+
+
+def _allowing_for_ties(
+    log_p: Floats, data: Data, predictors: Indices, responses: Indices
+) -> Floats:
+    """Where both sides have few orders they often agree by chance, though residuals hide that."""
+    orders = log_orders(data.Y)[responses]
+    tied = log_p < -orders
+    orders[tied] = np.maximum(orders[tied], log_orders_in(data.X, predictors[tied]))
+    return np.maximum(log_p, -orders)

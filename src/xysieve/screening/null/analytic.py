@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import betainc, betaln, gammaln, log_ndtr
+from scipy.special import betainc, betaln, log_ndtr
 
 from xysieve.core.arrays import Floats
 from xysieve.screening.null.curve import Curve
@@ -28,16 +28,6 @@ def log_chi2_tail(ratios: Floats, directions: Floats, df: int) -> Floats:
     eigenvalues = np.linalg.svd(directions, compute_uv=False)[:df] ** 2
     tail = QuadraticTail.of(eigenvalues, _MANY * df)
     return tail(np.maximum(ratios, 0) * eigenvalues.sum() / (_MANY * df))
-
-
-def log_arrangements(A: Floats) -> Floats:
-    """The log of the number of distinct orders of each column's observed values.
-
-    No shuffle of a column can give a p-value below one over that number.
-    """
-    ordered, places = np.sort(A.T, axis=1), np.arange(len(A))
-    starts = np.maximum.accumulate(np.where(np.diff(ordered, prepend=np.nan) != 0, places, 0), 1)
-    return gammaln((A == A).sum(axis=0) + 1) - np.log(places - starts + 1).sum(axis=1)
 
 
 def sidak(log_p: Floats, tests: int) -> Floats:

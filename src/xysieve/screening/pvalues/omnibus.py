@@ -10,11 +10,11 @@ from xysieve.design.filters import NO_FILTERS
 from xysieve.options import ScreeningOptions
 from xysieve.screening.engine.scorer import Scorer, score_all
 from xysieve.screening.engine.scores import Scores
-from xysieve.screening.null.analytic import cauchy, log_arrangements
+from xysieve.screening.null.analytic import cauchy
+from xysieve.screening.null.orders import SMALL_STUDY, log_orders_in
 from xysieve.screening.null.permutation import simulated_log_pvalues
 from xysieve.screening.pvalues.ranking import Ranked, best_first
 
-_SMALL_STUDY = 64  # samples
 _COLUMNS_AT_ONCE = 2**12
 
 
@@ -39,10 +39,9 @@ def ranked(
         table.pivot[strained] = -cauchy(*parts[:2])
         joint = simulated_log_pvalues(scorer, table, data, options, strained, rough)
         log_p[strained] = cauchy(joint, cauchy(*parts[2:]))
-    if data.n <= _SMALL_STUDY:  # the formulas do not know how few orders a tied predictor has
+    if data.n <= SMALL_STUDY:
         small = np.flatnonzero(log_p < -np.log(data.n))
-        for part in np.split(small, range(_COLUMNS_AT_ONCE, len(small), _COLUMNS_AT_ONCE)):
-            log_p[part] = np.maximum(log_p[part], -log_arrangements(data.X.take(part)))
+        log_p[small] = np.maximum(log_p[small], -log_orders_in(data.X, small))
     scores = np.abs(log_p) / np.log(10)
     ranking = best_first(np.where(scored, scores, -np.inf))
     inflation = float(omnibus.inflation(statistics[scored])) if scored.any() else None

@@ -10,8 +10,9 @@ from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.linalg import cells_where
 from xysieve.screening.engine.scaled import Projection, Scaled, Shape
 from xysieve.screening.kernels.saddlepoint import Histograms, log_tails
-from xysieve.screening.null.analytic import log_arrangements, log_r2_tail, sidak
+from xysieve.screening.null.analytic import log_r2_tail, sidak
 from xysieve.screening.null.curve import Curve
+from xysieve.screening.null.orders import log_orders
 from xysieve.screening.statistics.base import PAIR
 from xysieve.screening.statistics.overlap import Overlap
 
@@ -35,9 +36,9 @@ class Columns:
         n, q = unit.shape
         orders, counts = np.full(q, gammaln(n + 1)), np.full(q, n)
         if gaps is not None:
-            orders = log_arrangements(np.where(gaps, np.nan, unit))
+            orders = log_orders(np.where(gaps, np.nan, unit))
             counts = np.maximum(n - gaps.sum(axis=0), 1)
-        shape, most = Shape.beyond_chance(unit, counts), _critical(np.exp(-orders), df)
+        shape, most = Shape.of_scores(unit, counts), _critical(np.exp(-orders), df)
         return cls(unit, df, shape, most, Overlap.of(unit, design, gaps), counts / n)
 
     def critical(self, p: float) -> float:
