@@ -164,13 +164,22 @@ def test_the_null(design):
 
 
 @pytest.mark.filterwarnings("ignore:Set aside")
-@pytest.mark.parametrize("n", [8, 12, 16, 24])
+@pytest.mark.parametrize("n", [8, 12, 16, 20, 24])
 def test_sparse_counts_that_agree_in_a_few_samples_are_no_pairs(n):
     found = []
     for rng in map(np.random.default_rng, range(20)):
         X, Y = (rng.poisson(rng.lognormal(-3, 2, (n, k))) for k in (300, 10))
         found.append(len(xs.screen(X, Y, covariates=rng.normal(size=n)).pairs))
     assert np.count_nonzero(found) <= stats.binom.ppf(0.95, 20, 0.05)
+
+
+def test_gaps_that_follow_the_response_leave_pearsons_correlation():
+    rng = np.random.default_rng(0)
+    x = rng.integers(3, size=300) * 1.0
+    y = x + rng.normal(size=300) / 2
+    x[np.abs(y - 1) > 0.9] = np.nan
+    seen, found = ~np.isnan(x), xs.screen(x[:, None], y).pairs["correlation"].item()
+    assert found == pytest.approx(stats.pearsonr(x[seen], scores(y)[seen]).statistic)
 
 
 @pytest.mark.parametrize("tied", "XY")

@@ -78,7 +78,7 @@ def _allowing_for_ties(
     log_p: Floats, data: Data, predictors: Indices, responses: Indices
 ) -> Floats:
     """Where both sides have few orders they often agree by chance, though residuals hide that."""
-    orders = log_orders(data.Y)[responses]
-    tied = log_p < -orders
-    orders[tied] = np.maximum(orders[tied], log_orders_in(data.X, predictors[tied]))
-    return np.maximum(log_p, -orders)
+    floors = -log_orders(data.Y)[responses]
+    below = log_p < floors
+    floors[below] = np.minimum(floors[below], -log_orders_in(data.X, predictors[below]))
+    return np.maximum(log_p, floors)

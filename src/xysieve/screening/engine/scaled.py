@@ -30,23 +30,18 @@ class Shape(NamedTuple):
 
     @classmethod
     def beyond_chance(
-        cls, unit: Floats, observed: Array | None = None, skewed: float = np.inf
+        cls, unit: Floats, observed: Array | None = None, most_by_chance: float = np.inf
     ) -> "Shape":
         """Of centred columns of norm one, less what a normal sample could show by chance.
 
-        A squared skewness above `skewed` counts however few the samples are.
+        A squared skewness above `most_by_chance` counts however few the samples are.
         """
         n, squares = len(unit) if observed is None else observed, unit**2
         third = column_dots(squares, unit)
         fourth = column_dots(squares, squares)
         skewness, kurtosis = n * third**2, n * fourth - 3
-        is_skewed = skewness > np.minimum(72 / n, skewed)
+        is_skewed = skewness > np.minimum(72 / n, most_by_chance)
         return cls(skewness * is_skewed, kurtosis * (kurtosis > 4 * np.sqrt(24 / n)))
-
-    @classmethod
-    def of_scores(cls, unit: Floats, observed: Array | None = None) -> "Shape":
-        """Normal scores are symmetric unless they are tied, so chance skews them far less."""
-        return cls.beyond_chance(unit, observed, skewed=1.0)
 
 
 class Scaled(Protocol):

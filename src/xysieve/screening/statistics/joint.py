@@ -54,7 +54,7 @@ class Joint:
         unevenness = (n * n * diagonals.var(axis=0) / (2 * spread)).max() - 1
         if unevenness < 3 * np.sqrt(14 / n):  # three standard errors for normal data
             unevenness = 0.0
-        skewness = Shape.of_scores(unit).skewness.max()
+        skewness = Shape.beyond_chance(unit).skewness.max()
         loadings = (vectors * np.sqrt(variances)).T if by_response else axes.T @ unit
         joint = cls(
             with_constant(basis),

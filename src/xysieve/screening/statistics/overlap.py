@@ -73,7 +73,8 @@ class Overlap:
         count = np.maximum(count, 1)
         square_x, square_y = square_x - sum_x**2 / count, square_y - sum_y**2 / count
         usable = (square_x > 1e-9) & (dfs >= _FEWEST_DF) & (square_y > 1e-6)
-        square_y = np.maximum(square_y, _LEAST_LEFT * count / self._counts)
+        if df < n - 1:  # otherwise the sums are exact
+            square_y = np.maximum(square_y, _LEAST_LEFT * count / self._counts)
         lengths = np.sqrt(np.where(usable, square_x * square_y, np.inf))
         correlations = np.clip((r - sum_x / count * sum_y) / lengths, -1, 1)
         excess = square_x * (n - missing - 1) / np.maximum(count - 1, 1)

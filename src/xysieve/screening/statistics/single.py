@@ -18,6 +18,7 @@ from xysieve.screening.statistics.overlap import Overlap
 
 Cells = tuple[Indices, Indices] | slice
 ALL = slice(None)
+_SKEWED = 1.0  # a squared skewness that normal scores seldom reach unless they are tied
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Columns:
         if gaps is not None:
             orders = log_orders(np.where(gaps, np.nan, unit))
             counts = np.maximum(n - gaps.sum(axis=0), 1)
-        shape, most = Shape.of_scores(unit, counts), _critical(np.exp(-orders), df)
+        shape, most = Shape.beyond_chance(unit, counts, _SKEWED), _critical(np.exp(-orders), df)
         return cls(unit, df, shape, most, Overlap.of(unit, design, gaps), counts / n)
 
     def critical(self, p: float) -> float:
