@@ -172,3 +172,12 @@ def test_a_total_may_act_through_what_its_main_parts_leave():
     Y = X[:, [0]] + 0.5 * rng.normal(size=(1200, 4))
     X[:, 0] = X[:, 1:5].sum(axis=1) + 0.002 * X[:, 0]
     assert error_over_ridge(X, Y, 200) < 1.02
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_fold_without_the_only_carrier_breaks_no_blend(seed):
+    rng = np.random.default_rng(seed)
+    X, Y = np.eye(16)[:, [seed, seed]], rng.normal(size=(16, 3))
+    Z = np.c_[rng.normal(size=16), np.arange(16) % 2]
+    predicted = xs.analyze(X, Y, covariates=Z).predict(X, covariates=Z)
+    assert np.mean((predicted.to_numpy() - Y) ** 2) <= Y.var(axis=0).mean()

@@ -29,6 +29,7 @@ from xysieve.prediction.validation import Validation
 _FOLDS, _FOLDS_OF_FEW, _FEW_SAMPLES = 5, 10, 160
 _SPARE_ERROR, _SPARE_GAIN = 0.002, 0.1  # the shares of each that dropping learners may cost
 _BYTES_PER_CELL = 280  # of Y: each setting's held-out errors, and each fold's copy
+_HOPELESS = 1e4  # times the baseline's error, as when a fold leaves a predictor all but constant
 _CELLS_AT_ONCE = 2**13
 
 
@@ -92,14 +93,18 @@ def _cross_validated(
         if progress:
             progress("Held-out error", len(errors), len(folds))
 
+    squares = np.sum([np.einsum("snq,snq->s", x, x) for x in errors], axis=0)
+    if not (sound := squares <= _HOPELESS * squares[0]).all():
+        errors = [x[sound] for x in errors]
     held = [np.arange(len(responses.order))[fold.held] for fold in folds]
     grams = np.array([_gram_of_samples(rows, held, errors) for rows in held])
     total = grams[: responses.whole].sum(axis=0)
     blended = [
-        np.tensordot(_weights(total - gram, owners).astype(np.float32), x, 1)
+        np.tensordot(_weights(total - gram, owners[sound]).astype(np.float32), x, 1)
         for gram, x in zip(grams, errors, strict=True)
     ]
-    weights = _weights(total, owners)
+    weights = np.zeros(len(owners))
+    weights[sound] = _weights(total, owners[sound])
     by_learner = {name: weights[owners == k] for k, name in enumerate(learners, 1)}
     used = {name: x for name, x in by_learner.items() if x.any()}
     whole = responses.whole
