@@ -203,6 +203,19 @@ def test_gaps_that_take_a_rare_responses_cases_are_no_association(n, q):
     assert min(least) > 0.01 / (25 * 300)
 
 
+@pytest.mark.parametrize(
+    ("n", "cases", "gaps", "shift"),
+    [(1000, 10, 40, 2), (200, 10, 8, 4), (1000, 10, 200, 2)],
+)
+def test_a_responses_gaps_do_not_stand_in_for_its_lost_cases(n, cases, gaps, shift):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=n), (np.arange(n) < cases) * 1.0
+    x[:cases] = y[cases : cases + gaps] = np.nan
+    x[cases : cases + gaps] += shift
+    found = xs.screen(x[:, None], np.c_[y, rng.normal(size=n)])
+    assert found.pvalues[0] > 0.01 and found.pairs.empty
+
+
 def test_ranks_that_a_covariate_all_but_fixes_are_no_association():
     X, Y, Z = all_but_explained(np.random.default_rng(3))
     found = xs.screen(X[:, :3000], Y, covariates=Z, method="mrcc2", pvalues=True)

@@ -1,7 +1,8 @@
 """The model of an analysis: the weighted mean of the learners that the folds favour.
 
 Every fold screens the predictors and fits the learners on its training samples alone, and is
-judged with the weights that the other folds favour. So the error is that of new samples.
+judged with the weights that the other folds favour. So the error is that of new samples. Only
+the settings that are hopeless are found on all folds together.
 """
 
 from dataclasses import replace

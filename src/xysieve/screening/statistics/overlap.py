@@ -37,17 +37,21 @@ class Overlap:
     samples: Floats  # (n, patterns) ones where the columns with many gaps were measured
     gappy: Indices  # those columns
     pattern: Indices  # and the place of each in `samples`
+    filled: Mask  # (q,) the columns in which zeros for gaps may count as samples
 
     @classmethod
     def of(cls, unit: Floats, design: Floats, gaps: Mask | None = None) -> "Overlap":
+        """Without `gaps`, they are unknown, as in a column that mixes responses."""
+        filled = np.ones(unit.shape[1], bool) if gaps is None else gaps.any(axis=0)
         gaps = np.zeros((len(unit), 0), bool) if gaps is None else gaps
         gappy = np.flatnonzero(gaps.mean(axis=0) > _MANY_GAPS)
+        filled[gappy] = False
         groups = list(gap_patterns(~gaps, gappy))
         pattern = np.zeros(gaps.shape[1], np.intp)
         samples = np.empty((len(unit), len(groups)))
         for place, (rows, columns) in enumerate(groups):
             samples[:, place], pattern[columns] = rows, place
-        return cls(np.ascontiguousarray(unit), design, samples, gappy, pattern[gappy])
+        return cls(np.ascontiguousarray(unit), design, samples, gappy, pattern[gappy], filled)
 
     def shared(self, r: Floats, x: Scaled, fit: Projection, df: int) -> Shared | None:
         """From correlations in which gaps are zero residuals. None if there are no gaps to heed.
@@ -73,8 +77,8 @@ class Overlap:
         count = np.maximum(count, 1)
         square_x, square_y = square_x - sum_x**2 / count, square_y - sum_y**2 / count
         usable = (square_x > 1e-9) & (dfs >= _FEWEST_DF) & (square_y > 1e-6)
-        if df < n - 1:  # otherwise the sums are exact
-            square_y = np.maximum(square_y, _LEAST_LEFT * count / self._counts)
+        if (inexact := self.filled | (df < n - 1)).any():
+            square_y = np.maximum(square_y, _LEAST_LEFT * inexact / self._counts * count)
         lengths = np.sqrt(np.where(usable, square_x * square_y, np.inf))
         correlations = np.clip((r - sum_x / count * sum_y) / lengths, -1, 1)
         excess = square_x * (n - missing - 1) / np.maximum(count - 1, 1)
