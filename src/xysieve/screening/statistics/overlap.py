@@ -42,7 +42,7 @@ class Overlap:
     @classmethod
     def of(cls, unit: Floats, design: Floats, gaps: Mask | None = None) -> "Overlap":
         """Without `gaps`, they are unknown, as in a column that mixes responses."""
-        filled = np.ones(unit.shape[1], bool) if gaps is None else gaps.any(axis=0)
+        filled = np.ones(unit.shape[1], bool) if gaps is None else gaps.sum(axis=0) > 0
         gaps = np.zeros((len(unit), 0), bool) if gaps is None else gaps
         gappy = np.flatnonzero(gaps.mean(axis=0) > _MANY_GAPS)
         filled[gappy] = False
