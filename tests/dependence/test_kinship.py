@@ -1,56 +1,16 @@
 """The mixed model, against dense linear algebra and known truths."""
 
-import shutil
-import subprocess
-
 import numpy as np
 import pandas as pd
 import pytest
+from dependence.families import CAUSAL, CHROMOSOMES, NULL, N, P, kinship_of, traits
 from distributed import LocalCluster
 from scipy import linalg, stats
 
 import xysieve as xs
 from xysieve.core.linalg import normal_scores
 from xysieve.design.dependence import kinship as kinships
-from xysieve.io.genotypes.kernels import pack
 from xysieve.screening.engine import sweep
-
-N, P = 300, 2400
-CHROMOSOMES = 1 + np.arange(P) // 600
-NULL = CHROMOSOMES > 2
-CAUSAL = 1500
-
-
-def genotypes(rng, family):
-    first, parts = 4 * (np.arange(N) // family), []
-    for _ in range(P // 20):
-        parents = (rng.random((first[-1] + 4, 20)) < rng.uniform(0.1, 0.5, 20)) * 1
-        parts.append(sum(parents[first + k + rng.integers(2, size=N)] for k in (0, 2)))
-    return np.hstack(parts)
-
-
-def kinship_of(G):
-    return (Z := stats.zscore(G)) @ Z.T / G.shape[1]
-
-
-def traits(rng, G, heritabilities):
-    genetic = stats.zscore(G[:, ~NULL] @ rng.normal(size=(P // 2, len(heritabilities))))
-    noise = rng.normal(size=genetic.shape)
-    return genetic * np.sqrt(heritabilities) + noise * np.sqrt(1 - np.array(heritabilities))
-
-
-@pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    rng, stem = np.random.default_rng(0), tmp_path_factory.mktemp("families") / "all"
-    G = genotypes(rng, family=15)
-    Y = traits(rng, G, [0.7, 0.4, 0.7])
-    Y[:, 0] += 0.4 * stats.zscore(G[:, CAUSAL])
-    Y[rng.random(N) < 0.3, 2] = np.nan
-    stem.with_suffix(".bed").write_bytes(b"\x6c\x1b\x01" + pack(G.T.astype(np.int8, "C")).tobytes())
-    variants = (f"{x} v{k} 0 {k + 1} A G\n" for k, x in enumerate(CHROMOSOMES))
-    stem.with_suffix(".bim").write_text("".join(variants))
-    stem.with_suffix(".fam").write_text("".join(f"f s{i} 0 0 1 -9\n" for i in range(N)))
-    return stem.with_suffix(".bed"), G, Y
 
 
 def restricted_maximum(y, K):
@@ -200,82 +160,6 @@ def test_errors_are_given_for_new_families_and_for_relatives(study):
     assert xs.analyze(G[seen], Y[seen], kinship="none").validation.relatives_error is None
 
 
-@pytest.mark.parametrize("coding", ["-9", "-1", "9", "255", "centred, -9", "mean", "standardised"])
-def test_missing_calls_in_any_coding_give_the_same_kinship(study, coding):
-    _, G, Y = study
-    gaps = np.random.default_rng(0).random(G.shape) < 0.05
-    calls = np.where(gaps, np.nan, G)
-    values, fill = {
-        "centred, -9": (G - 1, -9),
-        "mean": (G, np.nanmean(calls, axis=0)),
-        "standardised": (stats.zscore(calls, nan_policy="omit").round(2), 0),
-    }.get(coding) or (G, int(coding))
-    screening = xs.screen(np.where(gaps, fill, values), Y)
-    expected = xs.screen(calls, Y).variance_shares.to_numpy()
-    assert screening.variance_shares.to_numpy() == pytest.approx(expected, abs=0.021)
-    assert np.mean(screening.pvalues[NULL] < 0.01) < 0.025
-
-
-@pytest.mark.parametrize("n", [60, 300])
-@pytest.mark.parametrize(("kind", "far"), [("normal", -999), ("normal", 5000), ("poisson", 5000)])
-def test_a_far_off_sample_turns_no_measurements_into_genotypes(n, kind, far):
-    draw = getattr(np.random.default_rng(0), kind)
-    X, Y = draw(2, size=(n, 2000)), draw(2, size=(n, 10))
-    X[0] = Y[0] = far
-    screening = xs.screen(X, Y, fdr=0.05)
-    assert np.array_equal(screening.scores, xs.screen(X, Y, kinship="none").scores)
-    assert len(screening.selected) <= 1
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_a_kinship_that_one_deep_sample_rules_finds_nothing(seed):
-    rng, depth = np.random.default_rng(seed), np.r_[2000, np.ones(39)][:, None]
-    X, Y = rng.poisson(depth * rng.uniform(0.02, 0.15, 2000)), rng.normal(size=(40, 10))
-    assert len(xs.screen(X, Y, fdr=0.05).selected) <= 1
-    assert len(xs.screen(X, Y, fdr=0.05, kinship=np.cov(X)).selected) <= 1
-
-
-def test_isolates_that_are_mostly_one_clone_are_genotypes():
-    rng, X = np.random.default_rng(0), np.zeros((200, 2400))
-    X[160:] = np.repeat(rng.random((8, 2400)) < 0.3, 5, axis=0)
-    Y = rng.normal(size=(200, 3))
-    Y[160:] += np.repeat(rng.normal(1, 1, (8, 3)), 5, axis=0)
-    assert not len(xs.screen(X, Y, fdr=0.05).selected)
-
-
-def test_doubled_calls_give_the_same_scores(study):
-    _, G, Y = study
-    assert xs.screen(2 * G, Y).scores == pytest.approx(xs.screen(G, Y).scores)
-
-
-def test_centred_dosages_near_their_calls_give_the_same_kinship(study):
-    _, G, Y = study
-    screening = xs.screen(
-        np.abs(G - np.random.default_rng(0).integers(4, size=G.shape) / 1e3) - 1, Y
-    )
-    expected = xs.screen(G, Y).variance_shares.to_numpy()
-    assert screening.variance_shares.to_numpy() == pytest.approx(expected, abs=0.021)
-    assert np.mean(screening.pvalues[NULL] < 0.01) < 0.025
-
-
-@pytest.mark.parametrize("code", [-999, 999])
-def test_a_sample_of_codes_is_one_without_calls(study, code):
-    _, G, Y = study
-    clean, found = (xs.screen(np.vstack([G[0] * 0.0 + x, G[1:]]), Y) for x in (np.nan, code))
-    assert found.scores == pytest.approx(clean.scores)
-    assert np.mean(found.pvalues[NULL] < 0.01) < 0.025
-
-
-def test_rare_variants_whose_gaps_hold_the_mean_are_genotypes(study):
-    _, G, Y = study
-    rng = np.random.default_rng(0)
-    calls = np.column_stack([G, rng.binomial(1, 0.006, G.shape)]).astype(float)
-    calls[rng.random(calls.shape) < 0.05] = np.nan
-    filled = np.where(np.isnan(calls), np.nanmean(calls, axis=0), calls) - 1
-    expected = xs.screen(calls, Y).variance_shares.to_numpy()
-    assert xs.screen(filled, Y).variance_shares.to_numpy() == pytest.approx(expected, abs=0.021)
-
-
 def test_row_order_coding_and_filters_do_not_matter(study):
     path, G, Y = study
     order = np.random.default_rng(0).permutation(N)
@@ -311,85 +195,6 @@ def test_the_papers_statistics_give_no_p_values_for_relatives(study):
     with pytest.raises(xs.InputError, match=r"are related.*use the default method"):
         xs.screen(path, Y, method="mcc", pvalues=True)
     assert len(xs.screen(path, Y, method="mcc").pairs) == len(xs.screen(path, Y).pairs)
-
-
-def test_a_matrix_is_matched_by_id(study, tmp_path):
-    path, G, Y = study
-    K, ids = kinship_of(G), [f"s{i}" for i in range(N)]
-    expected, frame = xs.screen(path, Y, kinship=K).scores, pd.DataFrame(K, ids, ids).iloc[::-1]
-    frame.to_csv(tmp_path / "k.csv")
-    np.savetxt(tmp_path / "k.cXX.txt", K)
-    for given in frame, tmp_path / "k.csv", tmp_path / "k.cXX.txt":
-        assert xs.screen(path, Y, kinship=given).scores == pytest.approx(expected, abs=1e-2)
-    for given, message in [
-        (frame.iloc[1:, :-1], r"lacks 1 sample \('s299'\)"),
-        (K[1:, 1:], "must be 300 × 300"),
-        (np.triu(K), "not symmetric"),
-        (K.max() - K, "no covariance"),
-        (K * np.nan, "missing"),
-        ("estimated", "must be auto, estimate, none"),
-    ]:
-        with pytest.raises(xs.InputError, match=message):
-            xs.screen(path, Y, kinship=given)
-    with pytest.raises(xs.InputError, match="needs genotypes"):
-        xs.screen(G + np.random.default_rng(0).random(G.shape), Y, kinship="estimate")
-
-
-@pytest.mark.parametrize("ids", [[f"s{i}" for i in range(40)], range(1, 41), range(700, 980, 7)])
-@pytest.mark.parametrize("pedigree", [False, True])
-def test_ids_on_either_side_of_a_matrix_are_used(study, tmp_path, ids, pedigree):
-    _, G, Y = study
-    family = np.arange(40) // 3
-    K = np.eye(40, dtype=int) + (family == family[:, None]) if pedigree else kinship_of(G)[:40, :40]
-    X, Y = G[:40, :5], pd.DataFrame(Y[:40, :2], ids)
-    frame = pd.DataFrame(K, ids, ids).iloc[::-1, ::-1]
-    given = [frame, frame.reset_index(drop=True), frame.reset_index(names="id")]
-    given += [frame.set_axis(range(40), axis=1), pd.DataFrame(K).add_prefix("V")]
-    for name, options in {
-        "header.csv": {"index": False},
-        "header.txt": {"index": False, "sep": " "},
-        "rows.csv": {"header": False},
-    }.items():
-        frame.to_csv(tmp_path / name, **options)
-        given.append(tmp_path / name)
-    np.savetxt(tmp_path / "bare.csv", K, delimiter=",")
-    for kinship in *given, tmp_path / "bare.csv":
-        for predictors in X, pd.DataFrame(X, ids):
-            assert xs.screen(predictors, Y, kinship=kinship).study.kinship == pytest.approx(K)
-
-
-def test_the_row_numbers_that_r_writes_are_no_ids(study, tmp_path):
-    _, G, Y = study
-    K, numbers = kinship_of(G)[:40, :40], range(1, 41)
-    pd.DataFrame(K, numbers, numbers).add_prefix("V").to_csv(tmp_path / "K.csv")
-    X, Y = (pd.DataFrame(x[:40, :3], numbers[::-1]) for x in (G, Y))
-    assert xs.screen(X, Y, kinship=tmp_path / "K.csv").study.kinship == pytest.approx(K)
-
-
-def test_a_header_of_other_ids_is_refused(study):
-    path, G, Y = study
-    with pytest.raises(xs.InputError, match="lacks 300 samples"):
-        xs.screen(path, Y, kinship=pd.DataFrame(kinship_of(G)).add_prefix("mouse"))
-
-
-@pytest.mark.parametrize("K", [np.eye(N), 3 * np.eye(N) + 1])
-def test_a_matrix_that_relates_nobody_gives_the_plain_result(study, K):
-    _, G, Y = study
-    screening = xs.screen(G, Y, kinship=K)
-    assert "heritability" not in screening.variance_shares
-    assert np.array_equal(screening.scores, xs.screen(G, Y, kinship="none").scores)
-    fits = [xs.ResponseSelector().fit(G[:, :2], Y, kinship=kinship) for kinship in (K, None)]
-    assert np.array_equal(fits[0].coef_, fits[1].coef_)
-
-
-@pytest.mark.skipif(not shutil.which("plink2"), reason="plink2 is not installed")
-@pytest.mark.parametrize("shape", ["triangle", "square", "square0"])
-def test_plink2s_matrix(study, tmp_path, shape):
-    path, G, Y = study
-    command = ["plink2", "--bfile", path.with_suffix(""), "--make-rel", shape, "--memory", "700"]
-    subprocess.run([*command, "--out", tmp_path / "k"], check=True, capture_output=True)
-    found = xs.screen(path, Y, kinship=tmp_path / "k.rel").study.kinship
-    assert np.corrcoef(found.ravel(), kinship_of(G).ravel())[0, 1] > 0.99
 
 
 def test_summary_statistics_are_the_mixed_models_in_the_traits_units(study, tmp_path, monkeypatch):
