@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import mean_and_error, table
-from role_robustness import dynamic, groups, planted, rates
+from role_robustness import covers, dynamic, groups, planted, rates
 from scipy.stats import false_discovery_control, spearmanr
 
 import xysieve as xs
@@ -108,6 +108,31 @@ def halves(X, Y, runs):
     return f"{errors[0] / errors[1]:.2f}", f"{errors[0] / errors[2]:.2f}"
 
 
+def multiplied(Y, n, fold, runs=30):
+    """Coverage when a tenth of the responses are multiplied in half of n resampled rows."""
+    covered = []
+    for rng in map(np.random.default_rng, range(runs)):
+        x, reacts = groups(rng, n), rng.random(Y.shape[1]) < 0.1
+        fit = xs.ResponseSelector().fit(x, rng.choice(Y, n) * np.where(x * reacts, fold, 1))
+        found = reacts & (fit.roles_ == "dynamic")
+        covered.append(covers(fit.conf_int()[:, 0], (fold - 1) * Y.mean(axis=0))[found])
+    return f"{np.concatenate(covered).mean():.3f}"
+
+
+def raw_amounts(data):
+    counts = read(data, "yeast_knockout", "counts").T
+    wild = read(data, "yeast_knockout", "design").loc[counts.index, "strain"] != "Snf2"
+    sets = {"yeast_knockout": counts[wild].iloc[:, ::10]}
+    sets |= {name: read(data, name, "Y") for name in ("gut_metabolites", "nutrimouse")}
+    designs = (20, 4), (20, 10), (60, 4), (60, 10)
+    rows = (
+        (f"`{name}`", *(multiplied(Y.to_numpy(float), *x) for x in designs))
+        for name, Y in sets.items()
+    )
+    names = ("n = {}, {}-fold".format(*x) for x in designs)
+    table("Coverage of fold changes planted in raw amounts", ("Set", *names), rows)
+
+
 def other_sets(data):
     sets = {name: [read(data, name, stem).to_numpy(float) for stem in "XY"] for name in SETS}
     names = "Set", "Runs with a finding", "Least p of a coefficient", "By chance"
@@ -134,5 +159,6 @@ if __name__ == "__main__":
     folder = parser.parse_args().data
     warnings.simplefilter("ignore", xs.XysieveWarning)
     other_sets(folder)
+    raw_amounts(folder)
     if shutil.which("Rscript"):
         beside_limma(folder)

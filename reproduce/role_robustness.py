@@ -253,6 +253,36 @@ def cut_cells(results):
     return mean_and_error(false), f"{power.mean():.2f}", f"{np.concatenate(covered).mean():.3f}"
 
 
+def log_normal(sigma):
+    return lambda rng, mean: mean * rng.lognormal(-(sigma**2) / 2, sigma, mean.shape)
+
+
+def noisier(sd):
+    return lambda rng, mean: mean + rng.normal(size=mean.shape) * np.where(mean == 1, 1, sd)
+
+
+CHANGING_NOISE = {  # what draws responses with given means, and the mean of the changed ones
+    "Log-normal, σ = 0.5, fourfold": (log_normal(0.5), 4),
+    "Log-normal, σ = 1, tenfold": (log_normal(1), 10),
+    "Log-normal, σ = 1, a tenth": (log_normal(1), 0.1),
+    "Log-normal, σ = 1.5, tenfold": (log_normal(1.5), 10),
+    "Negative binomial, fourfold": (lambda rng, mean: rng.poisson(rng.gamma(10, 5 * mean)) / 50, 4),
+    "Normal, with five times the sd": (noisier(5), 16),
+    "Normal, with the same sd": (noisier(1), 6),
+}
+
+
+def changed_noise(draw, changed, sizes, runs):
+    """Coverage, and median width over the effect, where a tenth of 500 responses change."""
+    x, reacts, limits = np.repeat([0.0, 1.0], sizes)[:, None], np.arange(500) < 50, []
+    for rng in map(np.random.default_rng, range(runs)):
+        fit = xs.ResponseSelector().fit(x, draw(rng, np.where(x * reacts, changed, 1.0)))
+        limits.append(fit.conf_int()[reacts & (fit.roles_ == "dynamic"), 0])
+    limits = np.concatenate(limits)
+    width = np.median(np.diff(limits)) / abs(changed - 1)
+    return f"{covers(limits, changed - 1).mean():.3f} ({width:.1f})"
+
+
 def tests(runs):
     rows = ((name, *discoveries(draw, runs)) for name, draw in DESIGNS.items())
     table("False discoveries and power", ("Design", "FDR", "Power"), rows)
@@ -274,8 +304,18 @@ def cuts(runs):
     table("Effects near the screen's cut", ("Predictors", "Responses each", "Effect", *names), rows)
 
 
+def noise(runs):
+    sizes = (3, 3), (10, 10), (30, 30), (100, 100), (40, 8)
+    rows = (
+        (name, *(changed_noise(*design, x, runs // 5) for x in sizes))
+        for name, design in CHANGING_NOISE.items()
+    )
+    names = ("{} and {}".format(*x) for x in sizes)
+    table("Effects that also change the noise", ("Responses", *names), rows)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tests, ancillaries, cuts)}
+    parts = {part.__name__: part for part in (tests, ancillaries, cuts, noise)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--only", choices=parts)

@@ -9,7 +9,7 @@ from xysieve.core.errors import counted
 from xysieve.core.linalg import is_constant
 from xysieve.design.regression import Design
 from xysieve.roles.estimate import Adjusted
-from xysieve.roles.intervals import Estimates, robust_estimates, vary_severalfold
+from xysieve.roles.intervals import Estimates, robust_estimates
 from xysieve.roles.ols import LeastSquares
 from xysieve.roles.result import ResponseFit
 from xysieve.roles.testing.discoveries import DOUBT, Discoveries
@@ -30,20 +30,20 @@ class Selection:
 
 
 def assemble(
-    ols: LeastSquares, tests: Tests, selection: Selection, X: Floats, covariates: int, tamed: Tamed
+    ols: LeastSquares, tests: Tests, selection: Selection, covariates: int, tamed: Tamed
 ) -> ResponseFit:
-    """The result for X, and so many covariate columns, as they were given."""
-    discoveries, adjusted = selection.discoveries, selection.adjusted
+    """The result for the samples that were fitted, and so many covariate columns as were given."""
+    discoveries, adjusted, X = selection.discoveries, selection.adjusted, tamed.X
     roles = np.full(len(ols.df), "static", dtype="<U9")
     roles[selection.dynamic], roles[selection.ancillary] = "dynamic", "ancillary"
     dynamic, trusted = roles == "dynamic", selection.trusts_ancillaries
     layout = _Layout(ols, X.shape[1])
     no_cut = np.full(ols.coef.shape, np.inf)
     margins = no_cut if trusted else _margins(tests, discoveries)
-    robust = robust_estimates(ols, margins, vary_severalfold(tamed.Y) | tests.logged)
+    robust = robust_estimates(tests, ols, tamed.Y, margins)
     df = np.broadcast_to(adjusted.df.astype(float), no_cut.shape)
     given_ancillaries = layout.estimates(
-        Estimates(adjusted.coef, adjusted.stderr, df, no_cut), dynamic
+        Estimates(adjusted.coef, adjusted.stderr, df, no_cut, np.zeros_like(df)), dynamic
     )
     coef = (ols.null_coef + adjusted.reported * dynamic) * layout.units
     return ResponseFit(
@@ -99,6 +99,7 @@ class _Layout:
             self.by_predictor(estimates.stderr * self.effect_units, np.nan, shown),
             self.by_predictor(estimates.df, np.nan, shown),
             self.by_predictor(estimates.margin, np.inf, shown),
+            self.by_predictor(estimates.skew, 0.0, shown),
         )
 
     def intercept(self, coef: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Least squares' intervals, which allow for unequal variances and for the winner's curse."""
+"""Least squares' intervals, which allow for unequal variances, skew and the winner's curse."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,14 @@ from xysieve.core.arrays import Floats, Mask
 from xysieve.core.discoveries import SMALLEST_P
 from xysieve.core.errors import InputError
 from xysieve.roles.ols import LeastSquares
-from xysieve.roles.testing.ftest import chi_square
+from xysieve.roles.sides import Sides
+from xysieve.roles.testing.ftest import Tests, chi_square
+from xysieve.roles.testing.scales import skewed_as_a_rule
 from xysieve.roles.variances import Variance, prior_variances
 
 _HALVINGS = 40
+_MOST_SKEW = 2.0
+_UNEQUAL = 0.35, 0.45  # a mean of p-values, plus its standard error
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Estimates:
     stderr: Floats  # NaN where nothing was estimated
     df: Floats
     margin: Floats  # in chi-square, by which it passed the cuts that selected it; or infinity
+    skew: Floats  # of the estimate, whose standard error is larger at the values on that side
 
     @property
     def pvalues(self) -> Floats:
@@ -42,7 +47,9 @@ class Estimates:
             statistics = chi_square(np.log(np.fmax(self.pvalues[selected], SMALLEST_P)))
             least[selected] *= 1 - _curse(statistics, self.margin[selected], level)
         low, high = np.minimum(least, self.value), np.maximum(least, self.value)
-        return np.stack([low - half, high + half], axis=-1)
+        growth = np.exp(ndtri((1 + level) / 2) * self.skew / 2)
+        down, up = half / np.minimum(growth, 1), half * np.maximum(growth, 1)
+        return np.stack([low - down, high + up], axis=-1)
 
 
 def _curse(statistics: Floats, margin: Floats, level: float) -> Floats:
@@ -64,21 +71,44 @@ def _curse(statistics: Floats, margin: Floats, level: float) -> Floats:
     return share
 
 
-def vary_severalfold(Y: Floats) -> Mask:
+def robust_estimates(tests: Tests, ols: LeastSquares, Y: Floats, margin: Floats) -> Estimates:
+    """Least squares (width, q), with HC2's standard errors where they exceed the classical ones.
+
+    An effect on raw amounts also raises their variance, so moderation may not lower it.
+    """
+    amounts, sides = _vary_severalfold(Y) | tests.logged, Sides.of(ols, Y)
+    skewed = amounts | tests.scales.ranked[ols.original] | skewed_as_a_rule(ols)
+    found = (margin < np.inf).any(axis=0)
+    (variance, df), alone = _moderated(ols, sides, found)
+    stderr = ols.unit_stderr * np.sqrt(np.maximum(variance, ols.variance * amounts))
+    noise = 1 / np.maximum(df, 1) + ols.ratio_noise
+    return Estimates(
+        value=ols.coef,
+        stderr=stderr * np.sqrt(np.maximum(ols.ratio, 1.0)),
+        df=1 / (noise * sides.imbalance ** (alone * found)),
+        margin=margin,
+        skew=skewed * np.clip(sides.skew * stderr * np.sqrt(ols.ratio), -_MOST_SKEW, _MOST_SKEW),
+    )
+
+
+def _vary_severalfold(Y: Floats) -> Mask:
     """Which responses are never negative, and span over a factor of three, as raw amounts do."""
     lowest, highest = np.fmin.reduce(Y), np.fmax.reduce(Y)
     return np.asarray((lowest >= 0) & (highest / 3 > lowest))
 
 
-def robust_estimates(ols: LeastSquares, margin: Floats, amounts: Mask) -> Estimates:
-    """Least squares (width, q), with HC2's standard errors where they exceed the classical ones.
+def _moderated(ols: LeastSquares, sides: Sides, found: Mask) -> tuple[Variance, Floats]:
+    """The errors' variance for each coefficient and, from 0 to 1, how far it must stand alone.
 
-    An effect on raw `amounts` also raises their variance, so moderation may not lower it.
+    The prior is of one variance for both sides. It fails the responses that were `found` if they
+    show, together, that their sides differ.
     """
     own = Variance(ols.variance, ols.df.astype(float))
     distinct = np.isin(np.arange(len(ols.df)), ols.candidates)
     prior = prior_variances(own, ols.scales, ols.means, distinct)
-    variance, df = (x[ols.original] for x in own.moderated(prior, own.doubt(prior)))
-    variance = np.maximum(variance, own.value * amounts)
-    stderr = ols.unit_stderr * np.sqrt(variance * np.maximum(ols.ratio, 1.0))
-    return Estimates(ols.coef, stderr, 1 / (1 / np.maximum(df, 1) + ols.ratio_noise), margin)
+    count = max(np.count_nonzero(found), 1)
+    mean_p = sides.pvalues[:, found].sum(axis=1, keepdims=True) / count + (12 * count) ** -0.5
+    unequal = np.interp(mean_p, _UNEQUAL, (1, 0)) * found
+    alone = np.maximum(np.where(prior.df > 0, own.doubt(prior), 1.0), unequal)
+    variance, df = (x[:, ols.original] for x in own.moderated(prior, alone))
+    return Variance(variance, df), alone[:, ols.original]

@@ -74,7 +74,8 @@ def select_responses(
             selection = replace(selection, penalties=used)
         else:
             selection = _by_tests(ols, Y, tests, fdr, resampler)
-        return assemble(ols, tests, selection, X, adjustment.covariates.shape[1], tamed)
+        fitted = tamed._replace(X=X, Y=Y)
+        return assemble(ols, tests, selection, adjustment.covariates.shape[1], fitted)
 
 
 def as_fitted(

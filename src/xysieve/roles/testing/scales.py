@@ -76,8 +76,12 @@ def _may_meet_by_chance(ols: LeastSquares) -> bool:
     That sample then has the top value of some. Among a dozen samples, no one response shows skew.
     """
     shared = ols.design.shared
-    if sum_of_squares(shared.basis[:, shared.nuisance :].T).max() <= 0.5:
-        return False
+    hangs = sum_of_squares(shared.basis[:, shared.nuisance :].T).max() > 0.5
+    return bool(hangs) and skewed_as_a_rule(ols)
+
+
+def skewed_as_a_rule(ols: LeastSquares) -> bool:
+    """Whether the responses' errors lean to one side, taken together."""
     skewness = _skewness(ols.residuals, ols.observed.sum(axis=0))[ols.candidates]
     return bool(abs(skewness.sum()) > _SKEWED * len(skewness) + 2 * len(skewness) ** 0.5)
 
