@@ -78,16 +78,17 @@ def robust_estimates(tests: Tests, ols: LeastSquares, Y: Floats, margin: Floats)
     """
     amounts, sides = _vary_severalfold(Y) | tests.logged, Sides.of(ols, Y)
     skewed = amounts | tests.scales.ranked[ols.original] | skewed_as_a_rule(ols)
-    found = (margin < np.inf).any(axis=0)
+    found = margin.min(axis=0) < np.inf
     (variance, df), alone = _moderated(ols, sides, found)
     stderr = ols.unit_stderr * np.sqrt(np.maximum(variance, ols.variance * amounts))
     noise = 1 / np.maximum(df, 1) + ols.ratio_noise
+    skew = np.clip(sides.skew * stderr * np.sqrt(ols.ratio), -_MOST_SKEW, _MOST_SKEW)
     return Estimates(
         value=ols.coef,
         stderr=stderr * np.sqrt(np.maximum(ols.ratio, 1.0)),
         df=1 / (noise * sides.imbalance ** (alone * found)),
         margin=margin,
-        skew=skewed * np.clip(sides.skew * stderr * np.sqrt(ols.ratio), -_MOST_SKEW, _MOST_SKEW),
+        skew=np.where(skewed, skew, 0.0),
     )
 
 
@@ -106,7 +107,7 @@ def _moderated(ols: LeastSquares, sides: Sides, found: Mask) -> tuple[Variance, 
     own = Variance(ols.variance, ols.df.astype(float))
     distinct = np.isin(np.arange(len(ols.df)), ols.candidates)
     prior = prior_variances(own, ols.scales, ols.means, distinct)
-    count = max(np.count_nonzero(found), 1)
+    count = max(int(found.sum()), 1)
     mean_p = sides.pvalues[:, found].sum(axis=1, keepdims=True) / count + (12 * count) ** -0.5
     unequal = np.interp(mean_p, _UNEQUAL, (1, 0)) * found
     alone = np.maximum(np.where(prior.df > 0, own.doubt(prior), 1.0), unequal)
