@@ -176,6 +176,6 @@ def test_an_interval_near_a_cut_inverts_the_truncated_normal(z, margin):
         return stats.norm.sf(z - mean) / (stats.norm.sf(cut - mean) + stats.norm.cdf(-cut - mean))
 
     low = optimize.brentq(lambda mean: tail(mean) - 0.025, -3, z)
-    estimates = Estimates(*np.array([[2 * z, -2 * z], [2, 2], [1e9] * 2, [margin] * 2, [0, 0]]))
+    estimates = Estimates(*np.array([[2 * z, -2 * z], [2, 2], [1e9] * 2, [margin] * 2]))
     limits = 2 * np.array([low, z + stats.norm.ppf(0.975)])
     assert_allclose(estimates.conf_int(), [limits, -limits[::-1]], atol=1e-3)

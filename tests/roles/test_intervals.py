@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
+import xysieve as xs
 from xysieve.roles.select import select_responses
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -48,9 +49,44 @@ def test_effects_that_make_a_few_samples_far_noisier_are_covered(each):
     assert 0.92 <= coverage(x, Y, 60) <= 0.985
 
 
+def test_a_few_such_effects_among_many_responses_are_covered():
+    x, reacts, covered = groups(2, 2), np.arange(100) < 4, []
+    for rng in map(np.random.default_rng, range(60)):
+        Y = rng.normal(size=(4, 100)) * np.where(x * reacts, 5, 1) + 60 * x * reacts
+        low, high = select_responses(x, Y).effects.conf_int()[reacts, 0].T
+        covered.append((low < 60) & (high > 60))
+    assert np.mean(covered) >= 0.92
+
+
+@pytest.mark.filterwarnings("ignore:For the roles, cells that lie very far")
+def test_fold_changes_within_subjects_are_covered():
+    x, subjects, rng = groups(10, 10), np.tile(np.arange(10), 2), np.random.default_rng(0)
+    levels = rng.lognormal(-0.5, 1, (10, len(REACTS)))[subjects]
+    Y = levels * rng.lognormal(-0.045, 0.3, levels.shape) * np.where(x * REACTS, 4, 1)
+    fit = xs.ResponseSelector().fit(x, Y, subjects=subjects)
+    low, high = fit.conf_int()[REACTS & (fit.roles_ == "dynamic"), 0].T
+    assert np.mean((low < 3) & (high > 3)) >= 0.92
+
+
+def test_counts_that_tie_in_each_group_keep_the_variance_that_they_borrow():
+    x = groups(3, 3)
+    Y = np.random.default_rng(0).poisson(np.where(x * REACTS, 100, 5)) * 1.0
+    Y[:, :1] = 9 * x
+    fit = select_responses(x, Y)
+    assert fit.effects.stderr[0, 0] > 1
+    assert fit.effects.conf_int()[0, 0, 1] > 11
+
+
+def test_a_difference_of_proportions_is_not_given_a_long_tail():
+    x = groups(100, 8)
+    y = 1.0 * (np.random.default_rng(0).random(x.shape) < 0.05 + 0.8 * x)
+    effects = select_responses(x, y).effects
+    assert effects.conf_int()[0, 0, 1] < effects.value[0, 0] + 3 * effects.stderr[0, 0]
+
+
 def test_a_noisier_group_of_equal_size_gets_the_interval_of_welch():
     x = groups(8, 8)
-    y = np.random.default_rng(0).normal(20 * x, 1 + 1.5 * x) - 5
+    y = np.random.default_rng(0).normal(80 * x, 1 + 1.5 * x) - 5
     welch = stats.ttest_ind(y[8:, 0], y[:8, 0], equal_var=False)
     assert welch.df < 12
     assert_allclose(select_responses(x, y).conf_int()[0, 0], welch.confidence_interval(), rtol=1e-6)

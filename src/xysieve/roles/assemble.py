@@ -8,6 +8,7 @@ from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.errors import counted
 from xysieve.core.linalg import is_constant
 from xysieve.design.regression import Design
+from xysieve.roles.changed_noise import ChangedNoise
 from xysieve.roles.estimate import Adjusted
 from xysieve.roles.intervals import Estimates, robust_estimates
 from xysieve.roles.ols import LeastSquares
@@ -30,20 +31,26 @@ class Selection:
 
 
 def assemble(
-    ols: LeastSquares, tests: Tests, selection: Selection, covariates: int, tamed: Tamed
+    ols: LeastSquares,
+    tests: Tests,
+    selection: Selection,
+    X: Floats,
+    Y: Floats,
+    covariates: int,
+    tamed: Tamed,
 ) -> ResponseFit:
-    """The result for the samples that were fitted, and so many covariate columns as were given."""
-    discoveries, adjusted, X = selection.discoveries, selection.adjusted, tamed.X
+    """The result for X and Y, and so many covariate columns, as they were given."""
+    discoveries, adjusted = selection.discoveries, selection.adjusted
     roles = np.full(len(ols.df), "static", dtype="<U9")
     roles[selection.dynamic], roles[selection.ancillary] = "dynamic", "ancillary"
     dynamic, trusted = roles == "dynamic", selection.trusts_ancillaries
     layout = _Layout(ols, X.shape[1])
     no_cut = np.full(ols.coef.shape, np.inf)
     margins = no_cut if trusted else _margins(tests, discoveries)
-    robust = robust_estimates(tests, ols, tamed.Y, margins)
+    robust = robust_estimates(ols, Y, tests, dynamic, margins)
     df = np.broadcast_to(adjusted.df.astype(float), no_cut.shape)
     given_ancillaries = layout.estimates(
-        Estimates(adjusted.coef, adjusted.stderr, df, no_cut, np.zeros_like(df)), dynamic
+        Estimates(adjusted.coef, adjusted.stderr, df, no_cut), dynamic
     )
     coef = (ols.null_coef + adjusted.reported * dynamic) * layout.units
     return ResponseFit(
@@ -94,12 +101,15 @@ class _Layout:
         return table
 
     def estimates(self, estimates: Estimates, shown: Mask | bool = True) -> Estimates:
+        if (changed := estimates.changed) is not None:
+            changed = changed._replace(stderr=changed.stderr * self.effect_units)
+            changed = ChangedNoise(*(self.by_predictor(x, np.nan, shown) for x in changed))
         return Estimates(
             self.by_predictor(estimates.value * self.effect_units, 0.0, shown),
             self.by_predictor(estimates.stderr * self.effect_units, np.nan, shown),
             self.by_predictor(estimates.df, np.nan, shown),
             self.by_predictor(estimates.margin, np.inf, shown),
-            self.by_predictor(estimates.skew, 0.0, shown),
+            changed,
         )
 
     def intercept(self, coef: Floats) -> Floats:

@@ -8,15 +8,13 @@ from scipy.special import log_ndtr, ndtri, stdtr, stdtrit
 from xysieve.core.arrays import Floats, Mask
 from xysieve.core.discoveries import SMALLEST_P
 from xysieve.core.errors import InputError
+from xysieve.roles.changed_noise import ChangedNoise
 from xysieve.roles.ols import LeastSquares
-from xysieve.roles.sides import Sides
 from xysieve.roles.testing.ftest import Tests, chi_square
 from xysieve.roles.testing.scales import skewed_as_a_rule
 from xysieve.roles.variances import Variance, prior_variances
 
 _HALVINGS = 40
-_MOST_SKEW = 2.0
-_UNEQUAL = 0.35, 0.45  # a mean of p-values, plus its standard error
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Estimates:
     stderr: Floats  # NaN where nothing was estimated
     df: Floats
     margin: Floats  # in chi-square, by which it passed the cuts that selected it; or infinity
-    skew: Floats  # of the estimate, whose standard error is larger at the values on that side
+    changed: ChangedNoise | None = None  # for intervals alone, as no effect changes no noise
 
     @property
     def pvalues(self) -> Floats:
@@ -39,17 +37,24 @@ class Estimates:
         """Lower and upper limits, along a new last axis."""
         if not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
-        half, least = np.full_like(self.value, np.nan), self.value.copy()
-        known = ~np.isnan(self.stderr)
-        distinct, place = np.unique(self.df[known], return_inverse=True)
-        half[known] = stdtrit(distinct, (1 + level) / 2)[place] * self.stderr[known]
-        if (selected := known & (self.margin < np.inf)).any():
+        least = self.value.copy()
+        down = up = _half_widths(self.stderr, self.df, level)
+        if self.changed is not None:
+            stderr, df, skew = self.changed
+            welch, growth = _half_widths(stderr, df, level), ndtri((1 + level) / 2) * skew / 2
+            down, up = (np.maximum(up * np.exp(np.fmax(x, 0)), welch) for x in (-growth, growth))
+        if (selected := ~np.isnan(self.stderr) & (self.margin < np.inf)).any():
             statistics = chi_square(np.log(np.fmax(self.pvalues[selected], SMALLEST_P)))
             least[selected] *= 1 - _curse(statistics, self.margin[selected], level)
         low, high = np.minimum(least, self.value), np.maximum(least, self.value)
-        growth = np.exp(ndtri((1 + level) / 2) * self.skew / 2)
-        down, up = half / np.minimum(growth, 1), half * np.maximum(growth, 1)
         return np.stack([low - down, high + up], axis=-1)
+
+
+def _half_widths(stderr: Floats, df: Floats, level: float) -> Floats:
+    half, known = stderr.copy(), stderr > 0
+    distinct, place = np.unique(df[known], return_inverse=True)
+    half[known] *= stdtrit(distinct, (1 + level) / 2)[place]
+    return half
 
 
 def _curse(statistics: Floats, margin: Floats, level: float) -> Floats:
@@ -71,45 +76,27 @@ def _curse(statistics: Floats, margin: Floats, level: float) -> Floats:
     return share
 
 
-def robust_estimates(tests: Tests, ols: LeastSquares, Y: Floats, margin: Floats) -> Estimates:
-    """Least squares (width, q), with HC2's standard errors where they exceed the classical ones.
-
-    An effect on raw amounts also raises their variance, so moderation may not lower it.
-    """
-    amounts, sides = _vary_severalfold(Y) | tests.logged, Sides.of(ols, Y)
-    skewed = amounts | tests.scales.ranked[ols.original] | skewed_as_a_rule(ols)
-    found = margin.min(axis=0) < np.inf
-    (variance, df), alone = _moderated(ols, sides, found)
-    stderr = ols.unit_stderr * np.sqrt(np.maximum(variance, ols.variance * amounts))
-    noise = 1 / np.maximum(df, 1) + ols.ratio_noise
-    skew = np.clip(sides.skew * stderr * np.sqrt(ols.ratio), -_MOST_SKEW, _MOST_SKEW)
-    return Estimates(
-        value=ols.coef,
-        stderr=stderr * np.sqrt(np.maximum(ols.ratio, 1.0)),
-        df=1 / (noise * sides.imbalance ** (alone * found)),
-        margin=margin,
-        skew=np.where(skewed, skew, 0.0),
-    )
-
-
 def _vary_severalfold(Y: Floats) -> Mask:
     """Which responses are never negative, and span over a factor of three, as raw amounts do."""
     lowest, highest = np.fmin.reduce(Y), np.fmax.reduce(Y)
     return np.asarray((lowest >= 0) & (highest / 3 > lowest))
 
 
-def _moderated(ols: LeastSquares, sides: Sides, found: Mask) -> tuple[Variance, Floats]:
-    """The errors' variance for each coefficient and, from 0 to 1, how far it must stand alone.
+def robust_estimates(
+    ols: LeastSquares, Y: Floats, tests: Tests, dynamic: Mask, margin: Floats
+) -> Estimates:
+    """Least squares (width, q), with HC2's standard errors where they exceed the classical ones.
 
-    The prior is of one variance for both sides. It fails the responses that were `found` if they
-    show, together, that their sides differ.
+    An effect on raw amounts also raises their variance, so moderation may not lower it.
     """
     own = Variance(ols.variance, ols.df.astype(float))
     distinct = np.isin(np.arange(len(ols.df)), ols.candidates)
     prior = prior_variances(own, ols.scales, ols.means, distinct)
-    count = max(int(found.sum()), 1)
-    mean_p = sides.pvalues[:, found].sum(axis=1, keepdims=True) / count + (12 * count) ** -0.5
-    unequal = np.interp(mean_p, _UNEQUAL, (1, 0)) * found
-    alone = np.maximum(np.where(prior.df > 0, own.doubt(prior), 1.0), unequal)
-    variance, df = (x[:, ols.original] for x in own.moderated(prior, alone))
-    return Variance(variance, df), alone[:, ols.original]
+    variance, df = (x[ols.original] for x in own.moderated(prior, own.doubt(prior)))
+    amounts = _vary_severalfold(Y) | tests.logged
+    variance = np.maximum(variance, own.value * amounts)
+    stderr = ols.unit_stderr * np.sqrt(variance * np.maximum(ols.ratio, 1.0))
+    skewed = amounts | tests.scales.ranked[ols.original] | skewed_as_a_rule(ols)
+    changed = ChangedNoise.of(ols, Y, Variance(*(x[ols.original] for x in prior)), dynamic, skewed)
+    df = 1 / (1 / np.maximum(df, 1) + ols.ratio_noise)
+    return Estimates(ols.coef, stderr, df, margin, changed)

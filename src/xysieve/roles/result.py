@@ -113,7 +113,7 @@ class ResponseFit:
         std_error = unit * np.sqrt(max(parts @ self._correlations(involved) @ parts, 0.0))
         tested = np.sum(weights * self.inference.value)
         df = self.inference.df[weights != 0].min()
-        p_value = Estimates(*np.array([tested, std_error, df, np.inf, 0.0])).pvalues
+        p_value = Estimates(*np.array([tested, std_error, df, np.inf])).pvalues
         return Contrast(float(np.sum(weights * self.coef)), float(std_error), float(p_value))
 
     def predict(self, X: Floats, covariates: Floats | None = None) -> Floats:

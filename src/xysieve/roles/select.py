@@ -74,8 +74,7 @@ def select_responses(
             selection = replace(selection, penalties=used)
         else:
             selection = _by_tests(ols, Y, tests, fdr, resampler)
-        fitted = tamed._replace(X=X, Y=Y)
-        return assemble(ols, tests, selection, adjustment.covariates.shape[1], fitted)
+        return assemble(ols, tests, selection, X, Y, adjustment.covariates.shape[1], tamed)
 
 
 def as_fitted(

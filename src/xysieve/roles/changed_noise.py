@@ -1,0 +1,99 @@
+"""What an interval must allow for, since an effect may also change the noise.
+
+A coefficient is one weighted sum of samples less another. These two sides, which for a contrast are
+its two groups, then differ in variance, and in skewed amounts the larger side skews the estimate.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import fdtr
+
+from xysieve.core.arrays import Floats, Mask
+from xysieve.design.regression import Factor
+from xysieve.roles.ols import LeastSquares
+from xysieve.roles.variances import EXACT, Variance, freedom
+
+_SIGNS = np.array([1.0, -1.0])[:, None, None]
+_SKEW_PER_CV = 4  # as in a log-normal variable whose sd equals its mean
+_MOST_SKEW = 2.0
+_AGREEING = 0.3, 0.4  # lower bounds on the sides' mean p-value: they may differ, and they agree
+
+
+class ChangedNoise(NamedTuple):
+    """A second standard error for each coefficient, and the skewness of its estimate."""
+
+    stderr: Floats
+    df: Floats
+    skew: Floats
+
+    @classmethod
+    def of(cls, ols: LeastSquares, Y: Floats, prior: Variance, dynamic: Mask, skewed: Mask) -> Self:
+        """Dynamic responses have Welch's, and the `prior` only if they show that sides agree."""
+        sides, own = _Sides.of(ols, Y), Variance(ols.variance, ols.df.astype(float))
+        count = max(int(dynamic.sum()), 1)
+        mean_p = sides.pvalues[:, dynamic].sum(axis=1, keepdims=True) / count
+        unequal = np.interp(mean_p - 1.5 * (12 * count) ** -0.5, _AGREEING, (1, 0))
+        doubt = np.maximum(unequal, np.where(prior.df > 0, own.doubt(prior), 1.0))
+        variance, df = own.moderated(prior, doubt)
+        stderr = ols.unit_stderr * np.sqrt(variance * np.maximum(ols.ratio, 1))
+        welch = (1 / np.maximum(df, 1) + ols.ratio_noise) * sides.imbalance**doubt
+        spread = np.fmax(sides.stderr, ols.unit_stderr * np.sqrt(own.value * ols.ratio))
+        skew = np.clip(sides.skew * spread, -_MOST_SKEW, _MOST_SKEW)
+        return cls(stderr * dynamic, 1 / welch, np.where(skewed & ~_two_valued(Y), skew, 0.0))
+
+
+class _Sides(NamedTuple):
+    """How the two sides of each coefficient compare, (width, q), were samples independent."""
+
+    stderr: Floats  # HC2's
+    imbalance: Floats  # the degrees of freedom at equal variances, over Welch's
+    pvalues: Floats  # of the F test that the two have one variance
+    skew: Floats  # of the estimate, per unit of its standard error
+
+    @classmethod
+    def of(cls, ols: LeastSquares, Y: Floats) -> Self:
+        sides, independent = cls(*np.ones((4, *ols.coef.shape))), replace(ols.design, errors=None)
+        for regression in independent.regressions(ols.observed, np.flatnonzero(ols.df)):
+            factor, at = regression.factor, regression.responses
+            weights = np.maximum(_SIGNS * (factor.inverse @ factor.basis.T), 0.0)
+            amounts = _from_nearer_end(regression.take(Y[:, at])) / ols.scales[at]
+            parts = *_variances(factor, weights**2, amounts), _skew(weights, amounts)
+            for whole, part in zip(sides, parts, strict=True):
+                whole[: factor.width, at] = part
+        return sides
+
+
+def _two_valued(Y: Floats) -> Mask:
+    return ~((np.fmin.reduce(Y) < Y) & (np.fmax.reduce(Y) > Y)).any(axis=0)
+
+
+def _from_nearer_end(Y: Floats) -> Floats:
+    """Each column less its least value, or less its greatest if that is nearer to its mean."""
+    above, below = Y - Y.min(axis=0), Y - Y.max(axis=0)
+    return np.where(above.sum(axis=0) <= -below.sum(axis=0), above, below)
+
+
+def _variances(factor: Factor, squares: Floats, Y: Floats) -> tuple[Floats, Floats, Floats]:
+    """The first three fields of `_Sides`, from their squared weights, (2, width, n)."""
+    inverse, equal = 1 / freedom(factor), squares.sum(axis=2, keepdims=True)
+    seen = (squares * inverse) @ factor.residuals(Y) ** 2
+    noise = (squares**2 @ inverse)[..., None] / np.maximum(equal**2, EXACT)  # 1/df
+    welch, pooled = (np.sum(_shares(parts) ** 2 * noise, axis=0) for parts in (seen, equal))
+    up, down = np.maximum(seen / np.maximum(equal, EXACT), EXACT)
+    tail = np.where(noise.all(axis=0), fdtr(*1 / np.maximum(noise, 1e-9), up / down), 0.5)
+    imbalance = np.maximum(welch / np.maximum(pooled, EXACT), 1.0)
+    return np.sqrt(seen.sum(axis=0)), imbalance, 2 * np.minimum(tail, 1 - tail)
+
+
+def _skew(weights: Floats, amounts: Floats) -> Floats:
+    """All samples are taken to have one coefficient of variation."""
+    sums, totals = weights @ amounts, weights.sum(axis=2, keepdims=True)
+    variances = sums**2 * np.sum(weights**2, axis=2, keepdims=True) / np.maximum(totals**2, EXACT)
+    parts = _shares(variances) ** 2 * sums / np.maximum(sums**2, EXACT)
+    return np.asarray(_SKEW_PER_CV * np.sum(_SIGNS * parts, axis=0))
+
+
+def _shares(parts: Floats) -> Floats:
+    return np.asarray(parts / np.maximum(parts.sum(axis=0), EXACT))
