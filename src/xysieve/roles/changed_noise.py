@@ -39,18 +39,17 @@ class ChangedNoise(NamedTuple):
         variance, df = own.moderated(prior, doubt)
         stderr = ols.unit_stderr * np.sqrt(variance * np.maximum(ols.ratio, 1))
         welch = (1 / np.maximum(df, 1) + ols.ratio_noise) * sides.imbalance**doubt
-        spread = np.fmax(sides.stderr, ols.unit_stderr * np.sqrt(own.value * ols.ratio))
-        skew = np.clip(sides.skew * spread, -_MOST_SKEW, _MOST_SKEW)
+        skew = sides.skew(ols.coef, ols.unit_stderr * np.sqrt(own.value * ols.ratio))
         return cls(stderr * dynamic, 1 / welch, np.where(skewed & ~_two_valued(Y), skew, 0.0))
 
 
 class _Sides(NamedTuple):
     """How the two sides of each coefficient compare, (width, q), were samples independent."""
 
-    stderr: Floats  # HC2's
     imbalance: Floats  # the degrees of freedom at equal variances, over Welch's
     pvalues: Floats  # of the F test that the two have one variance
-    skew: Floats  # of the estimate, per unit of its standard error
+    slope: Floats  # of the log of the standard error on the effect, if noise grows with the mean
+    variation: Floats  # the squared coefficient of variation of a side's sum, before any adjustment
 
     @classmethod
     def of(cls, ols: LeastSquares, Y: Floats) -> Self:
@@ -59,10 +58,21 @@ class _Sides(NamedTuple):
             factor, at = regression.factor, regression.responses
             weights = np.maximum(_SIGNS * (factor.inverse @ factor.basis.T), 0.0)
             amounts = _from_nearer_end(regression.take(Y[:, at])) / ols.scales[at]
-            parts = *_variances(factor, weights**2, amounts), _skew(weights, amounts)
+            parts = *_variances(factor, weights**2, amounts), *_growth(weights, amounts)
             for whole, part in zip(sides, parts, strict=True):
                 whole[: factor.width, at] = part
         return sides
+
+    def skew(self, coef: Floats, stderr: Floats) -> Floats:
+        """Of estimates. Where pairing cancels the samples' levels, a fold change brings them back.
+
+        That part of the noise is in proportion to the effect itself. Far more of it than there is
+        noise in all shows that the effect is no fold change.
+        """
+        part = np.maximum(self.variation * coef**2 / np.maximum(stderr**2, EXACT), EXACT)
+        paired = np.minimum(np.minimum(part, 2 / part), 1) ** 2 * coef / np.maximum(coef**2, EXACT)
+        slope = np.where(abs(paired) > abs(self.slope), paired, self.slope)
+        return np.clip(_SKEW_PER_CV * slope * stderr, -_MOST_SKEW, _MOST_SKEW)
 
 
 def _two_valued(Y: Floats) -> Mask:
@@ -75,8 +85,8 @@ def _from_nearer_end(Y: Floats) -> Floats:
     return np.where(above.sum(axis=0) <= -below.sum(axis=0), above, below)
 
 
-def _variances(factor: Factor, squares: Floats, Y: Floats) -> tuple[Floats, Floats, Floats]:
-    """The first three fields of `_Sides`, from their squared weights, (2, width, n)."""
+def _variances(factor: Factor, squares: Floats, Y: Floats) -> tuple[Floats, Floats]:
+    """The first two fields of `_Sides`, from their squared weights, (2, width, n)."""
     inverse, equal = 1 / freedom(factor), squares.sum(axis=2, keepdims=True)
     seen = (squares * inverse) @ factor.residuals(Y) ** 2
     noise = (squares**2 @ inverse)[..., None] / np.maximum(equal**2, EXACT)  # 1/df
@@ -84,15 +94,17 @@ def _variances(factor: Factor, squares: Floats, Y: Floats) -> tuple[Floats, Floa
     up, down = np.maximum(seen / np.maximum(equal, EXACT), EXACT)
     tail = np.where(noise.all(axis=0), fdtr(*1 / np.maximum(noise, 1e-9), up / down), 0.5)
     imbalance = np.maximum(welch / np.maximum(pooled, EXACT), 1.0)
-    return np.sqrt(seen.sum(axis=0)), imbalance, 2 * np.minimum(tail, 1 - tail)
+    return imbalance, 2 * np.minimum(tail, 1 - tail)
 
 
-def _skew(weights: Floats, amounts: Floats) -> Floats:
-    """All samples are taken to have one coefficient of variation."""
-    sums, totals = weights @ amounts, weights.sum(axis=2, keepdims=True)
-    variances = sums**2 * np.sum(weights**2, axis=2, keepdims=True) / np.maximum(totals**2, EXACT)
-    parts = _shares(variances) ** 2 * sums / np.maximum(sums**2, EXACT)
-    return np.asarray(_SKEW_PER_CV * np.sum(_SIGNS * parts, axis=0))
+def _growth(weights: Floats, amounts: Floats) -> tuple[Floats, Floats]:
+    """The other two. All samples are taken to have one coefficient of variation."""
+    sums, totals = weights @ amounts, np.maximum(weights.sum(axis=2, keepdims=True), EXACT)
+    inverse_sizes = np.sum(weights**2, axis=2, keepdims=True) / totals**2
+    slopes = _shares(sums**2 * inverse_sizes) ** 2 * sums / np.maximum(sums**2, EXACT)
+    variances = (totals * (weights @ amounts**2) - sums**2) * inverse_sizes
+    variation = variances.sum(axis=0) / np.maximum(np.sum(sums**2, axis=0), EXACT)
+    return np.sum(_SIGNS * slopes, axis=0), variation
 
 
 def _shares(parts: Floats) -> Floats:
