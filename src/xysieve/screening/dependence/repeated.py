@@ -81,11 +81,6 @@ class Repeated(Omnibus):
             notable=float(np.clip(_LOOKS / X.shape[1], _NOTABLE, 0.5)),
         )
 
-    @property
-    def tile_cells(self) -> int:
-        """Twice the plain test's, as a tile takes more steps."""
-        return 2 * super().tile_cells
-
     def roughly_weighted(self, rows: Floats) -> Floats:
         share = min(float(np.median(self.shares.subjects)), 0.9)
         return self.subjects.whitened(self.subjects.whitened(rows.T, share), share).T

@@ -133,11 +133,7 @@ class Side:
         """The `forms`, (w, 2), less what they owe to gaps and to uneven spreads."""
         stratum, joint = self.stratum, self.stratum.joint
         forms = np.where(self.fit.varies[:, None], joint.allowing_for_gaps(self.forms, self.x), 0)
-        rows = np.arange(len(forms))
-        means = (
-            self.profile.means(stratum.spreads[-2:], rows, np.full_like(rows, k)) for k in (0, 1)
-        )
-        overlap = np.transpose([*means])
+        overlap = self.profile.all_means(stratum.spreads[-2:])
         if stratum.columns.observed.min() < 1:  # x may spread most where responses were measured
             even = stratum.dimensions / stratum.dimensions.sum()
             squares = self.x.products(np.column_stack([joint.diagonals, even]), squared=True)

@@ -17,6 +17,8 @@ from xysieve.screening.kernels.ranks import GAP, Ranks, rank_rows
 from xysieve.screening.kernels.scores import score_rows
 from xysieve.screening.kernels.scratch import Scratch
 
+_PART_CELLS = 2**17
+
 
 class DenseTile(Tile):
     """Columns of X as they came, (n, w). Each view is made on first use."""
@@ -50,28 +52,36 @@ class DenseTile(Tile):
             return None
         return np.column_stack([(self.raw == x).sum(axis=0, dtype=np.int32) for x in range(3)])
 
-    def _surveyed(self, use_median: bool, heed_codes: bool = False) -> tuple[Floats, Mask]:
-        """One predictor to a row, in float64, and which still have gaps. Unusable ones are zero."""
-        n, w = self.raw.shape
-        rows = self.scratch("rows", (w, n))
-        copy_transposed(self.raw, rows[None])
-        unfilled, infinite, coded = survey(rows, self.observed, use_median)
+    def _survey(self, rows: Floats, part: slice, use_median: bool, heed_codes: bool) -> Mask:
+        """Put some predictors into `rows`, with zeros if unusable. Returns which have gaps left."""
+        n, observed, status = self.n, self.observed[part], self.status[part]
+        copy_transposed(self.raw[:, part], rows[None])
+        unfilled, infinite, coded = survey(rows, observed, use_median)
         if heed_codes and coded.any():
-            self.with_codes = blank_codes(rows)
-            if self.with_codes.any():
-                unfilled, infinite, _ = survey(rows, self.observed, use_median)
-        if self.observed.min() < n:
-            self.status[2 * self.observed < n] = Status.MOSTLY_MISSING
-            self.status[infinite] = Status.INFINITE
-            rows[self.status > 0] = 0
-        return rows, unfilled & (self.status == 0)
+            self.with_codes[part] = blank_codes(rows)
+            if self.with_codes[part].any():
+                unfilled, infinite, _ = survey(rows, observed, use_median)
+        if observed.min() < n:
+            status[2 * observed < n] = Status.MOSTLY_MISSING
+            status[infinite] = Status.INFINITE
+            rows[status > 0] = 0
+            unfilled &= status == 0
+        return unfilled
 
     @once
     def scaled(self) -> Scaled:
-        rows, gappy = self._surveyed(use_median=False, heed_codes=True)
-        gaps = sparse_gaps(np.isnan(rows)) if gappy.any() else None
-        observed = np.where(gappy, self.observed, np.int32(rows.shape[1]))
-        return ScaledRows(rows, score_rows(rows, observed, self.dosages, self.scratch), gaps)
+        """Scoring takes many passes, so it goes by parts that stay in the processor's own cache."""
+        n, w = self.raw.shape
+        rows, powers, gaps = self.scratch("rows", (w, n)), np.empty((3, w)), None
+        step = max(_PART_CELLS // n // 16, 4) * 16
+        for part in (slice(at, at + step) for at in range(0, w, step)):
+            gappy = self._survey(rows[part], part, use_median=False, heed_codes=True)
+            if gappy.any():
+                gaps = np.zeros((w, n), bool) if gaps is None else gaps
+                np.isnan(rows[part], out=gaps[part])
+            observed = np.where(gappy, self.observed[part], np.int32(n))
+            powers[:, part] = score_rows(rows[part], observed, self.dosages, self.scratch)
+        return ScaledRows(rows, powers, None if gaps is None else sparse_gaps(gaps))
 
     @once
     def rows(self) -> Floats:
@@ -80,7 +90,8 @@ class DenseTile(Tile):
         return self._filled()
 
     def _filled(self) -> Floats:
-        rows, gappy = self._surveyed(use_median=not self.adjustment.rank)
+        rows = self.scratch("rows", self.raw.shape[::-1])
+        gappy = self._survey(rows, slice(None), not self.adjustment.rank, heed_codes=False)
         if gappy.any():
             part = rows[gappy]
             if not self.ranked:  # a fitted value would lose digits to an offset

@@ -26,7 +26,8 @@ class Shape(NamedTuple):
         """From the sums of the second, third and fourth powers of n centred values."""
         second, third, fourth = powers
         second = np.maximum(second, 1e-90)
-        return cls(n * third**2 / second**3, np.maximum(n * fourth / second**2 - 3, 0))
+        scale = n / second**2
+        return cls(scale * third**2 / second, np.maximum(scale * fourth - 3, 0))
 
     @classmethod
     def beyond_chance(

@@ -97,6 +97,8 @@ class Scorer:
     def tile_width(self) -> int:
         n = self.adjustment.n
         width = min(max(self.statistic.tile_cells // n // 16 * 16, _NARROWEST_TILE), _WIDEST_TILE)
+        if isinstance(self.statistic, Repeated):  # whose many small steps take milliseconds a tile
+            width *= 4
         return max(min(width, _MOST_TILE_CELLS // n), 1)
 
     @property

@@ -48,6 +48,10 @@ class Profile(NamedTuple):
             return self.base + self.scales[rows] * (shares @ self.shapes[0])[others]
         return self.base + self.scales[rows] * paired_products(self.shapes, shares, rows, others)
 
+    def all_means(self, shares: Floats) -> Floats:
+        """Of every predictor, with each row of `shares`: (w, rows)."""
+        return self.base + self.scales[:, None] * (self.shapes @ shares.T)
+
 
 class Split(NamedTuple):
     """Predictors in one stratum, one to a row."""
@@ -74,7 +78,7 @@ def split_rows(rows: Floats, gaps: Mask | None, layers: Layers) -> tuple[Split, 
 
 @jit_sums
 def _split(seen: Floats, order: Array, widths: Array, between: Split, within: Split) -> None:
-    x = np.empty(len(order))
+    x, given = np.empty(len(order)), np.empty(len(order))
     counts, inverse, per_df = np.empty((3, between.rows.shape[1]))
     subjects = samples = typical = 0.0
     for k in range(len(within.rows)):
@@ -90,8 +94,10 @@ def _split(seen: Floats, order: Array, widths: Array, between: Split, within: Sp
             typical = inverse.sum() / subjects
             for s in range(len(counts)):
                 between.profile.shapes[k, s] = (counts[s] > 0) * (inverse[s] - typical)
+        for i in range(len(x)):  # memory is fetched ahead only if it is read in order
+            given[i] = deviations[i]
         for i in range(len(x)):
-            x[i] = deviations[order[i]]
+            x[i] = given[order[i]]
         _add_layers(x, widths, means)
         total = 0.0
         for s in range(len(means)):
