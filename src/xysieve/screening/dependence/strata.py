@@ -12,6 +12,7 @@ from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import sparse_gaps
 from xysieve.screening.engine.scaled import ScaledRows, project
+from xysieve.screening.kernels.products import times_table
 from xysieve.screening.kernels.subjects import Layers, Profile, Series, paired_products, split_rows
 from xysieve.screening.statistics.base import Tuning
 from xysieve.screening.statistics.joint import Joint
@@ -105,7 +106,7 @@ class _Deviations(ScaledRows):
         if squared:
             return super().products(table, squared)
         later = slice(self.layers.subjects, None)
-        return self.rows[:, later] @ (table[later] - table[self.layers.codes[later]])
+        return times_table(self.rows, table[later] - table[self.layers.codes[later]])
 
 
 class Side:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.linalg import column_dots
 from xysieve.design.gaps import fit_observed
+from xysieve.screening.kernels.products import times_table
 from xysieve.screening.kernels.saddlepoint import Histograms
 
 # A predictor counts as constant when the covariates leave less than this share of its variance.
@@ -81,7 +82,7 @@ class ScaledRows:
         return cls(rows, np.array(powers))
 
     def products(self, table: Floats, squared: bool = False) -> Floats:
-        return (self.rows**2 if squared else self.rows) @ table
+        return times_table(self.rows**2 if squared else self.rows, table)
 
     def histograms(self, which: Indices) -> Histograms:
         return Histograms.of(self.rows[which])

@@ -50,7 +50,7 @@ class Profile(NamedTuple):
 
     def all_means(self, shares: Floats) -> Floats:
         """Of every predictor, with each row of `shares`: (w, rows)."""
-        return self.base + self.scales[:, None] * (self.shapes @ shares.T)
+        return self.base + self.scales[:, None] * np.column_stack([self.shapes @ x for x in shares])
 
 
 class Split(NamedTuple):
