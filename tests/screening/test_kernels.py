@@ -13,8 +13,16 @@ from xysieve.core.lanes import VECTOR_BYTES
 from xysieve.core.sorting import sort_rows
 from xysieve.core.transposing import copy_transposed
 from xysieve.screening.kernels.pair_sums import PairMatrix
+from xysieve.screening.kernels.products import times_table
 from xysieve.screening.kernels.ranks import rank_rows
 from xysieve.screening.kernels.scratch import Scratch
+
+
+@given(st.integers(1, 1100), st.integers(1, 80), st.integers(0, 9), st.integers(0, 3))
+def test_a_product_with_a_narrow_table(n, k, skipped, more):
+    rng = np.random.default_rng(n)
+    rows, table = rng.normal(size=(2**19 // n + 1 + more, skipped + n)), rng.normal(size=(n, k))
+    assert np.allclose(times_table(rows, table), rows[:, skipped:] @ table, rtol=0, atol=1e-10)
 
 
 def as_field(A):

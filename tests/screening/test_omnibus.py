@@ -1,6 +1,7 @@
 """The default test: its formula, its null, and what it finds."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +11,7 @@ from scipy import integrate, sparse, stats
 
 import xysieve as xs
 from xysieve.screening.null.analytic import QuadraticTail
+from xysieve.screening.statistics.omnibus import Omnibus
 
 
 def unit(A):
@@ -292,3 +294,26 @@ def test_inflation():
     assert xs.screen(X, Y, covariates=batch).inflation == pytest.approx(1, abs=0.06)
     assert xs.screen(X, Y).inflation > 1.5
     assert any("a batch" in sentence for sentence in xs.screen(X, Y).findings)
+
+
+@pytest.mark.parametrize("sparse_counts", [False, True])
+def test_single_precision_leaves_no_trace_with_many_responses(sparse_counts, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(60, 400)), rng.normal(size=(60, 300))
+    Y[:, :20] += X[:, :20]
+    if sparse_counts:
+        X, Y = (np.maximum(A, 0.8) for A in (X, Y))
+    quick = xs.screen(X, Y)
+    monkeypatch.setattr(Omnibus, "_compare_along_axes", Omnibus._compare_each)
+    double = xs.screen(X, Y)
+    assert len(double.pairs) > 1
+    assert_allclose(quick.pvalues, double.pvalues, rtol=1e-9)
+    pd.testing.assert_frame_equal(quick.pairs, double.pairs, rtol=1e-9, atol=0)
+
+
+def test_a_gap_or_a_code_late_in_a_large_table_counts_as_in_a_small_one():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(400, 1200)), rng.normal(size=(400, 8))
+    X[:30, 1100], X[:5, 700], X[:300, 1150] = np.nan, -999, np.nan
+    large, small = (xs.screen(A, Y).pvalues[-500:] for A in (X, X[:, -500:][:, ::-1]))
+    assert_allclose(large, small[::-1], rtol=1e-9)

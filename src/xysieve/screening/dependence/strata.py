@@ -12,8 +12,8 @@ from xysieve.design.adjustment import Adjustment
 from xysieve.design.dependence.subjects import Subjects
 from xysieve.design.gaps import sparse_gaps
 from xysieve.screening.engine.scaled import ScaledRows, project
-from xysieve.screening.kernels.products import times_table
-from xysieve.screening.kernels.subjects import Layers, Profile, Series, paired_products, split_rows
+from xysieve.screening.kernels.products import paired_products, times_table
+from xysieve.screening.kernels.subjects import Layers, Profile, Series, split_rows
 from xysieve.screening.statistics.base import Tuning
 from xysieve.screening.statistics.joint import Joint
 from xysieve.screening.statistics.omnibus import Omnibus

@@ -13,6 +13,7 @@ from xysieve.screening.engine.scaled import Scaled, ScaledRows
 from xysieve.screening.engine.tile import Status, Tile, once
 from xysieve.screening.kernels.concordance import Concordance
 from xysieve.screening.kernels.moments import kurtoses, safe_squares
+from xysieve.screening.kernels.products import times_table
 from xysieve.screening.kernels.ranks import GAP, Ranks, rank_rows
 from xysieve.screening.kernels.scores import score_rows
 from xysieve.screening.kernels.scratch import Scratch
@@ -31,7 +32,7 @@ class DenseTile(Tile):
 
     def products(self, table: Floats) -> tuple[Floats, Floats]:
         rows, squares = (self.ranks.centred, self.ranks.squares) if self.ranked else self.values
-        return (table.T @ rows.T).T, squares
+        return times_table(rows, table), squares
 
     def concordance(self, responses: Concordance) -> tuple[Floats, Floats]:
         return responses.count(self.ranks, self.scratch), self.ranks.squares

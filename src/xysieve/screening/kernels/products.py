@@ -1,14 +1,11 @@
-"""Many rows times a narrow table.
-
-BLAS first copies the rows into panels, which then costs more than the product itself.
-"""
+"""Products for which BLAS is slow: with a narrow table, and of scattered pairs of rows."""
 
 from typing import Any
 
 import numpy as np
 
-from xysieve.core.arrays import Floats
-from xysieve.core.jit import WORTH_COMPILING, jit, jit_inline
+from xysieve.core.arrays import Floats, Indices
+from xysieve.core.jit import WORTH_COMPILING, jit, jit_inline, jit_sums
 from xysieve.core.lanes import VECTOR_BYTES, load, store
 
 _LANES = VECTOR_BYTES // 8
@@ -18,9 +15,12 @@ _NARROW = range(5, 3 * _COLUMNS + 1)
 
 
 def times_table(rows: Floats, table: Floats) -> Floats:
-    """The last n columns of `rows`, times a table (n, k)."""
+    """The last n columns of `rows`, times a table (n, k).
+
+    BLAS first copies the rows into panels, which for a narrow table costs more than the product.
+    """
     (w, _), (n, k) = rows.shape, table.shape
-    if not (k in _NARROW and rows.size >= WORTH_COMPILING and rows.flags.c_contiguous):
+    if not (k in _NARROW and rows.size >= 2 * WORTH_COMPILING and rows.flags.c_contiguous):
         return rows[:, rows.shape[1] - n :] @ table
     padded = np.zeros((n, k + -k % _COLUMNS))
     padded[:, :k] = table
@@ -57,3 +57,15 @@ def _three(values: Floats, at: int) -> Any:
 @jit_inline
 def _added(sums: Any, table: Any, x: float) -> Any:
     return sums[0] + table[0] * x, sums[1] + table[1] * x, sums[2] + table[2] * x
+
+
+@jit_sums
+def paired_products(A: Floats, B: Floats, rows: Indices, others: Indices) -> Floats:
+    """Of these rows of A, each with its row of B."""
+    products = np.empty(len(rows))
+    for pair in range(len(rows)):
+        k, j, total = rows[pair], others[pair], 0.0
+        for i in range(A.shape[1]):
+            total += A[k, i] * B[j, i]
+        products[pair] = total
+    return products

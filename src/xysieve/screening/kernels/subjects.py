@@ -6,6 +6,7 @@ import numpy as np
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.jit import jit_inline, jit_sums
+from xysieve.screening.kernels.products import paired_products
 
 _ROUNDING = 1e-20  # of a row's sum of squares
 _CANCELLED = 1e-11  # what rounding may leave of a sum of squares of normal scores
@@ -169,18 +170,6 @@ def contenders(scores: Array, of_x: Array, of_y: Array, bars: Floats, margin: fl
             if squares[j] > bar:
                 cells[count], count = (k * sets + part) * q + j, count + 1
     return cells[:count]
-
-
-@jit_sums
-def paired_products(A: Floats, B: Floats, rows: Indices, others: Indices) -> Floats:
-    """Of these rows of A, each with its row of B."""
-    products = np.empty(len(rows))
-    for pair in range(len(rows)):
-        k, j, total = rows[pair], others[pair], 0.0
-        for i in range(A.shape[1]):
-            total += A[k, i] * B[j, i]
-        products[pair] = total
-    return products
 
 
 class Series(NamedTuple):

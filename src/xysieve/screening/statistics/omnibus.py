@@ -26,6 +26,7 @@ from xysieve.screening.statistics.base import Measures, Method, Null, Parts, Tun
 from xysieve.screening.statistics.joint import Joint
 from xysieve.screening.statistics.residuals import normal_residuals
 from xysieve.screening.statistics.single import Columns, Comparison
+from xysieve.screening.statistics.wide import Loadings, WideComparison
 
 _NEAR_BEST = 0.8
 
@@ -48,8 +49,9 @@ class Omnibus:
     responses: Columns
     given_others: Columns
     lengths: Floats  # (q,) of the columns of YΣₛ⁻¹
-    table: Floats  # the design, the responses and, unless there is a `mixing`, `given_others`
+    table: Floats  # the design, and the responses or, if they outnumber the samples, their axes
     mixing: Floats | None  # (q, q) from correlations with the one to those with the other
+    wide: tuple[Loadings, ...]  # or else both along those axes
     pair_cut: float  # see `Tuning`
 
     @classmethod
@@ -79,10 +81,11 @@ class Omnibus:
         given = joint.axes @ inverse
         narrow = q <= n or gram is not None
         mixing = loadings.T @ (inverse / variances[:, None]) if narrow else None
-        table = np.hstack([joint.design, unit] if narrow else [joint.design, unit, given])
+        table = np.hstack([joint.design, unit if narrow else joint.axes])
+        wide = () if narrow else (Loadings.of(loadings), Loadings.of(inverse))
         given = given if gram is None else unit_columns(given)
         columns = Columns.of(unit, joint.design, df, gaps), Columns.of(given, joint.design, df)
-        return Omnibus(joint, *columns, lengths, table, mixing, tuning.pair_cut)
+        return Omnibus(joint, *columns, lengths, table, mixing, wide, tuning.pair_cut)
 
     def as_keywords(self) -> dict[str, Any]:
         """Its fields, for a test of dependent samples that builds on it."""
@@ -112,9 +115,11 @@ class Omnibus:
 
     def _project(self, x: Scaled) -> tuple[Projection, Floats, Floats]:
         """Also the correlations with the responses, and with each given the others."""
-        fit, q = project(x, self.joint.design, self.table), len(self.lengths)
-        r = fit.correlations[:, :q]
-        return fit, r, fit.correlations[:, q:] if self.mixing is None else r @ self.mixing
+        fit = project(x, self.joint.design, self.table)
+        if self.mixing is not None:
+            return fit, fit.correlations, fit.correlations @ self.mixing
+        r, given = (fit.correlations @ columns.double.T for columns in self.wide)
+        return fit, r, given
 
     def measure(self, tile: Tile) -> Measures:
         return self.test(tile.scaled)
@@ -125,19 +130,32 @@ class Omnibus:
 
     def compare(self, x: Scaled) -> Compared:
         """All that depends on how the samples are related."""
-        (fit, r, given), (n, q) = self._project(x), self.unit.shape
+        (n, q), gappy = self.unit.shape, x.gaps is not None or len(self.responses.overlap.gappy)
+        compare = self._compare_along_axes if self.wide and not gappy else self._compare_each
+        forms, marginal, given_others = compare(x)
+        fit, kind = marginal.fit, np.zeros(len(forms), np.int16)
+        if q > 1 and (strained := self.joint.strained(fit.shape)).any():
+            kind = kind_of(fit.shape.kurtosis + 3, 1 - fit.left, n, n - 1 - self.responses.df)
+            kind = (kind | STRAINED) * strained
+        forms = self.joint.allowing_for_gaps(forms, x)
+        return Compared(forms, marginal, given_others, fit.varies, kind)
+
+    def _compare_each(self, x: Scaled) -> tuple[Floats, Comparison, Comparison]:
+        fit, r, given = self._project(x)
         marginal = Comparison(self.responses, r, x, fit)
         if marginal.shared is not None:  # a predictor may spread most where a response was measured
             scale = marginal.shared.excess**-0.5
             r, given = r * scale, given * scale
         forms = np.column_stack([np.einsum("ij,ij,j->i", r, given, self.lengths), np.vecdot(r, r)])
-        kind = np.zeros(len(r), np.int16)
-        if q > 1 and (strained := self.joint.strained(fit.shape)).any():
-            kind = kind_of(fit.shape.kurtosis + 3, 1 - fit.left, n, n - 1 - self.responses.df)
-            kind = (kind | STRAINED) * strained
-        given_others = Comparison(self.given_others, given, x, fit)
-        forms = self.joint.allowing_for_gaps(forms, x)
-        return Compared(forms, marginal, given_others, fit.varies, kind)
+        return forms, marginal, Comparison(self.given_others, given, x, fit)
+
+    def _compare_along_axes(self, x: Scaled) -> tuple[Floats, Comparison, Comparison]:
+        fit, (alone, given) = project(x, self.joint.design, self.table), self.wide
+        return (
+            fit.correlations**2 @ self.joint.eigenvalues,
+            WideComparison(self.responses, alone, x, fit),
+            WideComparison(self.given_others, given, x, fit),
+        )
 
     def test(self, x: Scaled) -> Measures:
         """The four statistics. Scores are left for `log_p`, which is quicker on all at once."""

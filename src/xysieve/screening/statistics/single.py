@@ -92,7 +92,7 @@ class Columns:
 class Comparison:
     """Some predictors against the columns. Matrices are (w, q)."""
 
-    def __init__(self, columns: Columns, r: Floats, x: Scaled, fit: Projection) -> None:
+    def __init__(self, columns: Columns, r: Array, x: Scaled, fit: Projection) -> None:
         self.columns, self.x, self.fit, self.plain = columns, x, fit, r
         self.shared = columns.overlap.shared(r, x, fit, columns.df)
         if self.shared is None:
@@ -107,12 +107,14 @@ class Comparison:
     def correlations(self, cells: Cells = ALL) -> Floats:
         return self._correlations[cells]
 
+    def strengths(self, cells: tuple[Indices, Indices]) -> Floats:
+        return np.minimum(self.sizes[cells], self.columns.most[cells[1]])
+
     def best(self) -> tuple[Floats, Indices]:
         """Each predictor's greatest strength, and its column."""
         self._discount(self.columns.contending)
         column = self.sizes.argmax(axis=1)
-        sizes = self.sizes[np.arange(len(column)), column]
-        return np.minimum(sizes, self.columns.most[column]), column
+        return self.strengths((np.arange(len(column)), column)), column
 
     def pairs(self, least: float) -> Array:
         """Those of more than the `least` strength."""
@@ -121,7 +123,7 @@ class Comparison:
         pairs = np.empty(len(cells[0]), PAIR)
         pairs["predictor"], pairs["response"] = cells
         pairs["correlation"] = self.correlations(cells)
-        pairs["strength"] = np.minimum(self.sizes[cells], self.columns.most[cells[1]])
+        pairs["strength"] = self.strengths(cells)
         return pairs
 
     def _discount(self, least: float) -> None:
@@ -129,7 +131,7 @@ class Comparison:
         if self.undiscounted is not None:
             cells = cells_where(self.undiscounted & (self.sizes > least))
             self.undiscounted[cells] = False
-            found = self.sizes[cells], self.plain[cells]
+            found = self.sizes[cells].astype(float), self.plain[cells]
             self.sizes[cells] = self.columns.discounted(*found, cells, self.x, self.fit)
 
 
