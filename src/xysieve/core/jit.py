@@ -40,6 +40,11 @@ def jit_inline(function: Function) -> Function:
     return jit(function, forceinline=True, no_cpython_wrapper=True)
 
 
+def jit_part(function: Function) -> Function:
+    """For a helper that is called in one place. It is compiled only there, with those options."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 @contextmanager
 def on_first_compile(callback: Callable[[], object]) -> Iterator[None]:
     """Call back once if a kernel has to be compiled, rather than loaded from the cache."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from xysieve.core.arrays import Array, Floats, Indices, Mask
-from xysieve.core.jit import jit, jit_inline, jit_sums
+from xysieve.core.jit import jit, jit_part, jit_sums
 from xysieve.core.linalg import magnitudes
 from xysieve.design.codes import NO_CALL, SMALLEST_CODE
 
@@ -42,40 +42,45 @@ def value_at(ordered: Floats, rows: Indices, places: Floats) -> Floats:
     return np.where(low == high, low, low / 2 + high / 2)
 
 
-@jit
 def survey(rows: Floats, observed: Array, use_median: bool) -> tuple[Mask, Mask, Mask]:
     """Count each row's finite cells.
 
     Returns which rows still have gaps, which an infinity, and which values that may be codes.
     With `use_median`, gaps are filled at once where the median is a common value, as in a genotype.
     """
-    w, n = rows.shape
-    unfilled, infinite, coded = np.zeros(w, np.bool_), np.zeros(w, np.bool_), np.zeros(w, np.bool_)
-    for k in range(w):
-        x = rows[k]
-        gaps, infinities, coded[k] = _count_odd(x)
-        observed[k] = n - gaps - infinities
-        infinite[k] = infinities > 0
-        unfilled[k] = gaps > 0
-        median = _common_median(x, n - gaps) if gaps and use_median else np.nan
-        if not np.isnan(median):
-            for i in range(n):
-                x[i] = median if x[i] != x[i] else x[i]
-            unfilled[k] = False
+    counts = np.empty((3, len(rows)), np.intp)
+    _count_odd(rows, counts)
+    observed[:] = rows.shape[1] - counts[0] - counts[1]
+    if use_median and counts[0].any():
+        _fill_with_medians(rows, counts[0])
+    unfilled, infinite, coded = counts > 0
     return unfilled, infinite, coded
 
 
-@jit_inline
-def _count_odd(x: Floats) -> tuple[int, int, bool]:
-    gaps = infinities = coded = 0
-    for i in range(len(x)):
-        gaps += x[i] != x[i]
-        infinities += abs(x[i]) == np.inf
-        coded += (abs(x[i]) >= SMALLEST_CODE) | (x[i] == NO_CALL)
-    return gaps, infinities, coded > 0
+@jit
+def _count_odd(rows: Floats, counts: Indices) -> None:
+    for k in range(len(rows)):
+        gaps = infinities = coded = 0
+        for i in range(rows.shape[1]):
+            x = rows[k, i]
+            gaps += x != x
+            infinities += abs(x) == np.inf
+            coded += (abs(x) >= SMALLEST_CODE) | (x == NO_CALL)
+        counts[0, k], counts[1, k], counts[2, k] = gaps, infinities, coded
 
 
-@jit_inline
+@jit
+def _fill_with_medians(rows: Floats, gaps: Indices) -> None:
+    for k in range(len(rows)):
+        x = rows[k]
+        median = _common_median(x, len(x) - gaps[k]) if gaps[k] else np.nan
+        if not np.isnan(median):
+            for i in range(len(x)):
+                x[i] = median if x[i] != x[i] else x[i]
+            gaps[k] = 0
+
+
+@jit_part
 def _common_median(x: Floats, observed: int) -> float:
     """Try a few of the first values, closing in. NaN if none of them holds the middle."""
     low, high, tries = -np.inf, np.inf, 3

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xysieve.core.arrays import Array, Floats, Mask
+from xysieve.core.arrays import Array, Floats, Indices, Mask
 from xysieve.core.bits import trailing_zeros
-from xysieve.core.jit import jit, jit_inline
+from xysieve.core.jit import jit, jit_inline, jit_part
 from xysieve.core.sorting import sort_rows
 from xysieve.screening.kernels.scratch import Scratch
 
@@ -49,8 +49,8 @@ def rank_rows(
     w, n = rows.shape
     ranks = Ranks(
         centred=rows if in_place else scratch("centred", (w, n)),
-        untied=np.empty(w),
-        squares=np.empty(w),
+        untied=np.full(w, n * (n - 1) / 2),  # these two stand unless ties are found
+        squares=np.full(w, n * (n * n - 1.0) / 3),
         distinct=np.zeros(w, bool),
         levels=np.zeros(w, np.uint8),
         codes=scratch("codes", (w, n), np.uint8),
@@ -63,11 +63,14 @@ def rank_rows(
     words = scratch("words", (len(many), n), np.int32 if n <= SHORT_WORDS_UP_TO else np.int64)
     sample_bits = (n - 1).bit_length()
     largest_key = np.float32(2 ** min(8 * words.itemsize - 1 - sample_bits, 24) - 1)
-    _pack(rows, many, words, words.dtype.type(2**sample_bits), largest_key)
+    samples, offsets = np.arange(n, dtype=words.dtype), np.empty(n, np.float32)
+    _pack(rows, many, words, words.dtype.type(2**sample_bits), largest_key, samples, offsets)
     sort_rows(words)
-    for k in many[_unpack(rows, many, words, sample_bits, ranks)]:
-        ranks.order[k] = np.argsort(rows[k])
-        _settle(rows[k], k, ranks, np.empty(n))
+    _unpack(rows, many, words, 2**sample_bits - 1, ranks.order, ranks.distinct)
+    if len(unsettled := many[~ranks.distinct[many]]):
+        jumbled = _settle(rows, unsettled, ranks)
+        ranks.order[jumbled] = np.argsort(rows[jumbled])
+        _settle(rows, jumbled, ranks)
     if centre_untied:
         _centre_untied(ranks, np.arange(1.0 - n, n, 2))
     return ranks
@@ -105,7 +108,7 @@ def _rank_few_valued(rows: Floats, ranks: Ranks) -> None:
         ranks.squares[k] = n0 * r0 * r0 + n1 * r1 * r1 + n2 * r2 * r2 + n3 * r3 * r3
 
 
-@jit_inline
+@jit_part
 def _lowest_levels(x: Floats) -> tuple[int, float, float, float]:
     """Count distinct values until there are too many, and return the lowest three."""
     levels, a, b, c, d = 0, np.inf, np.inf, np.inf, np.inf
@@ -127,18 +130,27 @@ def _lowest_levels(x: Floats) -> tuple[int, float, float, float]:
 
 
 @jit
-def _pack(rows: Floats, many: Array, words: Array, step: Any, largest_key: Any) -> None:
+def _pack(
+    rows: Floats,
+    many: Array,
+    words: Array,
+    step: Any,
+    largest_key: Any,
+    samples: Array,
+    offsets: Array,
+) -> None:
     """Keys follow a sigmoid through the bulk of the values, so any offset or tail spreads well.
 
     Every operation on the way is monotone after rounding: keys may collide, but never cross.
     """
     n = rows.shape[1]
-    samples, offsets = np.empty(n, words.dtype), np.empty(n, np.float32)
-    for i in range(n):
-        samples[i] = i
     for slot in range(len(many)):
         x, word = rows[many[slot]], words[slot]
-        first, middle, last = _value_near(x, 0), _value_near(x, n // 2), _value_near(x, n - 1)
+        first, middle, last = (
+            _value_near(x, np.intp(0)),
+            _value_near(x, n // 2),
+            _value_near(x, n - 1),
+        )
         centre = max(min(first, middle), min(max(first, middle), last))
         spread = 0.0
         for i in range(0, n, max(n // 12, 1)):
@@ -164,25 +176,19 @@ def _value_near(x: Floats, i: int) -> float:
 
 
 @jit
-def _unpack(rows: Floats, many: Array, words: Array, sample_bits: int, ranks: Ranks) -> Array:
-    """Read the ranks off sorted words. Returns which rows were too jumbled to settle."""
-    n = rows.shape[1]
-    samples = (1 << sample_bits) - 1
-    values = np.empty(n)
-    jumbled = np.zeros(len(many), np.bool_)
+def _unpack(
+    rows: Floats, many: Array, words: Array, samples: int, orders: Array, distinct: Mask
+) -> None:
+    """Read the orders off sorted words. That of a row that is not `distinct` is nearly right."""
     for slot in range(len(many)):
         k, word = many[slot], words[slot]
-        order = ranks.order[k]
-        ranks.distinct[k] = True  # these three stand unless `_settle` finds ties
-        ranks.untied[k], ranks.squares[k] = n * (n - 1) / 2, n * (n * n - 1.0) / 3
-        for t in range(n):
+        order = orders[k]
+        for t in range(len(order)):
             order[t] = word[t] & samples
-        if not _untangle(rows[k], word, samples, order):
-            jumbled[slot] = not _settle(rows[k], k, ranks, values)
-    return jumbled
+        distinct[k] = _untangle(rows[k], word, samples, order)
 
 
-@jit_inline
+@jit_part
 def _untangle(x: Floats, word: Array, samples: int, order: Array) -> bool:
     """Order by value the few samples whose keys collide. Gives up at a tie or a long run."""
     for start in range(0, len(x) - 1, _AT_ONCE):
@@ -211,8 +217,21 @@ def _centre_untied(ranks: Ranks, in_order: Floats) -> None:
                 centred[order[t]] = in_order[t]
 
 
+def _settle(rows: Floats, which: Indices, ranks: Ranks) -> Indices:
+    """Returns those of these rows that were too jumbled."""
+    settled = np.empty(len(which), bool)
+    _settle_each(rows, which, ranks, np.empty(rows.shape[1]), settled)
+    return which[~settled]
+
+
 @jit
-def _settle(x: Floats, k: int, ranks: Ranks, values: Floats) -> bool:
+def _settle_each(rows: Floats, which: Indices, ranks: Ranks, values: Floats, settled: Mask) -> None:
+    for slot in range(len(which)):
+        settled[slot] = _settle_row(rows[which[slot]], which[slot], ranks, values)
+
+
+@jit_part
+def _settle_row(x: Floats, k: int, ranks: Ranks, values: Floats) -> bool:
     """Finish a nearly right order by insertion, and rank its ties. Gives up if it is far off."""
     n = len(x)
     order, centred, bounds = ranks.order[k], ranks.centred[k], ranks.bounds[k]
@@ -234,6 +253,7 @@ def _settle(x: Floats, k: int, ranks: Ranks, values: Floats) -> bool:
     for t in range(n - 1):
         tied |= values[t] == values[t + 1]
     if not tied:
+        ranks.distinct[k] = True
         return True
     start = untied = bounds[0] = 0
     for t in range(n - 1):  # the products keep unpredictable branches out of both passes
@@ -248,5 +268,5 @@ def _settle(x: Floats, k: int, ranks: Ranks, values: Floats) -> bool:
         bounds[last], following = start + stop, start
         centred[order[last]] = rank = float(start + stop - n)
         squares += rank * rank
-    ranks.distinct[k], ranks.untied[k], ranks.squares[k] = False, untied, squares
+    ranks.untied[k], ranks.squares[k] = untied, squares
     return True

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xysieve.core.arrays import Floats, Indices
-from xysieve.core.jit import jit, jit_inline
+from xysieve.core.jit import jit, jit_part
 
 _BINS = 40  # on each side of zero
 
@@ -78,7 +78,7 @@ def _both_tails(
             out[side, pair] = _log_tail(abs(z[pair]), sign, sign * z[pair] > 0, fixed, drawn, n)
 
 
-@jit_inline
+@jit_part
 def _log_tail(z: float, sign: float, seen: bool, x: Floats, y: Floats, n: int) -> float:
     """One tail, by Newton's method within a bracket. If z was `seen`, it is within reach.
 
@@ -117,7 +117,7 @@ def _log_tail(z: float, sign: float, seen: bool, x: Floats, y: Floats, n: int) -
     return cumulant - t * z + log(left)
 
 
-@jit_inline
+@jit_part
 def _cumulants(y: Floats, t: float) -> tuple[float, float, float]:
     """The cumulant generating function of a histogram at t, and its two derivatives."""
     top = -np.inf

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from xysieve.core.arrays import Array, Floats
-from xysieve.core.jit import jit_sums
+from xysieve.core.jit import jit_part, jit_sums
 from xysieve.screening.kernels.ranks import GAP, Ranks, rank_rows
 from xysieve.screening.kernels.scratch import Scratch
 
@@ -83,7 +83,7 @@ def _score(
         sums[0, k], sums[1, k], sums[2, k] = second, third, fourth
 
 
-@jit_sums
+@jit_part
 def _are_dosages(x: Floats) -> bool:
     """Whether the values lie from 0 to 2, have a homozygote (unlike shares) and are near calls."""
     high, distance, count = 0.0, 0.0, 0
