@@ -147,7 +147,7 @@ def _pack(
     for slot in range(len(many)):
         x, word = rows[many[slot]], words[slot]
         first, middle, last = (
-            _value_near(x, np.intp(0)),
+            _value_near(x, 0),
             _value_near(x, n // 2),
             _value_near(x, n - 1),
         )

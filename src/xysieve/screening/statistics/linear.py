@@ -47,7 +47,8 @@ class Linear:
 
     @property
     def tile_cells(self) -> int:
-        return 2**19 if self.ranked else max(2**19, 128 * len(self.unit))
+        n = len(self.unit)
+        return (2**19 if n < 1000 else 2**18) if self.ranked else max(2**19, 128 * n)
 
     def measure(self, tile: Tile) -> Measures:
         parts, squares = tile.products(self.directions)
