@@ -76,6 +76,13 @@ def test_counts_that_tie_in_each_group_keep_the_variance_that_they_borrow():
     assert fit.effects.conf_int()[0, 0, 1] > 11
 
 
+def test_few_samples_with_covariates_keep_a_degree_of_freedom():
+    x, rng = groups(3, 3), np.random.default_rng(0)
+    Y = rng.normal(size=(6, 1500)) * np.where(x * REACTS, 5, 1) + 100 * x * REACTS
+    effects = select_responses(x, Y, covariates=rng.normal(size=(6, 1))).effects
+    assert effects.changed.df.min() == 1
+
+
 def test_a_difference_of_proportions_is_not_given_a_long_tail():
     x = groups(100, 8)
     y = 1.0 * (np.random.default_rng(0).random(x.shape) < 0.05 + 0.8 * x)

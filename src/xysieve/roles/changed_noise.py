@@ -38,9 +38,9 @@ class ChangedNoise(NamedTuple):
         doubt = np.maximum(unequal, np.where(prior.df > 0, own.doubt(prior), 1.0))
         variance, df = own.moderated(prior, doubt)
         stderr = ols.unit_stderr * np.sqrt(variance * np.maximum(ols.ratio, 1))
-        welch = (1 / np.maximum(df, 1) + ols.ratio_noise) * sides.imbalance**doubt
+        df = np.maximum(1 / (1 / np.maximum(df, 1) + ols.ratio_noise) / sides.imbalance**doubt, 1)
         skew = sides.skew(ols.coef, ols.unit_stderr * np.sqrt(own.value * ols.ratio))
-        return cls(stderr * dynamic, 1 / welch, np.where(skewed & ~_two_valued(Y), skew, 0.0))
+        return cls(stderr * dynamic, df, np.where(skewed & ~_two_valued(Y), skew, 0.0))
 
 
 class _Sides(NamedTuple):
@@ -86,7 +86,7 @@ def _from_nearer_end(Y: Floats) -> Floats:
 
 
 def _variances(factor: Factor, squares: Floats, Y: Floats) -> tuple[Floats, Floats]:
-    """The first two fields of `_Sides`, from their squared weights, (2, width, n)."""
+    """The sides' `imbalance` and `pvalues`, from their squared weights, (2, width, n)."""
     inverse, equal = 1 / freedom(factor), squares.sum(axis=2, keepdims=True)
     seen = (squares * inverse) @ factor.residuals(Y) ** 2
     noise = (squares**2 @ inverse)[..., None] / np.maximum(equal**2, EXACT)  # 1/df
@@ -98,7 +98,7 @@ def _variances(factor: Factor, squares: Floats, Y: Floats) -> tuple[Floats, Floa
 
 
 def _growth(weights: Floats, amounts: Floats) -> tuple[Floats, Floats]:
-    """The other two. All samples are taken to have one coefficient of variation."""
+    """Their `slope` and `variation`, if all samples have one coefficient of variation."""
     sums, totals = weights @ amounts, np.maximum(weights.sum(axis=2, keepdims=True), EXACT)
     inverse_sizes = np.sum(weights**2, axis=2, keepdims=True) / totals**2
     slopes = _shares(sums**2 * inverse_sizes) ** 2 * sums / np.maximum(sums**2, EXACT)

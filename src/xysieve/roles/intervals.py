@@ -25,7 +25,7 @@ class Estimates:
     stderr: Floats  # NaN where nothing was estimated
     df: Floats
     margin: Floats  # in chi-square, by which it passed the cuts that selected it; or infinity
-    changed: ChangedNoise | None = None  # for intervals alone, as no effect changes no noise
+    changed: ChangedNoise | None = None  # tests ignore it: under their null, noise is unchanged
 
     @property
     def pvalues(self) -> Floats:

@@ -34,7 +34,8 @@ from xysieve.screening.statistics.base import Method, Statistic, Tuning
 from xysieve.screening.statistics.omnibus import Omnibus
 
 MOST_PAIRED_SAMPLES = 30_000  # for a statistic that keeps an n × n matrix
-_NARROWEST_TILE, _WIDEST_TILE = 32, 2048
+_NARROWEST_TILE, _WIDEST_TILE = 32, 2048  # without subjects
+_FEW_RESPONSES = 64
 _PACKED_TILE_CELLS = 2**24
 _MOST_TILE_CELLS = 2**22
 
@@ -98,7 +99,7 @@ class Scorer:
         n = self.adjustment.n
         width = min(max(self.statistic.tile_cells // n // 16 * 16, _NARROWEST_TILE), _WIDEST_TILE)
         if isinstance(self.statistic, Repeated):  # whose many small steps take milliseconds a tile
-            width *= 4
+            width *= 4 if len(self.responses) <= _FEW_RESPONSES else 2
         return max(min(width, _MOST_TILE_CELLS // n), 1)
 
     @property

@@ -51,7 +51,7 @@ class Omnibus:
     lengths: Floats  # (q,) of the columns of YΣₛ⁻¹
     table: Floats  # the design, and the responses or, if they outnumber the samples, their axes
     mixing: Floats | None  # (q, q) from correlations with the one to those with the other
-    wide: tuple[Loadings, ...]  # or else both along those axes
+    wide: tuple[Loadings, ...]  # in place of a mixing, both sets of columns along the axes
     pair_cut: float  # see `Tuning`
 
     @classmethod

@@ -23,7 +23,7 @@ class Loadings(NamedTuple):
 
 
 class WideComparison(Comparison):
-    """For a `fit` along the axes, and no gaps to heed. Only its `sizes` are rough."""
+    """For a `fit` along the axes, and no gaps to heed. Its `sizes` and `plain` are rough."""
 
     def __init__(self, columns: Columns, loadings: Loadings, x: Scaled, fit: Projection) -> None:
         self.along, self.loadings = np.ascontiguousarray(fit.correlations), loadings.double
