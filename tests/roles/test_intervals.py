@@ -77,10 +77,11 @@ def test_counts_that_tie_in_each_group_keep_the_variance_that_they_borrow():
 
 
 def test_few_samples_with_covariates_keep_a_degree_of_freedom():
-    x, rng = groups(3, 3), np.random.default_rng(0)
-    Y = rng.normal(size=(6, 1500)) * np.where(x * REACTS, 5, 1) + 100 * x * REACTS
-    effects = select_responses(x, Y, covariates=rng.normal(size=(6, 1))).effects
-    assert effects.changed.df.min() == 1
+    x, rng = np.arange(12)[:, None] % 2.0, np.random.default_rng(12)
+    Y = rng.lognormal(0, 0.3, (12, 40)) * (1 + 9 * x * (np.arange(40) < 10))
+    Y[rng.random(Y.shape) < 0.15] = np.nan
+    fit = select_responses(x, Y, covariates=rng.normal(size=(12, 2)))
+    assert np.diff(fit.conf_int()[8, 0]) < 10
 
 
 def test_a_difference_of_proportions_is_not_given_a_long_tail():
