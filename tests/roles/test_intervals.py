@@ -48,10 +48,11 @@ def test_effects_that_make_a_few_samples_far_noisier_are_covered(each):
     assert 0.92 <= coverage(x, Y, 60) <= 0.985
 
 
-def test_a_few_such_effects_among_many_responses_are_covered():
-    x, reacts, covered = groups(2, 2), np.arange(100) < 4, []
-    for rng in map(np.random.default_rng, range(60)):
-        Y = rng.normal(size=(4, 100)) * np.where(x * reacts, 5, 1) + 60 * x * reacts
+@pytest.mark.parametrize(("each", "count"), [(2, 4), (3, 1)])
+def test_a_few_such_effects_among_many_responses_are_covered(each, count):
+    x, reacts, covered = groups(each, each), np.arange(100) < count, []
+    for rng in map(np.random.default_rng, range(240 // count)):
+        Y = rng.normal(size=(len(x), 100)) * np.where(x * reacts, 5, 1) + 60 * x * reacts
         low, high = select_responses(x, Y).effects.conf_int()[reacts, 0].T
         covered.append((low < 60) & (high > 60))
     assert np.mean(covered) >= 0.92

@@ -32,7 +32,7 @@ class ChangedNoise(NamedTuple):
     def of(cls, ols: LeastSquares, Y: Floats, prior: Variance, dynamic: Mask, skewed: Mask) -> Self:
         """Dynamic responses have Welch's, and the `prior` only if they show that sides agree."""
         sides, own = _Sides.of(ols, Y), Variance(ols.variance, ols.df.astype(float))
-        count = max(int(dynamic.sum()), 1)
+        count = int(dynamic.sum()) + 1  # with an imagined response whose sides differ
         mean_p = sides.pvalues[:, dynamic].sum(axis=1, keepdims=True) / count
         unequal = np.interp(mean_p - 1.5 * (12 * count) ** -0.5, _AGREEING, (1, 0))
         doubt = np.maximum(unequal, np.where(prior.df > 0, own.doubt(prior), 1.0))
