@@ -11,6 +11,7 @@ from xysieve.core.lanes import VECTOR_BYTES, load, store
 _LANES = VECTOR_BYTES // 8
 _ROWS, _COLUMNS = 4, 3 * _LANES  # whose sums stay in registers
 _SAMPLES = 512  # whose part of the table stays in cache
+_FEWEST_ROWS = 48  # which repay the copy of the table
 _NARROW = range(5, 3 * _COLUMNS + 1)
 
 
@@ -20,7 +21,8 @@ def times_table(rows: Floats, table: Floats) -> Floats:
     BLAS first copies the rows into panels, which for a narrow table costs more than the product.
     """
     (w, _), (n, k) = rows.shape, table.shape
-    if not (k in _NARROW and rows.size >= 2 * WORTH_COMPILING and rows.flags.c_contiguous):
+    worth = k in _NARROW and w >= _FEWEST_ROWS and rows.size >= 2 * WORTH_COMPILING
+    if not (worth and rows.flags.c_contiguous):
         return rows[:, rows.shape[1] - n :] @ table
     padded = np.zeros((n, k + -k % _COLUMNS))
     padded[:, :k] = table
