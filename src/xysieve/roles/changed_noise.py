@@ -36,9 +36,8 @@ class ChangedNoise(NamedTuple):
         mean_p = sides.pvalues[:, dynamic].sum(axis=1, keepdims=True) / count
         unequal = np.interp(mean_p - 1.5 * (12 * count) ** -0.5, _AGREEING, (1, 0))
         doubt = np.maximum(unequal, np.where(prior.df > 0, own.doubt(prior), 1.0))
-        variance, df = own.moderated(prior, doubt)
-        stderr = ols.unit_stderr * np.sqrt(variance * np.maximum(ols.ratio, 1))
-        df = np.maximum(1 / (1 / np.maximum(df, 1) + ols.ratio_noise) / sides.imbalance**doubt, 1)
+        stderr, df = ols.robust(*own.moderated(prior, doubt))
+        df = np.maximum(df / sides.imbalance**doubt, 1)
         skew = sides.skew(ols.coef, ols.unit_stderr * np.sqrt(own.value * ols.ratio))
         return cls(stderr * dynamic, df, np.where(skewed & ~_two_valued(Y), skew, 0.0))
 

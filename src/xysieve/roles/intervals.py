@@ -94,9 +94,7 @@ def robust_estimates(
     prior = prior_variances(own, ols.scales, ols.means, distinct)
     variance, df = (x[ols.original] for x in own.moderated(prior, own.doubt(prior)))
     amounts = _vary_severalfold(Y) | tests.logged
-    variance = np.maximum(variance, own.value * amounts)
-    stderr = ols.unit_stderr * np.sqrt(variance * np.maximum(ols.ratio, 1.0))
+    stderr, df = ols.robust(np.maximum(variance, own.value * amounts), df)
     skewed = amounts | tests.scales.ranked[ols.original] | skewed_as_a_rule(ols)
     changed = ChangedNoise.of(ols, Y, Variance(*(x[ols.original] for x in prior)), dynamic, skewed)
-    df = 1 / (1 / np.maximum(df, 1) + ols.ratio_noise)
     return Estimates(ols.coef, stderr, df, margin, changed)

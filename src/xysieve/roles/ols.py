@@ -60,6 +60,11 @@ class LeastSquares:
         """Which responses the design does not fit exactly."""
         return sum_of_squares(self.residuals) > EXACT
 
+    def robust(self, variance: Floats, df: Floats) -> tuple[Floats, Floats]:
+        """Standard errors at this error variance, HC2's where those are larger, and their df."""
+        stderr = self.unit_stderr * np.sqrt(variance * np.maximum(self.ratio, 1.0))
+        return stderr, 1 / (1 / np.maximum(df, 1) + self.ratio_noise)
+
     def with_repeats(self, responses: Indices) -> Indices:
         """These responses, and those that repeat them."""
         return np.flatnonzero(np.isin(self.original, responses))

@@ -146,11 +146,7 @@ def _pack(
     n = rows.shape[1]
     for slot in range(len(many)):
         x, word = rows[many[slot]], words[slot]
-        first, middle, last = (
-            _value_near(x, 0),
-            _value_near(x, n // 2),
-            _value_near(x, n - 1),
-        )
+        first, middle, last = _value_near(x, 0), _value_near(x, n // 2), _value_near(x, n - 1)
         centre = max(min(first, middle), min(max(first, middle), last))
         spread = 0.0
         for i in range(0, n, max(n // 12, 1)):
